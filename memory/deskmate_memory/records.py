@@ -1,0 +1,48 @@
+"""What is kept of a turn. These shapes are the stored format: add to them, never change them."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class StoredSpan(BaseModel, frozen=True):
+    """Lines that the model was shown, as they were then."""
+
+    path: str
+    line: int
+    end_line: int
+    text: str
+
+
+class StoredStep(BaseModel, frozen=True):
+    tool: str
+    arguments: dict[str, Any]
+    thought: str = ""
+    observation: str | None = None
+    """None where the server took the step itself, and the result is part of the prompt."""
+
+
+class StoredTurn(BaseModel, frozen=True):
+    question: str
+    prompt: str
+    """The question as the model got it, with its context."""
+    answer: str
+    ending: str = "answered"
+    steps: tuple[StoredStep, ...] = ()
+    spans: tuple[StoredSpan, ...] = ()
+    citations: tuple[tuple[str, int, int], ...] = ()
+
+
+class Cut(BaseModel, frozen=True):
+    """Where a thread was last trimmed. Turns count from 0."""
+
+    kept_from: int = 0
+    whole_from: int = 0
+    """Earlier turns are down to their question and answer."""
+
+
+class ThreadSummary(BaseModel, frozen=True):
+    name: str
+    title: str
+    turns: int
+    updated: float

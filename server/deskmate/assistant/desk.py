@@ -1,0 +1,61 @@
+"""What one turn has to work with."""
+
+import contextlib
+import time
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from langchain_core.messages import AIMessageChunk
+from langchain_core.runnables import Runnable
+
+from deskmate.assistant.budget import Shares
+from deskmate.assistant.transcript import Transcript
+from deskmate.assistant.turn import Question
+from deskmate.model.chat import ChatModel
+from deskmate.settings import Settings
+from deskmate_memory.threads import Recent
+from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.spans import Budget, Span
+from deskmate_tools.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Desk:
+    question: Question
+    settings: Settings
+    model: ChatModel
+    shares: Shares
+    searcher: Searcher | None
+    """None when no folder is open."""
+    recent: Recent
+    transcript: Transcript
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self.searcher.workspace if self.searcher else None
+
+    def budget(self, tokens: int | None = None) -> Budget:
+        return Budget(self.shares.context if tokens is None else tokens, self.model.get_num_tokens)
+
+    def is_current(self, span: Span) -> bool:
+        return self.workspace is not None and self.workspace.is_current(span)
+
+    async def call(
+        self, chain: Runnable[Any, Any], given: Any, show: Callable[[str], None]
+    ) -> AIMessageChunk:
+        """Streams one reply from a chain that ends in the model, and books its cost."""
+        chunks: list[AIMessageChunk] = []
+        first_text = None
+        stream = cast(AsyncGenerator[AIMessageChunk], chain.astream(given))
+        async with contextlib.aclosing(stream):
+            async for chunk in stream:
+                chunks.append(chunk)
+                for fraction in chunk.response_metadata.get("evaluated", ()):
+                    self.transcript.progress("Reading", fraction)
+                if chunk.text:
+                    first_text = first_text or time.monotonic()
+                    show(str(chunk.text))
+        reply = chunks[0] + chunks[1:]
+        self.transcript.count(reply, time.monotonic() - first_text if first_text else 0)
+        return reply

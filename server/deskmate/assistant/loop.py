@@ -1,0 +1,103 @@
+"""The ReAct loop: thought, call and observation, until the model answers."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage, ToolCall
+
+from deskmate.assistant.conversation import Conversation
+from deskmate.assistant.desk import Desk
+from deskmate.assistant.prompts import prompt
+from deskmate.assistant.turn import Ending, Step
+from deskmate.errors import DeskmateError, PromptTooLongError
+from deskmate_memory.records import StoredStep
+from deskmate_tools.toolbox import Toolbox
+
+_TRIES_AT_FITTING = 4
+_WHY = {
+    Ending.OUT_OF_STEPS: "The limit of steps (`max_steps`) was reached",
+    Ending.OUT_OF_TIME: "The time limit (`max_seconds`) was reached",
+    Ending.REPEATED_CALL: "The model repeated a tool call",
+    Ending.BROKEN_CALL: "The model twice wrote a tool call that could not be read",
+}
+
+
+class Loop:
+    def __init__(self, desk: Desk, conversation: Conversation, toolbox: Toolbox) -> None:
+        self._desk, self._conversation, self._toolbox = desk, conversation, toolbox
+
+    async def run(self) -> Ending:
+        settings, transcript = self._desk.settings, self._desk.transcript
+        deadline = time.monotonic() + settings.max_seconds
+        for _ in range(settings.max_steps):
+            reply = await self._ask("auto")
+            if reply.invalid_tool_calls and not reply.tool_calls:
+                transcript.take_back()
+                reply = await self._ask("auto", [HumanMessage(prompt("broken_call"))])
+            if not reply.tool_calls:
+                broken = bool(reply.invalid_tool_calls)
+                return await self._conclude(Ending.BROKEN_CALL) if broken else self._end(reply)
+            taken = [(step.tool, step.arguments) for step in transcript.steps]
+            calls = [c for c in reply.tool_calls if (c["name"], c["args"]) not in taken]
+            if not calls:
+                return await self._conclude(Ending.REPEATED_CALL)
+            for call in calls[: settings.max_steps]:
+                await self._take(call)
+            if time.monotonic() > deadline:
+                return await self._conclude(Ending.OUT_OF_TIME)
+        return await self._conclude(Ending.OUT_OF_STEPS)
+
+    async def answer_directly(self) -> Ending:
+        return self._end(await self._ask("none"))
+
+    async def _ask(self, tool_choice: str, closing: Sequence[BaseMessage] = ()) -> AIMessageChunk:
+        desk = self._desk
+        # The tools stay in the prompt even when they are off, so that the cached prefix holds.
+        model = desk.model.bind_tools(
+            list(self._toolbox.tools.values()),
+            tool_choice=tool_choice,
+            max_tokens=desk.shares.reply,
+        )
+        for tries_left in reversed(range(_TRIES_AT_FITTING)):
+            messages = await asyncio.to_thread(self._conversation.messages, closing)
+            try:
+                reply = await desk.call(model, messages, desk.transcript.say)
+                break
+            except PromptTooLongError:
+                if not tries_left:
+                    raise
+                self._conversation.tighten()
+        return reply
+
+    async def _take(self, call: ToolCall) -> None:
+        transcript = self._desk.transcript
+        thought = transcript.begin_step(Step(tool=call["name"], arguments=call["args"]))
+        observation = await self._toolbox.run(call)
+        transcript.observe(observation)
+        transcript.steps.append(
+            StoredStep(
+                tool=call["name"],
+                arguments=call["args"],
+                thought=thought,
+                observation=observation.text,
+            )
+        )
+
+    async def _conclude(self, ending: Ending) -> Ending:
+        desk = self._desk
+        desk.transcript.take_back()
+        desk.transcript.notice(f"{_WHY[ending]}, so this answer rests on what was found so far.")
+        await self._ask("none", [HumanMessage(prompt("conclude", question=desk.question.text))])
+        if not desk.transcript.answer.strip():
+            read = ", ".join(dict.fromkeys(span.path for span in desk.transcript.spans))
+            desk.transcript.say(f"I could not work out an answer. I read: {read or 'nothing'}.")
+        return ending
+
+    def _end(self, reply: AIMessageChunk) -> Ending:
+        if not reply.text.strip():
+            raise DeskmateError("The model gave an empty reply. Ask again, or in other words.")
+        if reply.response_metadata.get("finish_reason") == "length":
+            self._desk.transcript.notice("The answer was cut off at the limit (`max_tokens`).")
+            return Ending.OUT_OF_TOKENS
+        return Ending.ANSWERED

@@ -1,0 +1,84 @@
+"""Reads from a question's wording what it needs, so that no model call is spent on deciding."""
+
+import re
+
+from deskmate_tools.search.ranking import Hit
+from deskmate_tools.search.terms import query_terms, words
+
+_PLEASANTRIES = frozenset(
+    """hi hello hey hiya yo good morning afternoon evening night thanks thank thx you very much a
+    lot ok okay cool great nice bye goodbye cheers there deskmate how are is it going today who what
+    can do your name s up hola gracias buenos días bonjour salut merci hallo danke ciao grazie olá
+    obrigado привет спасибо 안녕 안녕하세요 감사합니다 고마워 こんにちは ありがとう 你好 谢谢
+    """.split()  # noqa: SIM905
+)
+_HERE = re.compile(
+    r"\b(here|our|we|(this|the|my) (project|repo(sitory)?|code(base)?|workspace|package|library"
+    r"|app(lication)?|module|tests?|readme|docs)|where (is|are|do|does)|(which|what) (file|module"
+    r"|function|class|method|test)s?)\b",
+    re.IGNORECASE,
+)
+_GENERAL = re.compile(
+    r"^\W*(what(’s|'s| is| are) (an?|the difference) |(write|give|tell|show) (me )?an? "
+    r"|explain (what|how) an? )|\bin (general|python|javascript|typescript|java|rust|go|c\+\+|c#"
+    r"|ruby|php|bash|sql|git)(?!\w)",
+    re.IGNORECASE,
+)
+_POINTS = re.compile(
+    r"\b(this|these|here|current|selected)\b"
+    r"(?! (project|repo|codebase|workspace|package|library))",
+    re.IGNORECASE,
+)
+_OVERVIEW = re.compile(
+    r"^\W*(what (is|does)|what's|describe|explain|summari[sz]e|tell me about|.*overview of)"
+    r" (this|the) (project|repo(sitory)?|codebase|workspace|package|library)( do| about| for)?\W*$",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they)\b", re.I)
+_ARITHMETIC = re.compile(r"\(*\d[\d.()]*(\s*(\*\*|[*×÷^+]|//|(?<=\s)[-/%])\s*\(*\d[\d.()]*)+")
+_PATH = re.compile(r"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+)(?::(\d+)(?:-(\d+))?)?")
+_ENOUGH_COVERAGE = 0.4
+
+
+def is_small_talk(text: str) -> bool:
+    said = words(text.lower())
+    asks_about_something = "it" in said and "going" not in said
+    return _PLEASANTRIES.issuperset(said) and not asks_about_something
+
+
+def is_about_workspace(text: str, project: str, hits: list[Hit]) -> bool:
+    """By its wording where that settles it, else by whether the workspace holds its words."""
+    if _HERE.search(text) or any(hit.named for hit in hits):
+        return True
+    own_name = query_terms(re.split(r"-\d", project)[0])[:1]
+    if own_name and own_name[0] in query_terms(text):
+        return True
+    return not _GENERAL.search(text) and any(hit.coverage >= _ENOUGH_COVERAGE for hit in hits)
+
+
+def points_at_document(text: str) -> bool:
+    return _POINTS.search(text) is not None
+
+
+def asks_for_overview(text: str) -> bool:
+    return _OVERVIEW.search(text) is not None
+
+
+def refers_back(text: str) -> bool:
+    return len(query_terms(text)) <= 5 and _REFERS_BACK.search(text) is not None
+
+
+def arithmetic_in(text: str) -> str | None:
+    """The expression, if working it out is all that is asked."""
+    match = _ARITHMETIC.search(text[:1000])
+    if not match or len(words(text.replace(match[0], ""))) > 4:
+        return None
+    return match[0].rstrip(".")
+
+
+def paths_in(text: str) -> list[tuple[str, int | None, int | None]]:
+    """What may be file names, each with the lines given after it."""
+    return [
+        (path, int(first) if first else None, int(last) if last else None)
+        for path, first, last in _PATH.findall(text[:2000])
+    ]

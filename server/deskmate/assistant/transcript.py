@@ -1,0 +1,96 @@
+"""Everything that has happened in a turn so far. It tells the listener, and makes the records."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from langchain_core.messages import AIMessageChunk
+
+from deskmate.assistant.turn import Citation, Ending, Listener, Step, Turn, Usage
+from deskmate_memory.records import StoredSpan, StoredStep, StoredTurn
+from deskmate_tools.spans import Observation, Span
+
+
+class Transcript:
+    def __init__(self, thread: str, question: str, listener: Listener) -> None:
+        self.thread, self.question, self.listener = thread, question, listener
+        self.prompt = question
+        self.answer = ""
+        self.steps: list[StoredStep] = []
+        self.spans: list[Span] = []
+        self.notices: list[str] = []
+        self.tokens_per_second: float | None = None
+        self._prompt_tokens = self._cached_tokens = self._output_tokens = 0
+        self._started = time.monotonic()
+        self._first_text: float | None = None
+
+    def say(self, text: str) -> None:
+        if text:
+            self._first_text = self._first_text or time.monotonic()
+            self.answer += text
+            self.listener.text(text)
+
+    def notice(self, message: str) -> None:
+        if message not in self.notices:
+            self.notices.append(message)
+            self.listener.notice(message)
+
+    def progress(self, message: str, fraction: float | None) -> None:
+        self.listener.progress(message, fraction)
+
+    async def confirm(self, question: str) -> bool:
+        return await self.listener.confirm(question)
+
+    def take_back(self) -> None:
+        """What was said led to a call that will not be made, and is no part of the answer."""
+        if self.answer:
+            self.answer = ""
+            self.listener.text("\n\n")
+
+    def begin_step(self, step: Step) -> str:
+        """Returns what was said before it, which turns out to have been a thought."""
+        thought, self.answer = self.answer, ""
+        self.listener.step(step)
+        return thought
+
+    def observe(self, observation: Observation) -> None:
+        self.spans += observation.spans
+        if observation.cut:
+            self.notice(observation.cut)
+
+    def count(self, reply: AIMessageChunk, seconds_generating: float) -> None:
+        if usage := reply.usage_metadata:
+            self._prompt_tokens += usage["input_tokens"]
+            self._cached_tokens += usage.get("input_token_details", {}).get("cache_read", 0)
+            self._output_tokens += usage["output_tokens"]
+            if seconds_generating and usage["output_tokens"] > 4:
+                self.tokens_per_second = round(usage["output_tokens"] / seconds_generating, 1)
+
+    def stored(self, ending: Ending, citations: Sequence[Citation] = ()) -> StoredTurn:
+        return StoredTurn(
+            question=self.question,
+            prompt=self.prompt,
+            answer=self.answer,
+            ending=ending,
+            steps=tuple(self.steps),
+            spans=tuple(StoredSpan(**asdict(span)) for span in dict.fromkeys(self.spans)),
+            citations=tuple((c.path, c.line, c.end_line) for c in citations),
+        )
+
+    def turn(self, ending: Ending, citations: list[Citation]) -> Turn:
+        now = time.monotonic()
+        return Turn(
+            thread=self.thread,
+            answer=self.answer.strip(),
+            ending=ending,
+            citations=citations,
+            steps=[Step(tool=step.tool, arguments=step.arguments) for step in self.steps],
+            notices=self.notices,
+            usage=Usage(
+                prompt_tokens=self._prompt_tokens,
+                cached_tokens=self._cached_tokens,
+                output_tokens=self._output_tokens,
+                first_token_ms=round(((self._first_text or now) - self._started) * 1000),
+                total_ms=round((now - self._started) * 1000),
+            ),
+        )

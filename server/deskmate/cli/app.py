@@ -1,0 +1,162 @@
+"""The commands and their options."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deskmate import __version__
+from deskmate.errors import DeskmateError, UsageError
+from deskmate.privacy import silence_libraries
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+model_app = typer.Typer(no_args_is_help=True, help="List, download and import models.")
+app.add_typer(model_app, name="model")
+
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace", "-w", help="Default: the enclosing repository, else the current folder."
+    ),
+]
+ThreadOption = Annotated[str | None, typer.Option(help="A thread to continue, or to start.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.callback(invoke_without_command=True)
+def root(version: Annotated[bool, typer.Option("--version")] = False) -> None:
+    """A private coding assistant."""
+    if version:
+        print(f"deskmate {__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def ask(
+    text: Annotated[list[str], typer.Argument(help="The question, or - for standard input.")],
+    workspace: WorkspaceOption = None,
+    thread: ThreadOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Ask one question about the workspace."""
+    from deskmate.cli import turns
+
+    question = sys.stdin.read() if text == ["-"] else " ".join(text)
+    turns.ask(find_root(workspace), question, thread, as_json)
+
+
+@app.command()
+def chat(workspace: WorkspaceOption = None, thread: ThreadOption = None) -> None:
+    """Hold a conversation. Ctrl-C stops an answer, and Ctrl-D leaves."""
+    from deskmate.cli import turns
+
+    turns.chat(find_root(workspace), thread)
+
+
+@app.command()
+def search(
+    text: list[str],
+    workspace: WorkspaceOption = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000)] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the places that best match some words. Needs no model."""
+    from deskmate.cli import workspace as commands
+
+    commands.search(find_root(workspace), " ".join(text), limit, as_json)
+
+
+@app.command()
+def index(workspace: WorkspaceOption = None) -> None:
+    """Bring the workspace's search index up to date."""
+    from deskmate.cli import workspace as commands
+
+    commands.index(find_root(workspace))
+
+
+@app.command()
+def threads(
+    name: Annotated[str | None, typer.Argument(help="Print this thread.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the workspace's threads, or print one."""
+    from deskmate.cli import workspace as commands
+
+    if name:
+        commands.print_thread(find_root(workspace), name, as_json)
+    else:
+        commands.list_threads(find_root(workspace), as_json)
+
+
+@app.command()
+def serve(
+    stdio: Annotated[bool, typer.Option("--stdio", help="The only transport.")] = True,
+) -> None:
+    """Run the language server."""
+    from deskmate.lsp.server import serve
+
+    serve()
+
+
+@app.command()
+def doctor() -> None:
+    """Show the model, the device and the speed, and what would improve them."""
+    from deskmate.cli.doctor import doctor
+
+    doctor()
+
+
+@model_app.command("list")
+def model_list() -> None:
+    """Show the catalog and the models that are in place."""
+    from deskmate.cli import models
+
+    models.list_models()
+
+
+@model_app.command("pull")
+def model_pull(
+    name: Annotated[
+        str | None,
+        typer.Argument(help="A catalog name or hub reference. Default: the best that fits."),
+    ] = None,
+) -> None:
+    """Download a model."""
+    from deskmate.cli import models
+
+    models.pull(name)
+
+
+@model_app.command("import")
+def model_import(
+    source: Annotated[str, typer.Argument(help="A checkpoint's folder or hub repository.")],
+    quant: Annotated[str | None, typer.Option(help="Q4_0 (default), Q4_K_M, Q8_0 or F16.")] = None,
+) -> None:
+    """Convert a Llama-family safetensors checkpoint, and quantize it."""
+    from deskmate.cli import models
+
+    models.import_checkpoint(source, quant)
+
+
+def find_root(given: Path | None) -> Path:
+    if given and not given.is_dir():
+        raise UsageError(f"The workspace {given} is not a folder.")
+    here = Path.cwd()
+    return (
+        given or next((p for p in (here, *here.parents) if (p / ".git").exists()), here)
+    ).resolve()
+
+
+def main() -> None:
+    silence_libraries()
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="deskmate")
+    except (DeskmateError, OSError) as error:
+        print(f"deskmate: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

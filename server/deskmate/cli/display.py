@@ -1,0 +1,117 @@
+"""Shows a turn as it happens: the answer on standard output, all else on standard error."""
+
+import json
+import re
+import sys
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import SegmentLines
+from rich.spinner import Spinner
+from rich.text import Text
+
+from deskmate.assistant.turn import Step, Turn
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """A model's or a file's text must not be able to drive the terminal."""
+    return _CONTROL.sub("", text)
+
+
+class Display:
+    def __init__(self, *, show_text: bool = True) -> None:
+        self._out = Console(highlight=False)
+        self._err = Console(stderr=True, highlight=False, soft_wrap=True)
+        self._show_text = show_text
+        self._text = ""
+        self._spinner = Spinner("dots", Text("Working", "dim"))
+        self._logged: tuple[str, int] | None = None
+        self._markdown = show_text and self._out.is_terminal
+        self._live = Live(
+            console=self._out if self._markdown else self._err,
+            get_renderable=self._view,
+            transient=True,
+            refresh_per_second=6,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self.thread_name: str | None = None
+
+    def __enter__(self) -> Self:
+        if self._live.console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._live.stop()
+        self._end_text()
+
+    def _view(self) -> RenderableType:
+        if not self._text:
+            return self._spinner
+        # Only the end of a long answer can be redrawn; all of it is printed when it is whole.
+        lines = self._out.render_lines(Markdown(self._text, hyperlinks=False), pad=False)
+        return SegmentLines(lines[-max(self._out.height - 2, 1) :], new_lines=True)
+
+    def thread(self, name: str) -> None:
+        self.thread_name = name
+
+    def text(self, text: str) -> None:
+        if not self._show_text:
+            return
+        if not self._markdown:
+            self._live.stop()
+            print(printable(text), end="", flush=True)
+        self._text += printable(text)
+
+    def step(self, step: Step) -> None:
+        arguments = " ".join(
+            json.dumps(v, ensure_ascii=False)[:100] for v in step.arguments.values()
+        )
+        self._aside(f"→ {step.tool} {arguments}", "dim")
+
+    def notice(self, message: str) -> None:
+        self._aside(message, "yellow")
+
+    def progress(self, message: str, fraction: float | None) -> None:
+        label = message if fraction is None else f"{message} {fraction:.0%}"
+        self._spinner.update(text=Text(label, "dim"))
+        stage = message, int((fraction or 0) * 10)
+        if not self._live.console.is_terminal and message != "Reading" and stage != self._logged:
+            self._logged = stage
+            print(label, file=sys.stderr)
+
+    async def confirm(self, question: str) -> bool:
+        """A command that needs a model is the request for one, and Ctrl-C takes it back."""
+        self._aside(question.replace("Download", "Downloading", 1).rstrip("?") + ".", "dim")
+        return True
+
+    def finish(self, turn: Turn) -> None:
+        if self._markdown:
+            self._text = printable(turn.answer)
+        self._live.stop()
+        self._end_text()
+        if turn.citations:
+            self._out.print(Text("\nSources:", "dim"))
+        for citation in turn.citations:
+            end = f"-{citation.end_line}" if citation.end_line > citation.line else ""
+            self._out.print(Text(f"  {citation.path}:{citation.line}{end}", "cyan"), soft_wrap=True)
+
+    def _aside(self, message: str, style: str) -> None:
+        self._end_text()
+        console = self._live.console if self._live.is_started else self._err
+        console.print(Text(printable(message), style))
+
+    def _end_text(self) -> None:
+        text, self._text = self._text, ""
+        if text and self._markdown:
+            self._out.print(Markdown(text, hyperlinks=False))
+        elif text:
+            print(flush=True)

@@ -1,0 +1,71 @@
+"""`doctor`. It downloads nothing."""
+
+import asyncio
+import shlex
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import deskmate
+from deskmate import gpu_backend
+from deskmate.cli.display import Display
+from deskmate.cli.models import better_model, model_in_use
+from deskmate.engine import messages
+from deskmate.errors import DeskmateError
+from deskmate.folders import Folders
+from deskmate.model.backend import engine_for
+from deskmate.model.machine import Machine
+from deskmate.model.store import ModelStore, check_gguf
+from deskmate.settings import load_settings
+
+
+def doctor() -> None:
+    folders = Folders.from_environment()
+    _row(
+        "Deskmate",
+        f"{deskmate.__version__}, llama-cpp-python {metadata.version('llama-cpp-python')}",
+    )
+    _row("Settings", f"{folders.settings}{'' if folders.settings.exists() else ' (not there)'}")
+    settings = load_settings(folders.settings)
+    machine, store = Machine.probe(), ModelStore(folders.models)
+    gpus = ", ".join(machine.gpus) or "no GPU that this build can use"
+    _row("Machine", f"{machine.cores} cores, {machine.ram_gb:.0f} GB of RAM, {gpus}")
+    if not machine.gpus and (backend := gpu_backend.detect()) != "cpu":
+        _row("GPU", gpu_cure(backend))
+    file = model_in_use(store)
+    if advice := better_model(store, machine, file):
+        _row("Advice", advice)
+    if not isinstance(file, Path):
+        raise DeskmateError("No model is in place. Run `deskmate model pull`.")
+    check_gguf(file)
+    _row("Model", str(file))
+    engine = engine_for(file, settings, folders)
+    with Display(show_text=False):
+        about: messages.Description = asyncio.run(engine.request(messages.Describe()))
+        speed: messages.Speed = asyncio.run(engine.request(messages.Measure()))
+    _row("Device", about.device)
+    _row("Window", f"{about.window} tokens")
+    _row("Speed", f"reads {speed.prompt:.0f} tokens/s, writes {speed.output:.1f} tokens/s")
+
+
+def gpu_cure(backend: str) -> str:
+    installer = Path(deskmate.__file__).parents[2] / "install.py"
+    if installer.exists():
+        command = f"python3 {shlex.quote(str(installer))} --backend {backend}"
+    else:
+        command = (
+            f'CMAKE_ARGS="{gpu_backend.CMAKE_FLAGS[backend]}" {shlex.quote(sys.executable)} -m pip '
+            "install --force-reinstall --no-deps --no-cache-dir "
+            f"llama-cpp-python=={metadata.version('llama-cpp-python')}"
+        )
+    toolkit = gpu_backend.TOOLKITS.get(backend)
+    first = (
+        f"Install {toolkit[1]}, then run"
+        if toolkit and not gpu_backend.find_compiler(backend)
+        else "Run"
+    )
+    return f"There is a GPU, but llama.cpp was built without it. {first}:\n    {command}"
+
+
+def _row(label: str, value: str) -> None:
+    print(f"{label:<9} {value}", flush=True)

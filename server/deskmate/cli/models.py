@@ -1,0 +1,91 @@
+"""`model list`, `model pull` and `model import`."""
+
+import asyncio
+import dataclasses
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from deskmate.cli.display import Display
+from deskmate.errors import UsageError
+from deskmate.folders import Folders
+from deskmate.model.catalog import CATALOG, fitting
+from deskmate.model.choose import download_model
+from deskmate.model.fetch import fetch, plan_download, plan_import
+from deskmate.model.machine import Machine
+from deskmate.model.reference import Reference
+from deskmate.model.store import ModelStore, check_gguf
+from deskmate.settings import load_settings
+
+
+def list_models() -> None:
+    store, machine = ModelStore(Folders.from_environment().models), Machine.probe()
+    current = model_in_use(store)
+    table = Table("", "Name", "Size", "Fits", "In place", "Run by us", box=None)
+    table.columns[1].overflow = "fold"
+    places = {entry: store.locate(entry.name) for entry in CATALOG}
+    for entry, place in places.items():
+        here = isinstance(place, Path)
+        size = place.stat().st_size / 1e9 if isinstance(place, Path) else entry.download_gb
+        flags = ("yes" if flag else "no" for flag in (entry.fits(machine), here, entry.tested))
+        table.add_row("*" * (place == current), entry.name, f"{size:.1f} GB", *flags)
+    for file in store.files():
+        if file not in places.values():
+            size = file.stat().st_size / 1e9
+            table.add_row("*" * (file == current), Text(file.stem), f"{size:.1f} GB", "", "yes", "")
+    Console().print(table)
+    print(f"\n* is in use. Models are kept in {store.folder}.")
+    if advice := better_model(store, machine, current):
+        print(advice)
+
+
+def model_in_use(store: ModelStore) -> Path | Reference | None:
+    name = load_settings(Folders.from_environment().settings).model
+    return store.locate(name) if name else store.default()
+
+
+def better_model(store: ModelStore, machine: Machine, current: Path | Reference | None) -> str:
+    best = fitting(machine)[0]
+    ranked = [store.locate(entry.name) for entry in CATALOG]
+    if current is None:
+        return f"The best model that fits is {best.name}. Get it: deskmate model pull"
+    if current in ranked[CATALOG.index(best) + 1 :]:
+        return f"A better model fits this machine. Get it: deskmate model pull {best.name}"
+    return ""
+
+
+def pull(name: str | None) -> None:
+    store = ModelStore(Folders.from_environment().models)
+    found = store.locate(name) if name else None
+    if not isinstance(found, Path):
+        with Display(show_text=False) as display:
+            found = asyncio.run(download_model(store, found, display))
+    check_gguf(found)
+    _announce(store, found)
+
+
+def import_checkpoint(source: str, quant: str | None) -> None:
+    store = ModelStore(Folders.from_environment().models)
+
+    async def run(display: Display) -> Path:
+        if (folder := Path(source).expanduser()).is_dir():
+            job = plan_import(folder, store.folder, quant)
+        elif reference := Reference.parse(source):
+            reference = dataclasses.replace(reference, quant=quant or reference.quant)
+            job = await plan_download(reference, store.folder, checkpoint=True)
+        else:
+            raise UsageError(f"{source} is neither a folder nor a hub repository (owner/repo).")
+        return await fetch(job, store.folder, display.progress)
+
+    with Display(show_text=False) as display:
+        file = asyncio.run(run(display))
+    _announce(store, file)
+
+
+def _announce(store: ModelStore, file: Path) -> None:
+    print(file)
+    if model_in_use(store) != file:
+        settings = Folders.from_environment().settings
+        Display().notice(f'To use it, put model = "{file.stem}" in {settings}.')

@@ -1,0 +1,134 @@
+"""Reaches the shared engine, starting it if none is running."""
+
+import asyncio
+import contextlib
+import dataclasses
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import AsyncGenerator, Generator
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from deskmate.engine import messages
+from deskmate.engine.address import Address
+from deskmate.errors import DeskmateError
+
+_START_SECONDS = 60
+_POLL_SECONDS = 0.02
+
+
+def python_module(name: str) -> list[str]:
+    """-P keeps the current folder, which may be a stranger's repository, off the import path."""
+    return [sys.executable, "-P", "-m", name]
+
+
+class EngineClient:
+    def __init__(self, folder: Path, config: messages.EngineConfig) -> None:
+        self._config = config
+        self.address = Address.of(folder, config)
+
+    def ask(self, request: messages.Request) -> Any:
+        """Blocks for a request's only reply."""
+        with contextlib.closing(self._events(request, threading.Event())) as events:
+            return next(events)
+
+    async def stream(self, request: messages.Request) -> AsyncGenerator[Any]:
+        """A request's events, up to its last. Closing the generator cancels the request."""
+        loop = asyncio.get_running_loop()
+        events: asyncio.Queue[Any] = asyncio.Queue()
+        cancelled = threading.Event()
+
+        def forward() -> None:
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                try:
+                    for event in self._events(request, cancelled):
+                        loop.call_soon_threadsafe(events.put_nowait, event)
+                except Exception as error:
+                    loop.call_soon_threadsafe(events.put_nowait, error)
+                loop.call_soon_threadsafe(events.put_nowait, None)
+
+        threading.Thread(target=forward, daemon=True).start()
+        try:
+            while (event := await events.get()) is not None:
+                if isinstance(event, Exception):
+                    raise event
+                yield event
+        finally:
+            cancelled.set()
+
+    async def request(self, request: messages.Request) -> Any:
+        """Waits for a request's only reply."""
+        [reply] = [event async for event in self.stream(request)]
+        return reply
+
+    def _events(self, request: messages.Request, cancelled: threading.Event) -> Generator[Any]:
+        with self._submit(request) as connection:
+            while not cancelled.is_set():
+                try:
+                    if not connection.poll(_POLL_SECONDS):
+                        continue
+                    event = connection.recv()
+                except (EOFError, OSError):
+                    raise self._died("stopped in mid-work") from None
+                if isinstance(event, DeskmateError):
+                    raise event
+                yield event
+                if not isinstance(event, messages.Evaluating | messages.Text):
+                    return
+
+    def _submit(self, request: messages.Request) -> Connection:
+        deadline = time.monotonic() + _START_SECONDS
+        process: subprocess.Popen[bytes] | None = None
+        while time.monotonic() < deadline:
+            # Any of these means that no engine took the request, so it is safe to send again.
+            with contextlib.suppress(OSError, EOFError, ValueError, AuthenticationError):
+                connection = self.address.connect()
+                connection.send(request)
+                connection.recv()
+                return connection
+            if process is not None and process.returncode:
+                break
+            if process is None or process.returncode == 0:
+                process = self._start()
+            time.sleep(_POLL_SECONDS)
+        raise self._died("did not start")
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        folder = self.address.stem.parent
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        config = json.dumps(dataclasses.asdict(self._config))
+        with self.address.log.open("ab") as log:
+            process = subprocess.Popen(
+                [*python_module("deskmate.engine.server"), str(self.address.stem), config],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C in one terminal must not end everyone's engine
+                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+        return process
+
+    def _died(self, what: str) -> DeskmateError:
+        return DeskmateError(
+            f"The engine {what}: it crashed, was killed or ran out of memory (its log is "
+            f"{self.address.log}). Ask again to start a new one; if memory is short, lower the "
+            "`window` setting or choose a smaller model."
+        )
+
+
+def list_gpus() -> list[messages.Gpu]:
+    """The GPUs that the installed llama.cpp can use."""
+    probe = subprocess.run(
+        python_module("deskmate.engine.native"), stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if probe.returncode:
+        cause = probe.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise DeskmateError(f"llama.cpp does not load ({cause}). Install Deskmate again.")
+    return [messages.Gpu(**gpu) for gpu in json.loads(probe.stdout.splitlines()[-1])]

@@ -1,0 +1,63 @@
+"""Which tokens may come next: those that heal the prompt's end, and those a grammar allows."""
+
+import re
+
+import numpy as np
+
+from deskmate.engine.messages import Generate
+from deskmate.engine.sampler import Mask
+from deskmate.engine.vocabulary import Vocabulary
+from deskmate.errors import DeskmateError
+
+_LOOKBACK = 64  # bytes of earlier text that a trigger may span
+
+
+class Constraint:
+    def __init__(self, vocabulary: Vocabulary, request: Generate, owed: bytes) -> None:
+        """`owed` was taken off the prompt's end, and the reply must spell it again first."""
+        self._vocabulary = vocabulary
+        self._owed = owed
+        self._matcher = vocabulary.matcher(request.grammar) if request.grammar else None
+        self._trigger = re.compile(request.trigger.encode()) if request.trigger else None
+        self._recent = b""
+
+    def allowed(self) -> Mask | None:
+        pieces, owed = self._vocabulary.pieces, self._owed
+        if owed:
+            return np.array(
+                [bool(p) and (p.startswith(owed) or owed.startswith(p)) for p in pieces]
+            )
+        if self._matcher is None or self._trigger:
+            return None
+        bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
+        return np.unpackbits(bits, count=len(pieces), bitorder="little").astype(bool)
+
+    @property
+    def complete(self) -> bool:
+        return self._matcher is not None and not self._trigger and self._matcher.is_stopped()
+
+    def accept(self, token: int) -> tuple[list[int], bytes]:
+        """The tokens to evaluate for this choice, forced ones included, and the text they add."""
+        pieces = self._vocabulary.pieces
+        tokens, data = [token], pieces[token][len(self._owed) :]
+        self._owed = self._owed[len(pieces[token]) :]
+        if self._matcher is None:
+            return tokens, data
+        if self._trigger:
+            self._recent = self._recent[-_LOOKBACK:] + data
+            match = self._trigger.search(self._recent)
+            if not match:
+                return tokens, data
+            self._trigger = None
+            if excess := len(self._recent) - match.end():
+                # The token runs past the trigger, into text that the grammar has not approved.
+                kept = pieces[token][:-excess]
+                tokens, data = [pieces.index(bytes([byte])) for byte in kept], data[:-excess]
+        else:
+            self._matcher.consume_token(token)
+        forced = self._matcher.compute_ff_tokens()
+        self._matcher.consume_tokens(forced)
+        if self._matcher.is_error():
+            cause = self._matcher.get_error().splitlines()[0]
+            raise DeskmateError(f"Decoding under the tools' grammar failed: {cause}")
+        return tokens + forced, data + b"".join(pieces[t] for t in forced)

@@ -1,0 +1,131 @@
+"""What a client and the engine say to each other. Each connection carries one request."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+ESCAPE = "\ufdd0"
+"""Put inside a control token's spelling to make it ordinary text. A Unicode noncharacter."""
+
+
+@dataclass(frozen=True)
+class EngineConfig:
+    model: str
+    window: int | None = None
+    gpu_layers: int | None = None
+    threads: int | None = None
+    idle_seconds: float = 600
+
+
+@dataclass(frozen=True)
+class Sampling:
+    max_tokens: int = 1024
+    temperature: float = 0
+    top_p: float = 0.95
+    frequency_penalty: float = 0
+    presence_penalty: float = 0
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Generate:
+    """Answered by `Evaluating` and `Text` events, then `Finished`."""
+
+    prompt: str
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: tuple[str, ...] = ()
+    grammar: str | None = None
+    """In llguidance's Lark dialect. Generation ends where the grammar does."""
+    trigger: str | None = None
+    """A pattern. With one, the text is free until it matches, and the grammar rules from there."""
+    heal: bool = False
+    """The prompt ends mid-text, so its last token may be the start of a longer one."""
+    background: bool = False
+
+
+@dataclass(frozen=True)
+class Describe:
+    """Answered by `Description`, once the model is loaded."""
+
+
+@dataclass(frozen=True)
+class ListPieces:
+    """Answered by a dict from the bytes of each ordinary token to its id."""
+
+
+@dataclass(frozen=True)
+class Tokenize:
+    """Answered by a list of token ids, without waiting for generation."""
+
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Answered by `Speed`, timed afresh."""
+
+
+@dataclass(frozen=True)
+class Quit:
+    """Ends the engine."""
+
+
+Request = Generate | Describe | ListPieces | Tokenize | Measure | Quit
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """The first event of every reply."""
+
+    pid: int
+
+
+@dataclass(frozen=True)
+class ChatFormat:
+    template: str | None
+    bos: str
+    eos: str
+    markers: tuple[str, ...]
+    """The spellings of the tokens that structure a chat."""
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Tokens a second."""
+
+    prompt: float
+    output: float
+
+
+@dataclass(frozen=True)
+class Description:
+    chat: ChatFormat
+    pre_tokenizer: str | None
+    window: int
+    device: str
+    prompt_speed: float
+
+
+@dataclass(frozen=True)
+class Evaluating:
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    reason: Literal["stop", "length"]
+    prompt_tokens: int
+    cached_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    free_bytes: int
+    total_bytes: int

@@ -1,0 +1,132 @@
+"""The engine process: listens at once, loads the model, works, and leaves when idle."""
+
+import contextlib
+import json
+import os
+import queue
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection, Listener, answer_challenge, deliver_challenge
+from pathlib import Path
+
+import filelock
+
+from deskmate.engine import messages
+from deskmate.engine.address import Address
+from deskmate.engine.decoding import measure
+from deskmate.engine.jobs import Job, JobQueue
+from deskmate.engine.loading import LoadedModel, load
+from deskmate.engine.native import NativeLog
+from deskmate.engine.worker import run_job
+from deskmate.errors import DeskmateError
+
+_TICK_SECONDS = 0.25
+
+
+class Engine:
+    def __init__(self, config: messages.EngineConfig, address: Address) -> None:
+        self._config, self._address = config, address
+        self._key = secrets.token_bytes(32)
+        self._jobs = JobQueue()
+        self._model: Future[tuple[LoadedModel, messages.Description]] = Future()
+        self._clients: set[Connection] = set()
+        self._last_used = time.monotonic()
+        self._quit = threading.Event()
+
+    def run(self) -> None:
+        # With no address given, the socket lies in a new folder that only this user can enter.
+        with Listener(backlog=64) as listener:
+            self._address.publish(str(listener.address), self._key)
+            threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
+            try:
+                self._work()
+            finally:
+                self._address.card.unlink(missing_ok=True)
+
+    def _work(self) -> None:
+        try:
+            model = load(self._config, NativeLog())
+            speed = measure(model.context, min(model.context.batch // 4, 128), 1, lambda: False)
+        except DeskmateError as error:
+            self._model.set_exception(error)
+            while not self._idle_for(2 * _TICK_SECONDS):  # those who wait must hear why
+                time.sleep(_TICK_SECONDS)
+            return
+        vocabulary, window = model.vocabulary, model.context.window
+        description = messages.Description(
+            vocabulary.chat, vocabulary.pre_tokenizer, window, model.device, speed.prompt
+        )
+        self._model.set_result((model, description))
+        self._last_used = time.monotonic()
+        while not self._quit.is_set() and not self._idle_for(self._config.idle_seconds):
+            if job := self._jobs.take(_TICK_SECONDS):
+                run_job(model, job, self._jobs)
+
+    def _idle_for(self, seconds: float) -> bool:
+        return not self._clients and time.monotonic() - self._last_used > seconds
+
+    def _accept(self, listener: Listener) -> None:
+        with contextlib.suppress(OSError):  # closed on the way out
+            while True:
+                connection = listener.accept()
+                self._clients.add(connection)
+                threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+
+    def _serve(self, connection: Connection) -> None:
+        # A client that goes away, at any point, has only cancelled its own request.
+        with connection, contextlib.suppress(EOFError, OSError, AuthenticationError):
+            deliver_challenge(connection, self._key)
+            answer_challenge(connection, self._key)
+            request = connection.recv()
+            connection.send(messages.Accepted(os.getpid()))
+            try:
+                self._answer(request, connection)
+            except DeskmateError as error:
+                connection.send(error)
+        self._last_used = time.monotonic()
+        self._clients.discard(connection)
+
+    def _answer(self, request: messages.Request, connection: Connection) -> None:
+        if isinstance(request, messages.Quit):
+            self._quit.set()
+            return
+        model, description = self._model.result()
+        match request:
+            case messages.Describe():
+                connection.send(description)
+            case messages.ListPieces():
+                connection.send(model.vocabulary.ordinary_pieces())
+            case messages.Tokenize(prompt):
+                connection.send(model.vocabulary.encode_prompt(prompt))
+            case _:
+                _relay(request, connection, self._jobs.add)
+
+
+def _relay(
+    request: messages.Generate | messages.Measure,
+    connection: Connection,
+    submit: Callable[[Job], None],
+) -> None:
+    """Events pass through a queue, so a client that stops reading never holds up the model."""
+    events: queue.SimpleQueue[object] = queue.SimpleQueue()
+    job = Job(request, events.put)
+    submit(job)
+    try:
+        while not connection.poll():  # a client says nothing more but to hang up
+            with contextlib.suppress(queue.Empty):
+                connection.send(events.get(timeout=0.02))
+    finally:
+        job.cancelled.set()
+
+
+if __name__ == "__main__":
+    address = Address(Path(sys.argv[1]))
+    # Of two engines started at once, the one that loses the lock leaves quietly.
+    with contextlib.suppress(filelock.Timeout), filelock.FileLock(address.lock, timeout=0):
+        os.truncate(address.log, 0)
+        Engine(messages.EngineConfig(**json.loads(sys.argv[2])), address).run()

@@ -1,0 +1,122 @@
+"""A GGUF's tokens and metadata."""
+
+import ctypes
+import itertools
+import re
+from functools import cached_property
+
+import llama_cpp
+from llguidance import LLMatcher, LLTokenizer
+from llguidance.llamacpp import lltokenizer_from_vocab
+
+from deskmate.engine.messages import ESCAPE, ChatFormat
+from deskmate.errors import DeskmateError
+
+# llama.cpp's pre-tokenizers recurse over a run of like characters and overflow the stack on a
+# long one. No real token is anywhere near this long.
+_LONG_RUN = re.compile(r"\s{2000}|\S{2000}")
+
+
+def metadata(model: llama_cpp.llama_model_p, key: str) -> str | None:
+    buffer = ctypes.create_string_buffer(256)
+    found = llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer)) >= 0
+    return buffer.value.decode(errors="replace") if found else None
+
+
+class Vocabulary:
+    """Safe to use from any thread."""
+
+    def __init__(self, model: llama_cpp.llama_model_p, template: str | None = None) -> None:
+        vocab = llama_cpp.llama_model_get_vocab(model)
+        assert vocab is not None
+        self._vocab = vocab
+        ids = range(llama_cpp.llama_vocab_n_tokens(vocab))
+        self._attributes = [llama_cpp.llama_vocab_get_attr(vocab, token) for token in ids]
+        buffer = ctypes.create_string_buffer(4096)
+        self.pieces = [
+            ctypes.string_at(
+                buffer, llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, False)
+            )
+            for token in ids
+        ]
+        """What each token adds to a reply. Control tokens add nothing."""
+        self.endings = frozenset(t for t in ids if llama_cpp.llama_vocab_is_eog(vocab, t))
+        is_bpe = llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_BPE
+        self.pre_tokenizer = metadata(model, "tokenizer.ggml.pre") if is_bpe else None
+
+        if template is None and (own := llama_cpp.llama_model_chat_template(model, None)):
+            template = own.decode(errors="replace")
+        self._markers = self._find_markers(template or "")
+        spellings = sorted(self._markers, key=len, reverse=True)
+        self._marker_pattern = re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})")
+        self.chat = ChatFormat(
+            template,
+            bos=self._spelling(llama_cpp.llama_vocab_bos(vocab)),
+            eos=self._spelling(llama_cpp.llama_vocab_eos(vocab)),
+            markers=tuple(spellings),
+        )
+
+    def _spelling(self, token: int) -> str:
+        if token < 0:
+            return ""
+        return str(llama_cpp.llama_vocab_get_text(self._vocab, token), errors="replace")
+
+    def _find_markers(self, template: str) -> dict[str, int]:
+        """Control tokens, and added ones such as `<think>` if they structure this model's chats."""
+        markers = {}
+        for token, attribute in enumerate(self._attributes):
+            control = attribute & llama_cpp.LLAMA_TOKEN_ATTR_CONTROL or token in self.endings
+            if control or attribute & llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED:
+                spelling = self._spelling(token)
+                if len(spelling.strip()) > 1 and (control or spelling in template):
+                    markers[spelling] = token
+        return markers
+
+    def ordinary_pieces(self) -> dict[bytes, int]:
+        normal = llama_cpp.LLAMA_TOKEN_ATTR_NORMAL
+        return {p: t for t, p in enumerate(self.pieces) if p and self._attributes[t] & normal}
+
+    def encode_prompt(self, prompt: str) -> list[int]:
+        """Markers become their tokens, unless they hold `ESCAPE`."""
+        tokens: list[int] = []
+        for index, part in enumerate(self._marker_pattern.split(prompt)):
+            if index % 2:
+                tokens.append(self._markers[part])
+                continue
+            if tokens and self._attributes[tokens[-1]] & llama_cpp.LLAMA_TOKEN_ATTR_RSTRIP:
+                part = part.lstrip()
+            tokens += self._encode_escaped(part)
+        bos = llama_cpp.llama_vocab_bos(self._vocab)
+        if llama_cpp.llama_vocab_get_add_bos(self._vocab) and tokens[:1] != [bos]:
+            tokens.insert(0, bos)
+        return tokens
+
+    def _encode_escaped(self, text: str) -> list[int]:
+        tokens = self.encode(text.replace(ESCAPE, ""))
+        if ESCAPE in text and not set(self._markers.values()).isdisjoint(tokens):
+            # llama.cpp matches added tokens even in plain text; only a cut through them stops it.
+            return [token for part in text.split(ESCAPE) for token in self.encode(part)]
+        return tokens
+
+    def encode(self, text: str) -> list[int]:
+        cuts = [0, *(run.end() for run in _LONG_RUN.finditer(text)), len(text)]
+        tokens: list[int] = []
+        for start, end in itertools.pairwise(cuts):
+            data = text[start:end].encode(errors="replace")
+            out = (llama_cpp.llama_token * (len(data) + 2))()
+            count = llama_cpp.llama_tokenize(
+                self._vocab, data, len(data), out, len(out), False, False
+            )
+            tokens += out[:count]
+        return tokens
+
+    @cached_property
+    def _grammar_tokenizer(self) -> LLTokenizer:
+        return lltokenizer_from_vocab(self._vocab, eos_token=sorted(self.endings))
+
+    def matcher(self, grammar: str) -> LLMatcher:
+        matcher = LLMatcher(self._grammar_tokenizer, grammar, log_level=0)
+        if matcher.is_error():
+            cause = matcher.get_error().splitlines()[0]
+            raise DeskmateError(f"A tool's schema cannot be made into a grammar: {cause}")
+        return matcher

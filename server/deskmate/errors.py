@@ -1,0 +1,13 @@
+"""Failures that a user is meant to read: one line, with the cause and the cure."""
+
+
+class DeskmateError(Exception):
+    """Something went wrong that is not a bug of ours."""
+
+
+class UsageError(DeskmateError):
+    """The request or a setting is wrong."""
+
+
+class PromptTooLongError(DeskmateError):
+    """The model refused a prompt for its length. The caller may trim it and try again."""

@@ -1,0 +1,52 @@
+"""Where Deskmate keeps its own files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Folders:
+    config: Path
+    data: Path
+    cache: Path
+    models: Path
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        if home := _variable("DESKMATE_HOME"):
+            config, data, cache = home, home, home / "cache"
+        else:
+            platform = platformdirs.PlatformDirs("deskmate", appauthor=False)
+            config = platform.user_config_path
+            data, cache = platform.user_data_path, platform.user_cache_path
+        return cls(config, data, cache, _variable("DESKMATE_MODELS") or data / "models")
+
+    @property
+    def settings(self) -> Path:
+        return self.config / "settings.toml"
+
+    @property
+    def memory(self) -> Path:
+        return self.data / "memory"
+
+    @property
+    def indexes(self) -> Path:
+        return self.cache / "indexes"
+
+    @property
+    def engines(self) -> Path:
+        return self.cache / "engines"
+
+    @property
+    def own(self) -> tuple[Path, ...]:
+        """Everything that must stay out of a workspace, should one enclose it."""
+        return (self.config, self.settings, self.data, self.memory, self.cache, self.models)
+
+
+def _variable(name: str) -> Path | None:
+    value = os.environ.get(name)
+    return Path(value).expanduser().resolve() if value else None

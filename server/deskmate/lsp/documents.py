@@ -1,0 +1,72 @@
+"""The editor's open documents and folders."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from lsprotocol import types
+
+from deskmate.lsp.positions import Positions
+
+
+def path_of(uri: str) -> Path | None:
+    """None for what is not a file, such as an untitled buffer."""
+    parts = urlsplit(uri, allow_fragments=False)
+    path = unquote(parts.path, errors="surrogateescape")
+    if parts.scheme != "file" or path in ("", "/") or "\0" in path:
+        return None
+    if parts.netloc not in ("", "localhost"):
+        return Path(f"//{parts.netloc}{path}")
+    return Path(path.removeprefix("/") if os.name == "nt" else path)
+
+
+@dataclass(frozen=True)
+class Document:
+    uri: str
+    version: int
+    text: str
+
+
+class Documents:
+    def __init__(self) -> None:
+        self.encoding = "utf-16"
+        self.folders: list[Path] = []
+        self._open: dict[Path | str, Document] = {}
+
+    def get(self, uri: str) -> Document | None:
+        return self._open.get(_key(uri))
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        self._open[_key(item.uri)] = Document(item.uri, item.version, item.text)
+
+    def close(self, uri: str) -> None:
+        self._open.pop(_key(uri), None)
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> None:
+        if (document := self.get(params.text_document.uri)) is None:
+            return
+        text = document.text
+        for change in params.content_changes:
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                positions = Positions(text, self.encoding)
+                start, end = map(positions.offset, (change.range.start, change.range.end))
+                text = text[:start] + change.text + text[end:]
+            else:
+                text = change.text
+        self._open[_key(document.uri)] = Document(document.uri, params.text_document.version, text)
+
+    def unsaved(self) -> dict[Path, str]:
+        return {key: doc.text for key, doc in self._open.items() if isinstance(key, Path)}
+
+    def folder_for(self, uri: str | None) -> Path | None:
+        """The innermost folder that holds the document, else the first."""
+        path = path_of(uri) if uri else None
+        holding = [f for f in self.folders if path and path.resolve().is_relative_to(f.resolve())]
+        innermost = max(holding, key=lambda folder: len(folder.resolve().parts), default=None)
+        return innermost or next(iter(self.folders), None)
+
+
+def _key(uri: str) -> Path | str:
+    """Editors spell one file's URI in several ways."""
+    return path_of(uri) or uri

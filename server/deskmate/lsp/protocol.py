@@ -1,0 +1,87 @@
+"""pygls's protocol, with our own documents, and with a reply to every request."""
+
+from collections.abc import Generator
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams, JsonRpcInvalidRequest
+from pygls.protocol import (
+    JsonRPCNotification,
+    JsonRPCRequestMessage,
+    LanguageServerProtocol,
+    lsp_method,
+)
+
+from deskmate.lsp.documents import Documents, path_of
+
+
+class Protocol(LanguageServerProtocol):
+    def __init__(self, *args: Any) -> None:
+        self.documents = Documents()
+        super().__init__(*args)
+
+    @property
+    def was_shut_down(self) -> bool:
+        return self._shutdown
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        if "jsonrpc" not in data:
+            return data
+        method = data.get("method")
+        if isinstance(method, str) and method.startswith("deskmate/"):
+            # Our handlers validate their own parameters, and want them as plain JSON.
+            if "id" in data:
+                return JsonRPCRequestMessage(data["id"], method, self.VERSION, data.get("params"))
+            return JsonRPCNotification(method, self.VERSION, data.get("params"))
+        try:
+            return super().structure_message(data)
+        except JsonRpcException:
+            fault = JsonRpcInvalidParams(f"The message about {method or 'a request'} is malformed.")
+            if "id" in data and "method" in data:
+                self._send_response(data["id"], error=fault.to_response_error())
+            elif "id" in data:  # an answer of the editor's, which one of our handlers waits for
+                self._handle_response(data["id"], error=fault.to_response_error())
+            raise
+
+    def handle_message(self, message: Any) -> None:
+        if isinstance(message, dict) and "id" in message:
+            self._refuse(message["id"], 'The message lacks "jsonrpc": "2.0".')
+        elif self._shutdown and hasattr(message, "id") and hasattr(message, "method"):
+            self._refuse(message.id, "The server is shutting down.")
+        else:
+            super().handle_message(message)
+
+    def _refuse(self, request_id: int | str, why: str) -> None:
+        self._send_response(request_id, error=JsonRpcInvalidRequest(why).to_response_error())
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(
+        self, params: types.InitializeParams
+    ) -> Generator[Any, Any, types.InitializeResult]:
+        result = yield from super().lsp_initialize(params)
+        encoding = result.capabilities.position_encoding or types.PositionEncodingKind.Utf16
+        self.documents.encoding = types.PositionEncodingKind(encoding).value
+        uris = [folder.uri for folder in params.workspace_folders or ()]
+        paths = map(path_of, uris or [self.workspace.root_uri or ""])
+        self.documents.folders = [path for path in paths if path]
+        return result
+
+    @lsp_method(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def lsp_workspace__did_change_workspace_folders(
+        self, params: types.DidChangeWorkspaceFoldersParams
+    ) -> None:
+        removed = [path_of(folder.uri) for folder in params.event.removed]
+        added = [path for folder in params.event.added if (path := path_of(folder.uri))]
+        self.documents.folders = [f for f in self.documents.folders if f not in removed] + added
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self.documents.open(params.text_document)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self.documents.change(params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self.documents.close(params.text_document.uri)

@@ -1,0 +1,79 @@
+"""Passes what happens in a request on to the editor."""
+
+import asyncio
+import contextlib
+import uuid
+from concurrent.futures import Future
+from typing import Any, Self
+
+from lsprotocol import types
+
+from deskmate.assistant.turn import Step
+from deskmate.lsp.editor import Editor
+
+
+class Stream:
+    """Events go to the request's partial-result token, and progress to the editor's own bar too."""
+
+    def __init__(
+        self, editor: Editor, events: int | str | None = None, bar: int | str | None = None
+    ) -> None:
+        self._editor, self._events, self._bar = editor, events, bar
+        self._task = asyncio.current_task()
+        self._open = False
+
+    def __enter__(self) -> Self:
+        self._open = True
+        if self._bar is not None:
+            self._begin(self._bar)
+        elif self._editor.shows_progress:
+            token = str(uuid.uuid4())
+            created = self._editor.window_work_done_progress_create(
+                types.WorkDoneProgressCreateParams(token)
+            )
+            created.add_done_callback(lambda reply: _succeeded(reply) and self._begin(token))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open = False
+        if self._bar is not None:
+            self._editor.work_done_progress.tokens.pop(self._bar, None)
+            with contextlib.suppress(BrokenPipeError):
+                self._editor.work_done_progress.end(self._bar, types.WorkDoneProgressEnd())
+
+    def _begin(self, token: int | str) -> None:
+        if self._open:
+            self._bar = token
+            bars = self._editor.work_done_progress
+            bars.begin(token, types.WorkDoneProgressBegin("Deskmate", cancellable=True))
+            bars.tokens[token].add_done_callback(lambda _: self._task and self._task.cancel())
+
+    def _send(self, kind: str, **fields: Any) -> None:
+        if self._events is not None and self._open:
+            self._editor.progress(types.ProgressParams(self._events, {"kind": kind, **fields}))
+
+    def thread(self, name: str) -> None:
+        self._send("thread", thread=name)
+
+    def text(self, text: str) -> None:
+        self._send("text", text=text)
+
+    def step(self, step: Step) -> None:
+        self._send("step", **step.to_json())
+
+    def notice(self, message: str) -> None:
+        self._send("notice", message=message)
+
+    def progress(self, message: str, fraction: float | None) -> None:
+        percentage = None if fraction is None else int(fraction * 100)
+        self._send("progress", message=message, **({"percentage": percentage} if fraction else {}))
+        if self._bar is not None and self._open:
+            report = types.WorkDoneProgressReport(message=message, percentage=percentage)
+            self._editor.work_done_progress.report(self._bar, report)
+
+    async def confirm(self, question: str) -> bool:
+        return await self._editor.confirm(question, "Download")
+
+
+def _succeeded(reply: Future[Any]) -> bool:
+    return not reply.cancelled() and reply.exception() is None

@@ -1,0 +1,59 @@
+"""The models that Deskmate chooses from, best first."""
+
+from dataclasses import dataclass
+
+from deskmate.model.machine import Machine
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    reference: str
+    download_gb: float
+    gpu_gb: float
+    """Enough for the weights and the cache."""
+    ram_gb: float
+    cores: int
+    """With this RAM and these cores it is usable without a GPU."""
+    tested: bool = False
+    """Whether we have run these weights ourselves."""
+
+    def fits(self, machine: Machine) -> bool:
+        on_cpu = machine.ram_gb >= self.ram_gb and machine.cores >= self.cores
+        return on_cpu or machine.gpu_gb >= self.gpu_gb
+
+
+# All are under the Apache 2.0 licence. Memory figures sit a little under the nominal sizes of
+# cards and modules, since a system reports less than the label says.
+CATALOG = (
+    Entry(
+        "qwen3-coder-30b",
+        "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF/Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf",
+        download_gb=18.6, gpu_gb=21, ram_gb=46, cores=12,
+    ),
+    Entry(
+        "qwen3.5-9b",
+        "unsloth/Qwen3.5-9B-GGUF/Qwen3.5-9B-Q4_K_M.gguf",
+        download_gb=5.7, gpu_gb=7.5, ram_gb=30, cores=16,
+    ),
+    Entry(
+        "qwen3-4b",
+        "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
+        download_gb=2.5, gpu_gb=5, ram_gb=11, cores=6,
+    ),
+    Entry(
+        "qwen3.5-2b",
+        "unsloth/Qwen3.5-2B-GGUF/Qwen3.5-2B-Q4_K_M.gguf",
+        download_gb=1.3, gpu_gb=2.5, ram_gb=3.5, cores=2,
+    ),
+    Entry(
+        "smollm2-1.7b",
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        download_gb=3.4, gpu_gb=0, ram_gb=0, cores=0, tested=True,
+    ),
+)  # fmt: skip
+
+
+def fitting(machine: Machine) -> list[Entry]:
+    """Never empty: the last entry is the last resort."""
+    return [entry for entry in CATALOG if entry.fits(machine)]

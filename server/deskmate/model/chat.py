@@ -1,0 +1,102 @@
+"""The one chat-model interface that the assistant is written against."""
+
+import asyncio
+import json
+import uuid
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models.chat_models import agenerate_from_stream
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import UsageMetadata
+from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from deskmate.engine.messages import Sampling
+
+ToolSchema = dict[str, Any]
+ToolLike = dict[str, Any] | type | Callable[..., Any] | BaseTool
+
+
+class ChatModel(BaseChatModel):
+    """A streaming model with tools, and what is needed to fit a prompt into it.
+
+    A call takes any field of `Sampling` as a keyword. It also takes two hints, which a back end
+    may ignore: `reply_start`, text that the reply should begin with, and `background`, for work
+    that gives way to turns.
+
+    A stream's last chunk has the usage and `finish_reason`. Chunks before the first text may have
+    `evaluated`: the share of the prompt that has been read, in a list so that chunks add up.
+    """
+
+    model: str
+    device: str
+    window: int
+    prompt_speed: float | None = None
+    """Tokens a second, where it was measured."""
+    sampling: Sampling = Sampling()
+
+    @abstractmethod
+    def get_num_tokens(self, text: str) -> int: ...
+
+    @abstractmethod
+    def count_prompt(self, messages: Sequence[BaseMessage], tools: Sequence[ToolSchema]) -> int:
+        """The size of a whole prompt, with the template's own tokens."""
+
+    def bind_tools(
+        self, tools: Sequence[ToolLike], *, tool_choice: str | None = None, **kwargs: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        """`tool_choice` is "auto", "none", "any" or a tool's name."""
+        schemas = [convert_to_openai_tool(tool) for tool in tools]
+        return self.bind(tools=schemas, tool_choice=tool_choice or "auto", **kwargs)
+
+    def _sampling_for(self, options: dict[str, Any]) -> Sampling:
+        defaults = vars(self.sampling)
+        return Sampling(**{name: options.get(name, value) for name, value in defaults.items()})
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return await agenerate_from_stream(self._astream(messages, stop, **kwargs))
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return asyncio.run(self._agenerate(messages, stop, **kwargs))
+
+
+def chunk(text: str = "", **fields: Any) -> ChatGenerationChunk:
+    return ChatGenerationChunk(message=AIMessageChunk(content=text, **fields))
+
+
+def usage(prompt: int, cached: int, output: int) -> UsageMetadata:
+    return UsageMetadata(
+        input_tokens=prompt,
+        output_tokens=output,
+        total_tokens=prompt + output,
+        input_token_details={"cache_read": cached},
+    )
+
+
+def whole_call(name: str, arguments: dict[str, Any], index: int = 0) -> ToolCallChunk:
+    call_id = uuid.uuid4().hex[:9]  # Mistral's templates insist on this shape
+    return tool_call_chunk(name=name, args=json.dumps(arguments), id=call_id, index=index)
+
+
+def broken_call(text: str, index: int = 0) -> ToolCallChunk:
+    """Ends up in `invalid_tool_calls`. The prefix keeps LangChain from mending cut-off JSON."""
+    return tool_call_chunk(name="", args=f"unparsed: {text}", id="", index=index)

@@ -1,0 +1,112 @@
+"""Plans a download or an import, and runs it in a process that can be stopped at any moment."""
+
+import asyncio
+import dataclasses
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+
+from deskmate.engine.client import python_module
+from deskmate.errors import DeskmateError, UsageError
+from deskmate.model import hub
+from deskmate.model.fetch_job import DEFAULT_QUANT, QUANTS, FetchJob
+from deskmate.model.reference import Reference
+
+Report = Callable[[str, float | None], None]
+
+
+async def plan_download(
+    reference: Reference, models: Path, *, checkpoint: bool = False
+) -> FetchJob:
+    files = await asyncio.to_thread(hub.list_files, reference, checkpoint=checkpoint)
+    is_gguf = any(name.endswith(".gguf") for name in files)
+    quant = None if is_gguf else _checked(reference.quant)
+    return FetchJob(reference.repo, files, str(reference.folder(models)), quant)
+
+
+def plan_import(folder: Path, models: Path, quant: str | None) -> FetchJob:
+    return FetchJob(str(folder.resolve()), {}, str(models), _checked(quant))
+
+
+def _checked(quant: str | None) -> str:
+    if quant and quant.upper() not in QUANTS:
+        raise UsageError(f"An import cannot make {quant}. Choose one of {', '.join(QUANTS)}.")
+    return (quant or DEFAULT_QUANT).upper()
+
+
+async def fetch(job: FetchJob, models: Path, report: Report) -> Path:
+    models.mkdir(parents=True, exist_ok=True)
+    staging = models / ".partial"
+    lock = filelock.FileLock(models / ".lock")
+    before = set(Path(job.destination).glob("*.gguf"))
+    while not _acquire(lock):
+        report("Waiting for another download to finish", None)
+        await asyncio.sleep(0.5)
+    try:
+        arrived = set(Path(job.destination).glob("*.gguf")) - before
+        if result := next((path for path in arrived if path.name == job.result_name), None):
+            return result
+        shutil.rmtree(staging, ignore_errors=True)  # left by a process that was killed
+        _check_disk(job, models)
+        staging.mkdir()
+        return await _run(job, staging, report)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+        lock.release()
+
+
+def _acquire(lock: filelock.BaseFileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        return False
+    return True
+
+
+def _check_disk(job: FetchJob, models: Path) -> None:
+    needed = float(job.download_bytes)
+    if job.quant:
+        local = sum(file.stat().st_size for file in Path(job.source).glob("model*.safetensors"))
+        # A downloaded checkpoint is deleted before its F16 copy is quantized.
+        needed = 2 * needed if job.files else local * (1 + QUANTS[job.quant])
+    if (free := shutil.disk_usage(models).free) < needed:
+        raise DeskmateError(
+            f"{job.source} needs {needed / 1e9:.1f} GB of disk, and {models} has "
+            f"{free / 1e9:.1f} GB free. Free some, or point DESKMATE_MODELS at another disk."
+        )
+
+
+async def _run(job: FetchJob, staging: Path, report: Report) -> Path:
+    log = staging / "log"
+    with log.open("wb") as errors:
+        process = await asyncio.create_subprocess_exec(
+            *python_module("deskmate.model.fetch_worker"),
+            json.dumps(dataclasses.asdict(job)),
+            str(staging),
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        )
+    assert process.stdout is not None
+    ending = {}
+    try:
+        async for line in process.stdout:
+            if "stage" in (event := json.loads(line)):
+                report(event["stage"], event["fraction"])
+            else:
+                ending = event
+    except BaseException:
+        process.kill()
+        raise
+    finally:
+        await process.wait()
+    if "path" in ending:
+        return Path(ending["path"])
+    if "refused" in ending:
+        raise hub.HubRefusedError(ending["refused"])
+    cause = log.read_text(errors="replace").strip().rpartition("\n")[2] or "it was killed"
+    raise DeskmateError(ending.get("error") or f"Getting {job.source} stopped: {cause}. Try again.")

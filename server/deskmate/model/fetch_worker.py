@@ -1,0 +1,77 @@
+"""The process that downloads and converts. It prints one JSON object a line."""
+
+import json
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from deskmate.engine.quantize import quantize
+from deskmate.errors import DeskmateError
+from deskmate.model import hub
+from deskmate.model.convert.checkpoint import Checkpoint
+from deskmate.model.convert.llama import check_architecture, write_llama
+from deskmate.model.fetch_job import FetchJob
+
+
+class Stage:
+    def __init__(self, name: str) -> None:
+        self._name, self._reported = name, 0.0
+
+    def __call__(self, fraction: float) -> None:
+        if fraction >= 1 or time.monotonic() - self._reported > 0.2:
+            self._reported = time.monotonic()
+            _say(stage=self._name, fraction=min(fraction, 1))
+
+
+def fetch(job: FetchJob, staging: Path) -> Path:
+    """Everything is made in `staging`, and moves to its destination only when it is whole."""
+    files = _download(job, staging / "download")
+    if job.quant:
+        files = [_convert(job, job.quant, staging)]
+    destination = Path(job.destination)
+    destination.mkdir(parents=True, exist_ok=True)
+    for file in reversed(files):  # the first part is what makes a split model visible
+        file.replace(destination / file.name)
+    return destination / files[0].name
+
+
+def _download(job: FetchJob, folder: Path) -> list[Path]:
+    stage, done, paths = Stage(f"Downloading {job.source}"), 0, {}
+
+    def report(received: int) -> None:
+        stage((done + received) / job.download_bytes)
+
+    for name in sorted(job.files, key=job.files.__getitem__):
+        paths[name] = hub.download(job.source, name, folder, report)
+        done += job.files[name]
+        if name == "config.json":  # small files come first, so this fails before the weights
+            check_architecture(json.loads(paths[name].read_bytes()))
+    return [paths[name] for name in job.files]
+
+
+def _convert(job: FetchJob, quant: str, staging: Path) -> Path:
+    name = Path(job.source).name
+    f16 = staging / f"{name}-F16.gguf"
+    folder = staging / "download" if job.files else Path(job.source)
+    write_llama(Checkpoint(folder), f16, Stage(f"Converting {name}"))
+    shutil.rmtree(staging / "download", ignore_errors=True)
+    target = staging / job.result_name
+    if target != f16:
+        quantize(f16, target, quant, Stage(f"Quantizing to {quant}"))
+    return target
+
+
+def _say(**fields: object) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        _say(path=str(fetch(FetchJob(**json.loads(sys.argv[1])), Path(sys.argv[2]))))
+    except hub.HubRefusedError as error:
+        _say(refused=str(error))
+    except DeskmateError as error:
+        _say(error=str(error))
+    except OSError as error:
+        _say(error=f"The model could not be written: {error}. Free some disk and try again.")

@@ -1,0 +1,11 @@
+"""Turns off what our libraries would send out on their own."""
+
+import os
+
+
+def silence_libraries() -> None:
+    """Call before LangChain is imported: with a tracing variable set, it posts every prompt."""
+    for name in list(os.environ):
+        if name.upper().startswith(("LANGCHAIN_", "LANGSMITH_")):
+            del os.environ[name]
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -1,0 +1,84 @@
+"""The user's settings: the environment over `settings.toml`. A workspace has no say in them."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from deskmate.errors import UsageError
+
+_PREFIX = "DESKMATE_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+
+    model: str | None = None
+    window: int | None = Field(None, ge=1024)
+    gpu_layers: int | None = Field(None, ge=0)
+    threads: int | None = Field(None, ge=1)
+    idle_seconds: float = Field(600, gt=0)
+
+    max_tokens: int = Field(1024, ge=16)
+    temperature: float = Field(0, ge=0, le=2)
+    top_p: float = Field(0.95, gt=0, le=1)
+    frequency_penalty: float = Field(0, ge=-2, le=2)
+    presence_penalty: float = Field(0, ge=-2, le=2)
+    seed: int | None = Field(None, ge=0)
+
+    max_steps: int = Field(6, ge=0)
+    max_seconds: float = Field(180, gt=0)
+    context_tokens: int | None = Field(None, ge=100)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(file: Path) -> Settings:
+    values = _read(file)
+    names = list(Settings.model_fields)
+    for name in values.keys() - set(names):
+        near = difflib.get_close_matches(name.lower(), names, n=1)
+        cure = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(names)}."
+        raise UsageError(f"{file} has an unknown setting, `{name}`. {cure}")
+    _reject_misspelt_variables([*names, "home", "models"])
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        variable = _PREFIX + name.upper()
+        place = variable if os.environ.get(variable) else f"`{name}` in {file}"
+        raise UsageError(f"{place} is wrong: {first['msg']}.") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, OSError) as error:
+        raise UsageError(f"{file} cannot be read as TOML: {error}.") from None
+
+
+def _reject_misspelt_variables(names: list[str]) -> None:
+    """Only near misses are refused: the user's own scripts may share our prefix."""
+    for variable in os.environ:
+        name = variable.removeprefix(_PREFIX).lower()
+        if variable.startswith(_PREFIX) and name not in names:
+            for near in difflib.get_close_matches(name, names, n=1, cutoff=0.8):
+                raise UsageError(f"{variable} is unknown. Did you mean {_PREFIX}{near.upper()}?")

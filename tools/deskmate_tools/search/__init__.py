@@ -1,0 +1,1 @@
+"""Ranked search. Its index is a cache, kept outside the workspace."""

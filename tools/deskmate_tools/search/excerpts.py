@@ -1,0 +1,129 @@
+"""Boils search results down to the few lines that are worth a slow model's time."""
+
+import contextlib
+import itertools
+import re
+import textwrap
+from collections.abc import Sequence
+
+from deskmate_tools.errors import ToolError
+from deskmate_tools.search.chunks import assigned_name
+from deskmate_tools.search.ranking import Hit
+from deskmate_tools.search.searcher import Results, Searcher
+from deskmate_tools.search.terms import terms
+from deskmate_tools.spans import Budget, Observation, Span, shorten
+
+_WEAKEST = 0.5  # of the best hit's score
+_SHARE = 0.42  # of the budget, for any one hit
+_CONSTANT = re.compile(r"\b_?[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b[A-Z]{4,}\b")
+_SMALLEST = 50  # tokens; less than this says nothing
+
+
+def excerpts(searcher: Searcher, budget: Budget, results: Results) -> Observation:
+    blocks: list[str] = []
+    spans: list[Span] = []
+    left = budget.tokens
+    hits = [hit for hit in results.hits if hit.score >= _WEAKEST * results.hits[0].score]
+    for hit in hits:
+        if left < _SMALLEST and blocks:
+            break
+        with contextlib.suppress(ToolError):  # gone since it was indexed
+            lines = searcher.workspace.lines(hit.path)
+            room = min(left, max(int(budget.tokens * _SHARE), budget.tokens // len(hits)))
+            chosen = _choose(hit, lines, results.weights, Budget(room, budget.count))
+            found = [Span.of(hit.path, lines, first, last) for first, last in _runs(chosen)]
+            if not found or any(found[-1].text in span.text for span in spans):
+                continue
+            added = [render(found, hit.chunk.title)]
+            spans += found
+            for span in constants_used(searcher, found, results.weights)[:2]:
+                if not any(span.text in shown.text for shown in spans):
+                    added.append(render([span]))
+                    spans.append(span)
+            blocks.append("\n\n".join(added))
+            left -= budget.count(blocks[-1])
+    # A small model attends most to what stands last, just before the question.
+    return Observation("\n\n".join(reversed(blocks)) or "Nothing was found.", tuple(spans))
+
+
+def constants_used(
+    searcher: Searcher, spans: Sequence[Span], weights: dict[str, float]
+) -> list[Span]:
+    """Where the constants on matching lines get their values, the best match first."""
+    relevance: dict[str, float] = {}
+    for line in (line for span in spans for line in span.text.split("\n")):
+        for name in _CONSTANT.findall(line):
+            weight = sum(weights[term] for term in weights.keys() & terms(line))
+            relevance[name] = max(relevance.get(name, 0), weight)
+    found = []
+    for name in sorted(filter(relevance.get, relevance), key=lambda n: -relevance[n])[:4]:
+        places = sorted(searcher.defining(name), key=lambda place: place[0] != spans[0].path)
+        if places and (len(places) == 1 or places[0][0] == spans[0].path):
+            path, chunk = places[0]
+            lines = searcher.workspace.lines(path)
+            numbers = range(chunk.line, min(chunk.end_line, len(lines)) + 1)
+            sets = (n for n in numbers if assigned_name(lines[n - 1]) == name)
+            found += [Span.of(path, lines, number, number) for number in itertools.islice(sets, 1)]
+    return found
+
+
+def passage(path: str, lines: list[str], first: int, last: int, budget: Budget) -> Observation:
+    """As many of the lines as fit, from the first."""
+    last = min(last, len(lines))
+    if first > last:
+        return Observation(f"{path} has {len(lines)} lines.")
+    count = budget.fitting([shorten(line) for line in lines[first - 1 : last][: budget.tokens]])
+    span = Span.of(path, lines, first, first + count - 1)
+    cut = (
+        f"Lines {span.end_line + 1}-{last} of {path} were left out."
+        if span.end_line < last
+        else None
+    )
+    return Observation(render([span]) + (f"\n[{cut}]" if cut else ""), (span,), cut)
+
+
+def render(spans: Sequence[Span], title: str = "") -> str:
+    """One file's spans. Lines are not numbered, because numbers cost a third as much again."""
+    rows: list[str] = []
+    for span in spans:
+        own = [shorten(line) for line in span.text.split("\n") if line.strip()]
+        if rows and own:
+            rows.append(own[0][: len(own[0]) - len(own[0].lstrip())] + "...")
+        rows += own
+    text = textwrap.dedent("\n".join(rows))
+    owner = f" ({title})" if title and title not in text else ""
+    fence = "```"
+    while fence in text:
+        fence += "`"
+    return f"{spans[0].path}:{spans[0].line}-{spans[-1].end_line}{owner}\n{fence}\n{text}\n{fence}"
+
+
+def _choose(hit: Hit, lines: list[str], weights: dict[str, float], budget: Budget) -> list[int]:
+    """The opening line, then lines by how close they are to the query's words."""
+    chunk = hit.chunk
+    numbers = range(chunk.line, min(chunk.end_line, len(lines)) + 1)
+    in_title = set(terms(chunk.title))
+    held = {number: weights.keys() & terms(lines[number - 1]) for number in numbers}
+
+    def nearness(number: int) -> float:
+        # What follows a match is likelier to hold the answer than what precedes it.
+        reach: dict[str, float] = {}
+        for other in range(number - 8, number + 5):
+            pull = 0.8 ** (number - other) if other <= number else 0.65 ** (other - number)
+            for term in held.get(other, ()):
+                reach[term] = max(reach.get(term, 0), pull)
+        return sum(pull * weights[t] * (0.4 if t in in_title else 1) for t, pull in reach.items())
+
+    head = [chunk.head] if 0 < chunk.head <= len(lines) else []
+    order = [*head, *sorted((n for n in numbers if n != chunk.head), key=nearness, reverse=True)]
+    room = Budget(budget.tokens - budget.count(hit.path) - 15, budget.count)
+    chosen = order[: room.fitting([shorten(lines[n - 1].strip()) for n in order])]
+    # A line with neither neighbour is a scrap, unless it is among the best.
+    best = chosen[: len(head) + 2]
+    return sorted(n for n in chosen if n in best or n - 1 in chosen or n + 1 in chosen)
+
+
+def _runs(numbers: list[int]) -> list[tuple[int, int]]:
+    groups = itertools.groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
+    runs = ([number for _, number in group] for _, group in groups)
+    return [(run[0], run[-1]) for run in runs]

@@ -1,0 +1,63 @@
+"""Lines of a file, counted as editors count them."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+CountTokens = Callable[[str], int]
+
+_BREAK = re.compile(r"\r\n|\r|\n")
+_LONGEST_SHOWN = 400
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this leaves form feeds and U+2028 inside their lines."""
+    lines = _BREAK.split(text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def shorten(line: str) -> str:
+    extra = len(line) - _LONGEST_SHOWN
+    return line if extra <= 0 else f"{line[:_LONGEST_SHOWN]} [{extra} more characters]"
+
+
+@dataclass(frozen=True)
+class Span:
+    """Lines as they were when they were read. Both ends count from 1 and are included."""
+
+    path: str
+    line: int
+    end_line: int
+    text: str
+
+    @classmethod
+    def of(cls, path: str, lines: Sequence[str], line: int, end_line: int) -> Self:
+        return cls(path, line, end_line, "\n".join(lines[line - 1 : end_line]))
+
+    def numbered(self) -> list[tuple[int, str]]:
+        return list(enumerate(self.text.split("\n"), self.line))
+
+
+@dataclass(frozen=True)
+class Observation:
+    text: str
+    spans: tuple[Span, ...] = ()
+    """What the text shows of the workspace's files."""
+    cut: str | None = None
+    """What was left out for lack of room."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    tokens: int
+    count: CountTokens
+
+    def fitting(self, lines: Sequence[str]) -> int:
+        """How many of the first lines fit. At least one, so that a reader always gets ahead."""
+        spent = 0
+        for index, line in enumerate(lines):
+            spent += self.count(line) + 1
+            if spent > self.tokens:
+                return max(index, 1)
+        return len(lines)

@@ -1,0 +1,197 @@
+"""A read-only view of one folder, with the editor's unsaved text laid over it."""
+
+import codecs
+import copy
+import difflib
+import itertools
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+import rignore
+
+from deskmate_tools.errors import ToolError
+from deskmate_tools.hidden import HiddenPaths, holds_private_key
+from deskmate_tools.spans import Span, split_lines
+
+MAX_FILE_BYTES = 20 * 2**20
+MAX_FILES = 200_000
+_WALK_SECONDS = 15
+_NEVER_SEARCHED = {
+    "node_modules", "__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache",
+    ".pytest_cache", ".ruff_cache", ".cache", ".gradle", ".next",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class WorkspacePath:
+    """A path that may be read: resolved, inside the workspace and not hidden."""
+
+    absolute: Path
+    relative: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    paths: list[str]
+    complete: bool
+
+
+class Workspace:
+    """A snapshot of the unsaved text, the ignore rules and the file list: make one per request."""
+
+    def __init__(
+        self, root: Path, unsaved: Mapping[Path, str] | None = None, own: Iterable[Path] = ()
+    ) -> None:
+        self.root = root.resolve()
+        self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
+        self._hidden = HiddenPaths(self.root, [path.resolve() for path in own])
+
+    def on_disk(self) -> Self:
+        """The same workspace without the editor's text."""
+        view = copy.copy(self)
+        view._unsaved = {}
+        return view
+
+    def locate(self, requested: str | Path) -> WorkspacePath:
+        try:
+            path = (self.root / requested).resolve()
+            is_folder = path.is_dir()
+        except (OSError, ValueError, RuntimeError):
+            raise ToolError(f"{str(requested)[:200]!r} is not a usable path.") from None
+        if not path.is_relative_to(self.root):
+            raise ToolError(f"{requested} is outside the workspace.")
+        # A link is hidden if either its own name or its target's is.
+        for spelling in (path, Path(os.path.normpath(self.root / requested))):
+            if spelling.is_relative_to(self.root):
+                relative = spelling.relative_to(self.root).as_posix()
+                if reason := self._hidden.reason(relative, is_folder=is_folder):
+                    raise ToolError(f"{requested} {reason}, so it is never read.")
+        return WorkspacePath(path, path.relative_to(self.root).as_posix())
+
+    def read(self, path: WorkspacePath) -> str:
+        """With the file's own line endings, and without a byte order mark."""
+        text = self._unsaved.get(path.absolute)
+        if text is None:
+            text = _decode(path.relative, self._read_disk(path))
+        if holds_private_key(text):
+            raise ToolError(f"{path.relative} holds a private key, so it is never read.")
+        return text
+
+    def lines(self, requested: str) -> list[str]:
+        return split_lines(self.read(self.locate(requested)))
+
+    def is_current(self, span: Span) -> bool:
+        try:
+            return Span.of(span.path, self.lines(span.path), span.line, span.end_line) == span
+        except ToolError:
+            return False
+
+    def _read_disk(self, path: WorkspacePath) -> bytes:
+        try:
+            status = path.absolute.stat()
+            if stat.S_ISDIR(status.st_mode):
+                raise ToolError(f"{path.relative} is a folder. list_files shows what it holds.")
+            if not stat.S_ISREG(status.st_mode):
+                raise ToolError(f"{path.relative} is a pipe, socket or device, not a file.")
+            if status.st_size > MAX_FILE_BYTES:
+                raise ToolError(f"{path.relative} is larger than {MAX_FILE_BYTES // 2**20} MB.")
+            return path.absolute.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            near = self.nearest(path.relative)
+            hint = f" Nearest: {', '.join(near)}." if near else ""
+            raise ToolError(f"{path.relative} does not exist.{hint}") from None
+        except OSError as error:
+            raise ToolError(f"{path.relative} cannot be read: {error.strerror}.") from None
+
+    def nearest(self, wrong: str) -> list[str]:
+        by_name: dict[str, list[str]] = {}
+        for path in self.listing.paths:
+            by_name.setdefault(path.rpartition("/")[2].lower(), []).append(path)
+        names = difflib.get_close_matches(PurePosixPath(wrong).name.lower(), by_name, 3, 0.6)
+        paths = [path for name in names for path in by_name[name]]
+        return difflib.get_close_matches(wrong, paths, 3, 0)
+
+    @cached_property
+    def unsaved_paths(self) -> list[str]:
+        """Searchable files whose text comes from the editor."""
+        inside = (path for path in self._unsaved if path.is_relative_to(self.root))
+        names = {path.relative_to(self.root).as_posix() for path in inside}
+        return [path for path in self.listing.paths if path in names]
+
+    @cached_property
+    def listing(self) -> Listing:
+        """The files that search may look at: neither hidden nor named by a `.gitignore`."""
+        deadline = time.monotonic() + _WALK_SECONDS
+        walk = self._walk(deadline)
+        paths = set(itertools.islice(walk, MAX_FILES))
+        complete = len(paths) < MAX_FILES and time.monotonic() < deadline
+        for path in self._unsaved:
+            if path.is_relative_to(self.root) and not path.exists():
+                relative = path.relative_to(self.root).as_posix()
+                if not self._hidden.reason(relative):
+                    paths.add(relative)
+        return Listing(sorted(paths), complete)
+
+    def _walk(self, deadline: float) -> Iterator[str]:
+        prefix = len(str(self.root / "-")) - 1
+        # In a home folder, dot-files are other programs' settings, histories and tokens.
+        is_home = self.root == Path.home().resolve()
+        faults: list[ToolError] = []
+
+        def relative(path: Path) -> str:
+            return str(path)[prefix:].replace(os.sep, "/")
+
+        def skip(path: Path) -> bool:
+            name = relative(path)
+            if (
+                path.name in _NEVER_SEARCHED
+                or not name.isprintable()
+                or time.monotonic() > deadline
+            ):
+                return True
+            try:
+                hidden = self._hidden.reason(name, is_folder=path.is_dir())
+            except ToolError as fault:  # the walker would swallow it
+                faults.append(fault)
+                return True
+            return bool(hidden) or (is_home and name.startswith("."))
+
+        walker = rignore.walk(
+            self.root,
+            ignore_hidden=False,
+            require_git=False,
+            # A folder that was opened by name is wanted, even if an enclosing one ignores it all.
+            read_parents_ignores=False,
+            should_exclude_entry=skip,
+        )
+        while True:
+            try:
+                path = next(walker, None)
+                if path is None:
+                    break
+                if stat.S_ISREG(path.lstat().st_mode):
+                    yield relative(path)
+            except OSError:  # an unreadable folder, or a file that has just gone
+                continue
+        if faults:
+            raise faults[0]
+
+
+def _decode(name: str, data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ToolError(f"{name} is UTF-16. Save it as UTF-8, or open it in the editor.")
+    if b"\0" in data:
+        raise ToolError(f"{name} is a binary file.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ToolError(
+            f"{name} is not UTF-8 (line {line}). Save it as UTF-8, or open it in the editor."
+        ) from None
