@@ -1,0 +1,1 @@
+"""Benchmarks. Each drives the real server; docs/benchmarks.md has their figures."""

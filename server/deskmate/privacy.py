@@ -4,8 +4,12 @@ import os
 
 
 def silence_libraries() -> None:
-    """Call before LangChain is imported: with a tracing variable set, it posts every prompt."""
+    """Call before they are imported.
+
+    With a tracing variable set, LangChain posts every prompt. The OpenAI client would pass the
+    user's OpenAI account details to whichever server is configured, and log whole requests.
+    """
     for name in list(os.environ):
-        if name.upper().startswith(("LANGCHAIN_", "LANGSMITH_")):
+        if name.upper().startswith(("LANGCHAIN_", "LANGSMITH_", "OPENAI_")):
             del os.environ[name]
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -5,8 +5,9 @@ import os
 import tomllib
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from deskmate.errors import UsageError
@@ -18,6 +19,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     model: str | None = None
+    endpoint: str | None = None
+    endpoint_timeout: float = Field(300, gt=0)
     window: int | None = Field(None, ge=1024)
     gpu_layers: int | None = Field(None, ge=0)
     threads: int | None = Field(None, ge=1)
@@ -33,6 +36,18 @@ class Settings(BaseSettings):
     max_steps: int = Field(6, ge=0)
     max_seconds: float = Field(180, gt=0)
     context_tokens: int | None = Field(None, ge=100)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _base_url(cls, url: str | None) -> str | None:
+        if not url:
+            return None
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("it must look like http://localhost:11434/v1")
+        if parts.username or parts.query:
+            raise ValueError("it must hold no credentials: put the key in DESKMATE_API_KEY")
+        return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/') or '/v1'}"
 
     @classmethod
     def settings_customise_sources(
@@ -53,7 +68,7 @@ def load_settings(file: Path) -> Settings:
         near = difflib.get_close_matches(name.lower(), names, n=1)
         cure = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(names)}."
         raise UsageError(f"{file} has an unknown setting, `{name}`. {cure}")
-    _reject_misspelt_variables([*names, "home", "models"])
+    _reject_misspelt_variables([*names, "home", "models", "api_key"])
     try:
         return Settings(**values)
     except ValidationError as error:
@@ -61,7 +76,8 @@ def load_settings(file: Path) -> Settings:
         name = str(first["loc"][0])
         variable = _PREFIX + name.upper()
         place = variable if os.environ.get(variable) else f"`{name}` in {file}"
-        raise UsageError(f"{place} is wrong: {first['msg']}.") from None
+        fault = first["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{place} is wrong: {fault}.") from None
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -64,6 +64,8 @@ class Workspace:
             is_folder = path.is_dir()
         except (OSError, ValueError, RuntimeError):
             raise ToolError(f"{str(requested)[:200]!r} is not a usable path.") from None
+        if (shown := str(requested).encode(errors="replace").decode()) != str(requested):
+            raise ToolError(f"{shown} cannot be read: its name is not UTF-8. Rename it.")
         if not path.is_relative_to(self.root):
             raise ToolError(f"{requested} is outside the workspace.")
         # A link is hidden if either its own name or its target's is.

@@ -59,8 +59,8 @@ class Assistant:
         settings = load_settings(self._folders.settings)
         with searcher_for(scope, self._folders, transcript.progress, _INDEXING_SECONDS) as searcher:
             recent = await asyncio.to_thread(threads.recent, transcript.thread)
-            if self._status.state != "ready":
-                self._set(state="loading")
+            warm = self._status.state == "ready"
+            self._set(state="busy" if warm else "loading", endpoint=settings.endpoint or "")
             model = await self._backend.open(settings, transcript)
             self._set(state="busy", model=model.model, device=model.device)
             shares = Shares.of(model, settings)

@@ -53,6 +53,8 @@ class Desk:
                 chunks.append(chunk)
                 for fraction in chunk.response_metadata.get("evaluated", ()):
                     self.transcript.progress("Reading", fraction)
+                for notice in chunk.response_metadata.get("notices", ()):
+                    self.transcript.notice(notice)
                 if chunk.text:
                     first_text = first_text or time.monotonic()
                     show(str(chunk.text))

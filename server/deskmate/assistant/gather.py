@@ -114,6 +114,8 @@ class Gatherer:
                 return
         elif not routing.is_about_workspace(query, searcher.workspace.root.name, results.hits):
             return
+        elif routing.asks_where_defined(query):  # its uses would only mislead
+            results = Results([h for h in results.hits if h.named] or results.hits, results.weights)
         budget = desk.budget(self._left)
         found = await asyncio.to_thread(excerpts, searcher, budget, results)
         self._take(found, "search", query=query)

@@ -34,6 +34,7 @@ _OVERVIEW = re.compile(
     r" (this|the) (project|repo(sitory)?|codebase|workspace|package|library)( do| about| for)?\W*$",
     re.IGNORECASE,
 )
+_WHERE_DEFINED = re.compile(r"\b(where|file|module)\b.*\b(defined|declared|implemented)\b", re.I)
 _REFERS_BACK = re.compile(r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they)\b", re.I)
 _ARITHMETIC = re.compile(r"\(*\d[\d.()]*(\s*(\*\*|[*×÷^+]|//|(?<=\s)[-/%])\s*\(*\d[\d.()]*)+")
 _PATH = re.compile(r"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+)(?::(\d+)(?:-(\d+))?)?")
@@ -62,6 +63,10 @@ def points_at_document(text: str) -> bool:
 
 def asks_for_overview(text: str) -> bool:
     return _OVERVIEW.search(text) is not None
+
+
+def asks_where_defined(text: str) -> bool:
+    return _WHERE_DEFINED.search(text[:500]) is not None
 
 
 def refers_back(text: str) -> bool:

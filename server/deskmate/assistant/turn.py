@@ -104,6 +104,8 @@ class Status(Wire):
     model: str = ""
     device: str = ""
     message: str = ""
+    endpoint: str = ""
+    """Where code is being sent, if anywhere."""
     tokens_per_second: float | None = None
 
 

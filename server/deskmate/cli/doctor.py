@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import sys
+import time
 from importlib import metadata
 from pathlib import Path
 
@@ -13,10 +14,10 @@ from deskmate.cli.models import better_model, model_in_use
 from deskmate.engine import messages
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
-from deskmate.model.backend import engine_for
+from deskmate.model.backend import Backend, engine_for
 from deskmate.model.machine import Machine
 from deskmate.model.store import ModelStore, check_gguf
-from deskmate.settings import load_settings
+from deskmate.settings import Settings, load_settings
 
 
 def doctor() -> None:
@@ -27,6 +28,26 @@ def doctor() -> None:
     )
     _row("Settings", f"{folders.settings}{'' if folders.settings.exists() else ' (not there)'}")
     settings = load_settings(folders.settings)
+    if settings.endpoint:
+        asyncio.run(_examine_endpoint(folders, settings))
+    else:
+        _examine_engine(folders, settings)
+
+
+async def _examine_endpoint(folders: Folders, settings: Settings) -> None:
+    _row("Endpoint", str(settings.endpoint))
+    model = await Backend(folders).open(settings, Display())
+    _row("Model", model.model)
+    _row("Device", model.device)
+    started = time.monotonic()
+    await model.ainvoke("Say hello.", max_tokens=8)
+    _row("Reply", f"in {time.monotonic() - started:.1f} s")
+    model = await Backend(folders).open(settings, Display())  # loaded by now, so Ollama tells
+    told = "" if getattr(model, "window_is_known", False) else " (not told: see `window`)"
+    _row("Window", f"{model.window} tokens{told}")
+
+
+def _examine_engine(folders: Folders, settings: Settings) -> None:
     machine, store = Machine.probe(), ModelStore(folders.models)
     gpus = ", ".join(machine.gpus) or "no GPU that this build can use"
     _row("Machine", f"{machine.cores} cores, {machine.ram_gb:.0f} GB of RAM, {gpus}")

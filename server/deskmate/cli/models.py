@@ -37,13 +37,17 @@ def list_models() -> None:
             table.add_row("*" * (file == current), Text(file.stem), f"{size:.1f} GB", "", "yes", "")
     Console().print(table)
     print(f"\n* is in use. Models are kept in {store.folder}.")
-    if advice := better_model(store, machine, current):
+    if endpoint := load_settings(Folders.from_environment().settings).endpoint:
+        print(f"None of these is used while `endpoint` is set: code is sent to {endpoint}.")
+    elif advice := better_model(store, machine, current):
         print(advice)
 
 
 def model_in_use(store: ModelStore) -> Path | Reference | None:
-    name = load_settings(Folders.from_environment().settings).model
-    return store.locate(name) if name else store.default()
+    settings = load_settings(Folders.from_environment().settings)
+    if settings.endpoint:
+        return None
+    return store.locate(settings.model) if settings.model else store.default()
 
 
 def better_model(store: ModelStore, machine: Machine, current: Path | Reference | None) -> str:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.turn import Question, Scope, Turn
+from deskmate.assistant.turn import Question, Scope, Status, Turn
 from deskmate.cli.display import Display
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
@@ -50,7 +50,14 @@ def chat(root: Path, thread: str | None) -> None:
 
 def new_assistant() -> Assistant:
     folders = Folders.from_environment()
-    return Assistant(folders, Backend(folders))
+    told: set[str] = set()
+
+    def report(status: Status) -> None:
+        if status.endpoint and status.endpoint not in told:
+            told.add(status.endpoint)
+            print(f"Code is sent to {status.endpoint}.", file=sys.stderr)
+
+    return Assistant(folders, Backend(folders), report)
 
 
 def _read_line() -> str | None:

@@ -33,6 +33,7 @@ class ChatModel(BaseChatModel):
 
     A stream's last chunk has the usage and `finish_reason`. Chunks before the first text may have
     `evaluated`: the share of the prompt that has been read, in a list so that chunks add up.
+    Any chunk may have `notices` for the user.
     """
 
     model: str

@@ -17,8 +17,8 @@ _HISTORY_PATH = re.compile(
 )
 _ASKS_FOR_TESTS = re.compile(r"\b(tested|(wh(at|ich)|the|any|unit) tests?|tests? (for|of))\b", re.I)
 _KIND_OF_THING = re.compile(
-    r"\b(?:(?<=which )(?:function|class|method|file|module)|(?<=how )\w+|use[sd]?|defined|(?<=by )default"
-    r"|project|code|happens?|works?|explain|show)\b",
+    r"\b(?:(?<=which )(?:function|class|method|file|module)|(?<=how )\w+|use[sd]?|defined"
+    r"|(?<=by )default|project|code|happens?|works?|explain|show)\b",
     re.IGNORECASE,
 )
 _ASKS_FOR_HISTORY = re.compile(

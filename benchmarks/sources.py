@@ -1,0 +1,40 @@
+"""Source releases from the package index that the lock file names, unpacked into a cache."""
+
+import html
+import re
+import shutil
+import tarfile
+import tempfile
+import tomllib
+import urllib.request
+from pathlib import Path
+from urllib.parse import urljoin
+
+import platformdirs
+
+CACHE = platformdirs.user_cache_path("deskmate-dev")
+
+
+def source_release(pin: str, only: str = "") -> Path:
+    """`pin` is name==version. `only` keeps just one folder of the release."""
+    name, version = pin.split("==")
+    target = CACHE / "sources" / f"{name}-{version}"
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            tempfile.TemporaryDirectory(dir=target.parent) as staging,
+            urllib.request.urlopen(_archive_url(name, version), timeout=300) as download,
+            tarfile.open(fileobj=download, mode="r|gz") as archive,
+        ):
+            wanted = (m for m in archive if m.name.partition("/")[2].startswith(only))
+            archive.extractall(staging, wanted, filter="data")
+            shutil.move(next(Path(staging).iterdir()), target)
+    return target / only
+
+
+def _archive_url(name: str, version: str) -> str:
+    lock = tomllib.loads((Path(__file__).parents[1] / "uv.lock").read_text("utf-8"))
+    index = f"{lock['package'][0]['source']['registry']}/{name.lower()}/"
+    with urllib.request.urlopen(index, timeout=300) as page:
+        links: list[str] = re.findall(r'href="([^"]+)"', page.read().decode())
+    return urljoin(index, html.unescape(next(u for u in links if f"-{version}.tar.gz" in u)))

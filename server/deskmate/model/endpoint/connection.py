@@ -1,0 +1,105 @@
+"""Reaches the server, and says in plain words what went wrong."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
+
+KEY_VARIABLE = "DESKMATE_API_KEY"
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|maximum model length|max_model_len|too many tokens"
+    r"|(prompt|input) (is )?too long",
+    re.IGNORECASE,
+)
+_NO_TOOLS = re.compile(r"not support tools|enable-auto-tool-choice|requires --jinja")
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+
+
+class ToolsUnsupportedError(DeskmateError):
+    """The server, as it was started, takes no tools."""
+
+
+class NotFoundError(DeskmateError):
+    """The server has no such path or model."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    url: str
+    timeout: float
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+    @contextlib.asynccontextmanager
+    async def client(self) -> AsyncIterator[openai.AsyncOpenAI]:
+        """The library retries refused connections, time-outs, 429 and 5xx twice, with back-off."""
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError(f"{KEY_VARIABLE} holds a character that a key cannot have.")
+        # A redirect, or a proxy meant for the internet, would take the code somewhere else.
+        is_local = _LOOPBACK.fullmatch(urlsplit(self.url).hostname or "")
+        http = httpx2.AsyncClient(follow_redirects=False, trust_env=not is_local)
+        timeout = httpx2.Timeout(self.timeout, connect=min(self.timeout, 10))
+        try:
+            async with openai.AsyncOpenAI(
+                base_url=self.url, api_key=key or "none", timeout=timeout, http_client=http
+            ) as client:
+                yield client
+        except (openai.OpenAIError, httpx2.HTTPError, json.JSONDecodeError) as error:
+            raise self._explain(error, key) from None
+
+    def _explain(self, error: Exception, key: str) -> DeskmateError:
+        server, said = f"The server at {self.host}", _said(error, key)
+        status = error.status_code if isinstance(error, openai.APIStatusError) else None
+        cause = error.__cause__ or error
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+            return DeskmateError(
+                f"{server} refused the connection or cannot be reached ({_said(cause, key)}). "
+                "Start it, or correct the `endpoint` setting."
+            )
+        if isinstance(cause, httpx2.TimeoutException):
+            return DeskmateError(
+                f"{server} was silent for {self.timeout:g} s. Ask again, or raise "
+                "`endpoint_timeout`."
+            )
+        if isinstance(cause, httpx2.TransportError):
+            return self.cut_off()
+        if status in (401, 403):
+            cure = f"Check {KEY_VARIABLE}" if key else f"Put your API key in {KEY_VARIABLE}"
+            return DeskmateError(f"{server} refused access (HTTP {status}). {cure}.")
+        if status == 429:
+            return DeskmateError(f"{server} is busy or rate-limited (HTTP 429: {said}). Try later.")
+        if status == 404:
+            return NotFoundError(
+                f"{server} answered HTTP 404: {said}. Check the `model` setting, and that "
+                "`endpoint` ends in /v1."
+            )
+        if status == 413 or _TOO_LONG.search(said):
+            return PromptTooLongError(
+                f"{server} finds the prompt too long: {said}. Set `window` to its context size."
+            )
+        if _NO_TOOLS.search(said):
+            return ToolsUnsupportedError(f"{server} takes no tools: {said}.")
+        what = f"HTTP {status}: {said}" if status else said
+        return DeskmateError(f"{server} failed ({what}). Ask again, or see the server's log.")
+
+    def cut_off(self) -> DeskmateError:
+        return DeskmateError(f"The server at {self.host} cut its reply off midway. Ask again.")
+
+
+def _said(error: BaseException, key: str) -> str:
+    body = getattr(error, "body", None)
+    text = str(body.get("message", body) if isinstance(body, dict) else body or error)
+    text = text.replace(key, "[key]") if key else text
+    return " ".join(text.split())[:300].rstrip(".") or type(error).__name__

@@ -1,0 +1,197 @@
+import asyncio
+
+import pytest
+
+from deskmate.assistant import past
+from deskmate.assistant.turn import Diagnostic, Focus
+from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
+from tests.support.turns import calls, garbles, hangs, says
+from tests.support.waiting import until
+
+SERVER = "import os\n\nLISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n"
+PORT = "Which port does the server listen on?"
+
+
+@pytest.fixture(autouse=True)
+def files(write):
+    write({"server.py": SERVER, "README.md": "# Shop\nA Python list of hats. Hello, France!\n"})
+
+
+def places(turn):
+    return [(c.path, c.line, c.end_line) for c in turn.citations]
+
+
+async def test_the_usual_question_costs_one_call_and_is_cited(bench):
+    turn = await bench.ask(PORT, says("It listens on 8123."))
+    assert "LISTEN_PORT = 8123" in bench.prompt
+    assert [step.tool for step in turn.steps] == ["search"]
+    assert (turn.ending, places(turn)) == ("answered", [("server.py", 3, 3)])
+    assert "".join(bench.heard.of("text")) == turn.answer
+    assert [status.state for status in bench.statuses] == ["loading", "busy", "ready"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Hello!", "thanks a lot", "What is the capital of France?", "How do I sort a list in Python?",
+     "What is a server?", "Write a haiku about hats"],
+)  # fmt: skip
+async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, text):
+    turn = await bench.ask(text, says("Fine."))
+    assert (turn.steps, turn.citations, bench.messages[-1].text) == ([], [], text)
+
+
+@pytest.mark.parametrize(
+    ("text", "tool", "shown"),
+    [
+        ("What is 1234 * 5678?", "calculate", "= 7006652"),
+        ("What does server.py import?", "read_file", "import os"),
+        ("What is this project?", "read_file", "list of hats"),
+    ],
+)
+async def test_the_obvious_first_step_is_taken_in_code(bench, text, tool, shown):
+    turn = await bench.ask(text, says("So."))
+    assert [step.tool for step in turn.steps] == [tool]
+    assert shown in bench.prompt
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("¿Cuál es el puerto?", "español"),
+        ("포트가 뭐예요?", "한국어"),
+        ("Wo ist der Port?", "Deutsch"),
+    ],
+)
+async def test_it_is_asked_to_answer_in_the_questions_language(bench, text, hint):
+    await bench.ask(text, says("8123"))
+    assert hint in bench.messages[-1].text
+
+
+async def test_steps_are_shown_as_they_happen_and_thoughts_are_not_the_answer(bench):
+    turn = await bench.ask(
+        "Zork?",
+        calls("read_file", "Let me look.", path="server.py", start=3, end=3),
+        says("See server.py:3."),
+        unsaved={"server.py": SERVER.replace("8123", "9000")},
+    )
+    assert bench.observations == ["3: LISTEN_PORT = 9000"]
+    kinds = [event[0] for event in bench.heard.events]
+    assert kinds == ["thread", *["text"] * 3, "step", *["text"] * 4]
+    assert (turn.answer, places(turn)) == ("See server.py:3.", [("server.py", 3, 3)])
+    assert (turn.usage.cached_tokens, turn.usage.output_tokens) == (2, 4)
+
+
+async def test_what_was_not_read_is_neither_cited_nor_linked(bench):
+    answer = "See [it](made/up.py), made/up.py:3, server.py:7 and `f[0](x)`."
+    turn = await bench.ask("Zork?", calls("read_file", path="server.py", end=1), says(answer))
+    assert places(turn) == []
+    assert turn.answer == "See it, made/up.py:3, server.py:7 and `f[0](x)`."
+
+
+@pytest.mark.parametrize(
+    ("setting", "script", "ending"),
+    [
+        ("max_steps = 2", [calls("grep", pattern="a"), calls("grep", pattern="b")], "out_of_steps"),
+        ("max_seconds = 1e-9", [calls("grep", pattern="a")], "out_of_time"),
+        ("", [calls("grep", pattern="a"), calls("grep", "Again.", pattern="a")], "repeated_call"),
+        ("", [garbles(), garbles()], "broken_call"),
+    ],
+)
+async def test_at_a_limit_it_still_answers(bench, folders, setting, script, ending):
+    folders.settings.write_text(setting)
+    turn = await bench.ask("Zork?", *script, says("So far, nothing."))
+    assert (turn.ending, turn.answer) == (ending, "So far, nothing.")
+    assert bench.model.requests[-1][1]["tool_choice"] == "none"
+    assert "found so far" in turn.notices[-1]
+
+
+async def test_a_model_that_will_only_call_tools_still_ends_in_words(bench):
+    turn = await bench.ask("Zork?", *[calls("read_file", path="server.py")] * 3)
+    assert turn.answer == "I could not work out an answer. I read: server.py."
+
+
+async def test_a_cut_off_answer_says_so(bench):
+    turn = await bench.ask("Zork?", says("It was", finish="length"))
+    assert (turn.ending, "max_tokens" in turn.notices[0]) == ("out_of_tokens", True)
+
+
+async def test_a_thread_resumes_after_a_restart_with_its_prefix_unchanged(bench, folders, root):
+    first = await bench.ask(PORT, calls("grep", pattern="os"), says("8123."))
+    before = bench.messages
+    bench.restart()
+    turn = await bench.ask("Zork?", says("As server.py:3 says."), thread=first.thread)
+    assert bench.messages[: len(before)] == before
+    assert places(turn) == [("server.py", 3, 3)]
+    assert [(t.title, t.turns) for t in past.list_threads(folders, root)] == [(PORT, 2)]
+
+
+async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
+    await bench.ask(PORT, says("See the constant."), thread="t")
+    write({"server.py": SERVER.replace("8123", "9000")})
+    turn = await bench.ask("Zork?", says("As server.py:3 says."), thread="t")
+    assert "8123" not in bench.prompt
+    assert "server.py changed" in bench.prompt
+    assert places(turn) == []
+
+
+async def test_every_prompt_fits_and_the_user_hears_what_was_left_out(bench, write):
+    write({"long.txt": "some words on a line\n" * 2000})
+    bench.model.window = 1024
+    notices = []
+    for _ in range(5):
+        reads = [calls("read_file", path="long.txt", start=start) for start in (1, 500, 900)]
+        notices += (await bench.ask("Zork?", *reads, says("word " * 90), thread="t")).notices
+        for messages, options in bench.model.requests:
+            size = bench.model.count_prompt(messages, options["tools"])
+            assert size + options["max_tokens"] <= 1024
+    for part in ("of long.txt were left out", "did not fit the prompt", "fit the model's window"):
+        assert any(part in notice for notice in notices)
+
+
+async def test_a_prompt_that_the_model_refuses_is_trimmed_and_sent_again(bench):
+    await bench.ask("Zork?", says("word " * 400), thread="t")
+    turn = await bench.ask("Zork!", PromptTooLongError("no"), says("Fine."), thread="t")
+    assert (turn.answer, len(bench.messages)) == ("Fine.", 2)
+
+
+@pytest.mark.parametrize(("text", "message"), [(" ", "empty"), ("word " * 9000, "Shorten it")])
+async def test_an_unusable_question_is_refused(bench, text, message):
+    with pytest.raises(UsageError, match=message):
+        await bench.ask(text)
+
+
+async def test_a_selection_is_context_and_a_long_one_is_cut_aloud(bench, root):
+    text = "value = {braces}\n" * 3000
+    focus = Focus("a.py", root / "a.py", text, (2, 2900), diagnostics=(Diagnostic(2, "unused"),))
+    turn = await bench.ask("Why?", says("So."), focus=focus, unsaved={"a.py": text})
+    assert "a.py:2-" in bench.prompt
+    assert "value = {braces}" in bench.prompt
+    assert "Line 2: unused" in bench.prompt
+    assert turn.notices[0].endswith("-2900 of a.py were left out.")
+
+
+async def test_selected_text_comes_from_any_buffer_but_a_secret_one(bench, root):
+    await bench.ask("Why?", says("So."), focus=Focus("Untitled", None, "a\nb", (2, 2)), root=None)
+    assert "```\nb\n```" in bench.prompt
+    secret = Focus(".env", root / ".env", "TOKEN=hunter2", (1, 1))
+    turn = await bench.ask("Why?", says("So."), focus=secret)
+    assert "hunter2" not in bench.prompt
+    assert "secret" in turn.notices[0]
+
+
+async def test_a_cancelled_turn_keeps_what_was_said(bench, folders, root):
+    task = asyncio.create_task(bench.ask("Zork?", hangs("So far"), thread="t"))
+    await asyncio.sleep(0)
+    await until(lambda: len(bench.heard.of("text")) == 2)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    [turn] = past.read_thread(folders, root, "t")
+    assert (turn.answer, turn.ending) == ("So far", "cancelled")
+
+
+async def test_a_failed_turn_does_not_spoil_the_next(bench):
+    with pytest.raises(DeskmateError, match="out of memory"):
+        await bench.ask("Zork?", DeskmateError("out of memory"), thread="t")
+    assert (bench.statuses[-1].state, bench.statuses[-1].message) == ("error", "out of memory")
+    assert (await bench.ask("Zork?", says("Fine."), thread="t")).answer == "Fine."

@@ -1,0 +1,90 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from deskmate import gpu_backend
+from deskmate.cli import doctor
+from deskmate.errors import DeskmateError
+from deskmate.model.machine import Machine
+from tests.support.fake_server import status, text
+
+pytestmark = pytest.mark.slow
+DESKMATE = [sys.executable, "-m", "deskmate"]
+
+
+@pytest.fixture
+def run(root, write):
+    write({"src/port.py": "LISTEN_PORT = 8123\n", ".git/HEAD": ""})
+    return lambda *arguments, given="": subprocess.run(
+        [*DESKMATE, *arguments], cwd=root / "src", input=given, capture_output=True, text=True
+    )
+
+
+def test_piped_output_is_the_plain_answer_and_its_sources(run, fake):
+    fake.script.append(text("It is **8123**.\x1b[2J"))
+    done = run("ask", "What is LISTEN_PORT?")
+    assert (done.returncode, done.stdout) == (
+        0,
+        "It is **8123**.[2J\n\nSources:\n  src/port.py:1\n",
+    )
+    assert "→ search" in done.stderr
+    assert f"Code is sent to {fake.url}" in done.stderr
+
+
+def test_a_thread_goes_on_across_commands(run, fake):
+    fake.script += [text("One."), text("Two."), text("Three.")]
+    turn = json.loads(run("ask", "-", "--json", given="First?").stdout)
+    assert {"thread", "answer", "ending", "citations", "steps", "usage"} <= turn.keys()
+    assert (
+        run("chat", "--thread", turn["thread"], given="Next?\n\nLast?\n").stdout == "Two.\nThree.\n"
+    )
+    assert "First?\nOne.\nNext?" in fake.prompt
+    assert json.loads(run("threads", "--json").stdout)["threads"][0]["turns"] == 3
+    assert "## Last?\n\nThree." in run("threads", turn["thread"]).stdout
+
+
+def test_search_needs_no_model(run):
+    assert run("search", "listen", "port").stdout == "src/port.py:1-1\n"
+    assert json.loads(run("search", "port", "--json").stdout)["hits"][0]["endLine"] == 1
+    assert run("search", "zork").returncode == 1
+
+
+def test_a_failure_is_one_line_and_an_exit_code(run, fake):
+    fake.script.append(status(401))
+    for arguments, code in [(["ask", "Hi"], 1), (["ask", "Hi", "-w", "gone"], 2), (["ask", ""], 2)]:
+        done = run(*arguments)
+        assert done.returncode == code
+        assert done.stderr.splitlines()[-1].startswith("deskmate: ")
+        assert "Traceback" not in done.stderr
+
+
+def test_ctrl_c_cancels_and_keeps_what_was_said(run, fake, root):
+    fake.script.append(text("So far", hang=True))
+    command = [*DESKMATE, "ask", "Hi", "--thread", "t"]
+    with subprocess.Popen(
+        command,
+        cwd=root,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.read(6) == b"So far"
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert "So far" in run("threads", "t").stdout
+
+
+def test_doctor_measures_the_real_model(run, with_small_model):
+    done = run("doctor")
+    assert done.returncode == 0
+    assert all(part in done.stdout for part in ("SmolLM2-135M", "Device", "tokens/s"))
+
+
+def test_doctor_gives_the_command_for_an_unused_gpu(monkeypatch, capsys):
+    monkeypatch.setattr(gpu_backend, "detect", lambda: "cuda")
+    monkeypatch.setattr(Machine, "probe", lambda: Machine(16, 8))
+    with pytest.raises(DeskmateError, match="deskmate model pull"):
+        doctor.doctor()
+    assert "install.py --backend cuda" in capsys.readouterr().out

@@ -1,0 +1,54 @@
+import contextlib
+import json
+import os
+
+import psutil
+import pytest
+from hypothesis import HealthCheck, settings
+
+from deskmate.folders import Folders
+from deskmate.privacy import silence_libraries
+
+silence_libraries()
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+pytest_plugins = ["tests.support.real", "tests.support.turns", "tests.support.fake_server"]
+
+
+def stop_engines(folder):
+    for card in folder.glob("*.json"):
+        with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError):
+            process = psutil.Process(json.loads(card.read_text())["pid"])
+            if str(card.with_suffix("")) in process.cmdline():
+                process.kill()
+
+
+@pytest.fixture(autouse=True)
+def folders(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("DESKMATE_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("DESKMATE_HOME", str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
+    folders = Folders.from_environment()
+    yield folders
+    stop_engines(folders.engines)
+
+
+@pytest.fixture
+def root(tmp_path):
+    folder = tmp_path / "my é #1 100%"
+    folder.mkdir()
+    return folder.resolve()
+
+
+@pytest.fixture
+def write(root):
+    def write(files):
+        for name, content in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    return write

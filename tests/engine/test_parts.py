@@ -1,0 +1,71 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deskmate.engine.jobs import Job, JobQueue
+from deskmate.engine.messages import Generate, Gpu, Sampling
+from deskmate.engine.placement import Footprint, describe_device, layers_to_try
+from deskmate.engine.sampler import Sampler
+from deskmate.engine.text_stream import TextStream
+
+GB = 2**30
+
+
+@given(st.text("ab😀한\n"), st.integers(1, 5), st.text("ab", min_size=2, max_size=3))
+def test_streamed_text_is_whole_and_ends_before_the_stop(text, size, stop):
+    stream, data, shown = TextStream([stop]), text.encode(), ""
+    for start in range(0, len(data), size):
+        shown += stream.feed(data[start : start + size])
+        if stream.stopped:
+            break
+    assert shown + stream.flush() == text.split(stop)[0]
+
+
+def draws(count, logits, **settings):
+    sampler = Sampler(Sampling(**settings))
+    return [sampler.choose(np.array(logits, np.float32)) for _ in range(count)]
+
+
+def test_sampling_follows_the_odds_within_top_p():
+    seen = Counter(draws(3000, np.log([0.1, 0.6, 0.3]), temperature=1, top_p=0.85, seed=1))
+    assert seen[0] == 0
+    assert seen[1] / 3000 == pytest.approx(2 / 3, abs=0.03)
+
+
+def test_a_seed_repeats_a_reply():
+    first, again, other = (draws(30, [1, 1, 1], temperature=1, seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_penalties():
+    assert draws(4, [2.5, 1], frequency_penalty=1) == [0, 0, 1, 0]
+    assert draws(4, [2.5, 1], presence_penalty=2) == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("free_gb", "expected"),
+    [([24], [33, 27, 21, 15, 9, 3, 0]), ([3.7], [16, 10, 4, 0]), ([4, 4], [33]), ([], [0])],
+)
+def test_all_layers_go_to_the_gpu_or_as_many_as_fit(free_gb, expected):
+    gpus = [Gpu("card", int(gb * GB), 24 * GB) for gb in free_gb]
+    assert list(layers_to_try(Footprint(33, 5 * GB, GB), gpus))[: len(expected)] == expected
+
+
+def test_the_device_says_how_much_is_offloaded():
+    gpus = [Gpu("RTX", GB, GB)]
+    assert describe_device(gpus, 33, 33, 4) == "GPU (RTX; all 33 layers)"
+    assert describe_device(gpus, 9, 33, 4) == "GPU (RTX; 9 of 33 layers)"
+    assert describe_device(gpus, 0, 33, 4) == "CPU (4 threads)"
+
+
+def test_turns_run_in_order_and_before_background_work():
+    queue = JobQueue()
+    idle, first, second = (Job(Generate("", background=b), print) for b in (True, False, False))
+    for job in (idle, first, second):
+        queue.add(job)
+    assert queue.must_stop(idle)
+    assert not queue.must_stop(first)
+    assert [queue.take(0) for _ in range(4)] == [first, second, idle, None]

@@ -1,0 +1,99 @@
+import shutil
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deskmate_memory.database import StoreError
+from deskmate_memory.history import fit_history
+from deskmate_memory.records import Cut, StoredSpan, StoredStep, StoredTurn
+from deskmate_memory.threads import Recent, Threads
+
+SAMPLE = StoredTurn(
+    question="Which port? 😀",
+    prompt="a.py:1-1\nPORT = 1\nWhich port? 😀",
+    answer="Port 1.",
+    steps=(StoredStep(tool="grep", arguments={"pattern": "PORT"}, thought="hm", observation="1"),),
+    spans=(StoredSpan(path="a.py", line=1, end_line=1, text="PORT = 1"),),
+    citations=(("a.py", 1, 1),),
+)
+
+
+@pytest.fixture
+def threads(folders, root):
+    return Threads(folders.memory, root)
+
+
+def size(messages):
+    return sum(len(message.text) + 1 for message in messages)
+
+
+def test_a_workspace_has_its_own_threads_by_any_spelling(threads, folders, root, tmp_path):
+    threads.append("t", SAMPLE)
+    (tmp_path / "link").symlink_to(root)
+    assert Threads(folders.memory, tmp_path / "link").turns("t") == {0: SAMPLE}
+    assert Threads(folders.memory, tmp_path).summaries() == []
+    assert stat.S_IMODE(threads.file.stat().st_mode) == 0o600
+
+
+def test_format_1_opens(threads):
+    threads.file.parent.mkdir()
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), threads.file)
+    assert threads.turns("sample") == {0: SAMPLE}
+
+
+def test_writers_at_once_lose_nothing(threads):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: threads.append("t", SAMPLE), range(24)))
+    assert list(threads.turns("t")) == list(range(24))
+
+
+def test_a_newer_database_is_refused_untouched(threads):
+    threads.append("t", SAMPLE)
+    database = sqlite3.connect(threads.file)
+    database.execute("PRAGMA user_version = 999")
+    database.close()
+    before = threads.file.read_bytes()
+    with pytest.raises(StoreError, match="newer"):
+        threads.append("t", SAMPLE)
+    assert threads.file.read_bytes() == before
+
+
+def test_a_damaged_database_is_set_aside(threads):
+    threads.append("t", SAMPLE)
+    threads.file.write_bytes(b"junk" * 999)
+    with pytest.raises(StoreError, match="set aside"):
+        threads.summaries()
+    assert next(threads.file.parent.glob("damaged-*")).read_bytes() == b"junk" * 999
+    assert threads.summaries() == []
+
+
+@given(st.lists(st.tuples(*[st.integers(1, 60)] * 3), max_size=12), st.integers(0, 400))
+def test_history_fits_and_holds_whole_turns(sizes, budget):
+    turns = {
+        number: StoredTurn(
+            question="q" * q,
+            prompt="p" * (q + o),
+            answer="a" * a,
+            steps=(StoredStep(tool="t", arguments={}, observation="o" * o),) * (o % 3),
+        )
+        for number, (q, o, a) in enumerate(sizes)
+    }
+    history = fit_history(Recent(turns, Cut()), budget, size, lambda _: True)
+    shape = "".join(message.type[0] for message in history.messages).replace("at", "")
+    assert size(history.messages) <= budget
+    assert shape == "ha" * (len(turns) - history.cut.kept_from)
+
+
+def test_a_long_thread_is_trimmed_rarely(threads):
+    before, rewrites = [], 0
+    for _ in range(40):
+        history = fit_history(threads.recent("t"), 600, size, lambda _: True)
+        rewrites += history.messages[: len(before)] != before
+        before = history.messages
+        threads.append("t", SAMPLE, history.cut)
+    assert 0 < rewrites <= 8

@@ -1,0 +1,163 @@
+"""Choosing and downloading models, against a hub of our own on loopback."""
+
+import asyncio
+import json
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import huggingface_hub
+import pytest
+
+from deskmate.cli.models import better_model
+from deskmate.errors import DeskmateError
+from deskmate.model.catalog import fitting
+from deskmate.model.choose import choose_model
+from deskmate.model.machine import Machine
+from deskmate.model.reference import Reference
+from deskmate.model.store import ModelStore
+from tests.support.turns import Heard
+from tests.support.waiting import until
+
+LAPTOP = Machine(ram_gb=16, cores=8)
+TWO_B = "unsloth/Qwen3.5-2B-GGUF", "Qwen3.5-2B-Q4_K_M.gguf"
+WEIGHTS = b"GGUF" + bytes(1000)
+
+
+class Hub(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        if TWO_B[0] not in self.path:
+            self.send_error(403)
+            return
+        listing = [{"type": "file", "path": TWO_B[1], "size": len(WEIGHTS), "oid": "1"}]
+        body = json.dumps(listing).encode() if "/tree/" in self.path else WEIGHTS
+        self.send_response(200)
+        for name, value in {
+            "Content-Length": len(body),
+            "ETag": "1",
+            "X-Repo-Commit": "a" * 40,
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET" and body is WEIGHTS:
+            self.server.downloading.set()
+            self.server.go_on.wait()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.asked, server.downloading, server.go_on = [], threading.Event(), threading.Event()
+    server.go_on.set()
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("HF_ENDPOINT", url)
+    monkeypatch.setattr(
+        huggingface_hub, "list_repo_tree", huggingface_hub.HfApi(url).list_repo_tree
+    )
+    monkeypatch.setattr(Machine, "probe", lambda: LAPTOP)
+    yield server
+    server.go_on.set()
+    server.shutdown()
+
+
+@pytest.fixture
+def store(folders):
+    return ModelStore(folders.models)
+
+
+def leftovers(store):
+    return [p.name for p in store.folder.rglob("*") if p.is_file() and p.name != ".lock"]
+
+
+@pytest.mark.parametrize(
+    ("machine", "best"),
+    [
+        (Machine(32, 8, gpu_gb=23.6), "qwen3-coder-30b"),
+        (Machine(16, 8, gpu_gb=7.8), "qwen3.5-9b"),
+        (LAPTOP, "qwen3-4b"),
+        (Machine(64, 2), "qwen3.5-2b"),
+        (Machine(2, 1), "smollm2-1.7b"),
+    ],
+)
+def test_the_best_model_that_fits(machine, best):
+    assert fitting(machine)[0].name == best
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a/b", ["m-Q4_K_M.gguf"]),
+        ("hf.co/a/b:q8_0", ["big/m-Q8_0-00001-of-00002.gguf", "big/m-Q8_0-00002-of-00002.gguf"]),
+        ("a/b/m-Q4_0.gguf", ["m-Q4_0.gguf"]),
+        ("a/b:Q2_K", []),
+    ],
+)
+def test_a_reference_selects_its_files(text, expected):
+    names = ["mmproj-Q8_0.gguf", "m-Q4_0.gguf", "m-Q4_K_M.gguf", "README.md"]
+    names += [f"big/m-Q8_0-0000{part}-of-00002.gguf" for part in (2, 1)]
+    assert Reference.parse(text).select(names) == expected
+
+
+@pytest.mark.slow
+async def test_a_refused_model_gives_way_to_the_next_and_then_the_network_is_left_alone(hub, store):
+    heard = Heard()
+    file = await choose_model(store, None, heard)
+    assert (file.name, file.read_bytes()) == (TWO_B[1], WEIGHTS)
+    assert "refused qwen3-4b" in heard.of("notice")[0]
+    assert heard.events[-1] == ("progress", f"Downloading {TWO_B[0]}", 1)
+    assert "deskmate model pull qwen3-4b" in better_model(store, LAPTOP, file)
+    hub.asked.clear()
+    for name in (None, "qwen3.5-2b", TWO_B[0], file.stem, str(file)):
+        assert await choose_model(store, name, heard) == file
+    assert hub.asked == []
+
+
+async def test_nothing_is_downloaded_without_a_yes(hub, store):
+    with pytest.raises(DeskmateError, match="not confirmed"):
+        await choose_model(store, None, Heard(answer=False))
+    assert not hub.downloading.is_set()
+
+
+async def test_free_disk_is_checked_first(hub, store, monkeypatch):
+    usage = shutil.disk_usage("/")._replace(free=10)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(DeskmateError, match="GB free"):
+        await choose_model(store, None, Heard())
+    assert not hub.downloading.is_set()
+
+
+@pytest.mark.slow
+async def test_an_interrupted_download_leaves_nothing(hub, store):
+    hub.go_on.clear()
+    task = asyncio.create_task(choose_model(store, None, Heard()))
+    await until(hub.downloading.is_set)
+    assert leftovers(store)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert leftovers(store) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("{root}/gone.gguf", "does not exist"),
+        ("{root}/notes.gguf", "not a GGUF"),
+        ("{root}", "is a folder"),
+        ("qwen-9000", "no model called"),
+        ("some/where", "hub refused some/where"),
+    ],
+)
+async def test_a_wrong_model_names_the_cause(hub, store, root, write, name, message):
+    write({"notes.gguf": "text"})
+    with pytest.raises(DeskmateError, match=message):
+        await choose_model(store, name.format(root=root), Heard())

@@ -1,0 +1,116 @@
+"""Runs turns against a model with queued replies."""
+
+import asyncio
+import json
+from dataclasses import dataclass, field
+
+import pytest
+
+from deskmate.assistant.assistant import Assistant
+from deskmate.assistant.turn import Question, Scope
+from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call
+
+
+def says(text, finish="stop"):
+    return {"text": text, "finish": finish}
+
+
+def calls(tool, thought="", **arguments):
+    return {"text": thought, "call": whole_call(tool, arguments)}
+
+
+def garbles():
+    return {"text": "", "call": broken_call('{"name": "read_file", "argu')}
+
+
+def hangs(text):
+    return {"text": text, "hang": True}
+
+
+class ScriptedModel(ChatModel):
+    script: list
+    requests: list
+
+    @property
+    def _llm_type(self):
+        return "scripted"
+
+    def get_num_tokens(self, text):
+        return -(-len(text) // 4)
+
+    def count_prompt(self, messages, tools):
+        texts = [m.text + json.dumps(getattr(m, "tool_calls", "")) for m in messages]
+        return 20 * len(tools) + sum(4 + self.get_num_tokens(text) for text in texts)
+
+    async def _astream(self, messages, stop=None, run_manager=None, **options):
+        self.requests.append((messages, options))
+        reply = self.script.pop(0)
+        if isinstance(reply, Exception):
+            raise reply
+        for start in range(0, len(reply["text"]), 5):
+            yield chunk(reply["text"][start : start + 5])
+        if reply.get("hang"):
+            await asyncio.Event().wait()
+        yield chunk(
+            tool_call_chunks=[reply["call"]] if "call" in reply else [],
+            usage_metadata=usage(self.count_prompt(messages, options.get("tools", [])), 1, 2),
+            response_metadata={"finish_reason": reply.get("finish", "stop")},
+        )
+
+
+@dataclass
+class Heard:
+    events: list = field(default_factory=list)
+    answer: bool = True
+
+    def __getattr__(self, kind):
+        return lambda *values: self.events.append((kind, *values))
+
+    async def confirm(self, question):
+        self.events.append(("confirm", question))
+        return self.answer
+
+    def of(self, kind):
+        return [event[1] for event in self.events if event[0] == kind]
+
+
+class Bench:
+    def __init__(self, root, folders):
+        self.root, self.folders = root, folders
+        self.model = ScriptedModel(
+            model="scripted", device="none", window=4096, prompt_speed=50, script=[], requests=[]
+        )
+        self.statuses = []
+        self.restart()
+
+    def restart(self):
+        self.assistant = Assistant(self.folders, self, self.statuses.append)
+
+    async def open(self, settings, onlooker):
+        return self.model
+
+    async def ask(self, text, *script, thread=None, focus=None, unsaved=None, root=...):
+        self.model.script[:], self.model.requests[:] = script, []
+        self.heard = Heard()
+        buffers = {self.root / name: content for name, content in (unsaved or {}).items()}
+        scope = Scope(self.root if root is ... else root, buffers)
+        turn = await self.assistant.ask(scope, Question(text, thread, focus), self.heard)
+        assert not self.model.script
+        return turn
+
+    @property
+    def messages(self):
+        return self.model.requests[-1][0]
+
+    @property
+    def prompt(self):
+        return "\n".join(message.text for message in self.messages)
+
+    @property
+    def observations(self):
+        return [message.text for message in self.messages if message.type == "tool"]
+
+
+@pytest.fixture
+def bench(root, folders):
+    return Bench(root, folders)
