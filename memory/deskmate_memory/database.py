@@ -13,7 +13,8 @@ _MIGRATIONS = (
             kept_from INT NOT NULL, whole_from INT NOT NULL)""",
         """CREATE TABLE turns (
             thread TEXT NOT NULL, number INT NOT NULL, created REAL NOT NULL, record TEXT NOT NULL,
-            PRIMARY KEY (thread, number))""",
+            key TEXT, PRIMARY KEY (thread, number))""",
+        "CREATE INDEX turns_by_key ON turns (key)",
     ),
 )
 """The statements that lead to each format version, from 1. Append only."""

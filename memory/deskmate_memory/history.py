@@ -68,9 +68,17 @@ def step_messages(steps: Sequence[StoredStep]) -> list[BaseMessage]:
 
 
 def _whole(turn: StoredTurn) -> list[BaseMessage]:
-    return [HumanMessage(turn.prompt), *step_messages(turn.steps), AIMessage(turn.answer or "…")]
+    # A proposal that was made by the model's own calls is spelt out in them.
+    shows_diff = turn.proposal and not any(step.observation for step in turn.steps)
+    diff = f"\n{turn.proposal.diff}" if turn.proposal and shows_diff else ""
+    reply = AIMessage((turn.answer or "…") + diff + _outcome(turn))
+    return [HumanMessage(turn.prompt), *step_messages(turn.steps), reply]
 
 
 def _brief(turn: StoredTurn, changed: list[str]) -> list[BaseMessage]:
     note = f"\n(Out of date: {', '.join(changed)} changed after this.)" if changed else ""
-    return [HumanMessage(turn.question), AIMessage((turn.answer or "…") + note)]
+    return [HumanMessage(turn.question), AIMessage((turn.answer or "…") + _outcome(turn) + note)]
+
+
+def _outcome(turn: StoredTurn) -> str:
+    return f"\n(Proposal: {turn.proposal.outcome or 'not yet accepted'}.)" if turn.proposal else ""

@@ -22,6 +22,23 @@ class StoredStep(BaseModel, frozen=True):
     """None where the server took the step itself, and the result is part of the prompt."""
 
 
+class StoredRewrite(BaseModel, frozen=True):
+    """One rewritten passage, kept so that a follow-up can refine it."""
+
+    name: str
+    instruction: str
+    line: int
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+class StoredProposal(BaseModel, frozen=True):
+    id: str
+    diff: str
+    outcome: str | None = None
+    rewrites: tuple[StoredRewrite, ...] = ()
+
+
 class StoredTurn(BaseModel, frozen=True):
     question: str
     prompt: str
@@ -31,6 +48,8 @@ class StoredTurn(BaseModel, frozen=True):
     steps: tuple[StoredStep, ...] = ()
     spans: tuple[StoredSpan, ...] = ()
     citations: tuple[tuple[str, int, int], ...] = ()
+    notices: tuple[str, ...] = ()
+    proposal: StoredProposal | None = None
 
 
 class Cut(BaseModel, frozen=True):

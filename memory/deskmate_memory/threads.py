@@ -51,8 +51,25 @@ class Threads:
         cut = Cut(kept_from=row[0], whole_from=row[1]) if row else Cut()
         return Recent(self.turns(thread, cut.kept_from), cut)
 
-    def append(self, thread: str, turn: StoredTurn, cut: Cut | None = None) -> None:
-        """Makes the thread if it is new. Without a cut, the thread keeps the one it has."""
+    def find(self, key: str) -> StoredTurn | None:
+        with transaction(self.file) as database:
+            row = database.execute("SELECT record FROM turns WHERE key = ?", [key]).fetchone()
+        return StoredTurn.model_validate_json(row[0]) if row else None
+
+    def record_outcome(self, proposal: str, outcome: str) -> None:
+        with transaction(self.file) as database:
+            database.execute(
+                "UPDATE turns SET record = json_set(record, '$.proposal.outcome', ?) WHERE key = ?",
+                [outcome, proposal],
+            )
+
+    def append(
+        self, thread: str, turn: StoredTurn, cut: Cut | None = None, key: str | None = None
+    ) -> None:
+        """Makes the thread if it is new. Without a cut, the thread keeps the one it has.
+
+        A turn can be found again by its key, which for a turn with a proposal is that one's id.
+        """
         now, title = time.time(), " ".join(turn.question.split())[:80]
         with transaction(self.file) as database:
             [(count,)] = database.execute(
@@ -61,8 +78,14 @@ class Threads:
                 [thread, title, now],
             )
             database.execute(
-                "INSERT INTO turns VALUES (?, ?, ?, ?)",
-                [thread, count - 1, now, turn.model_dump_json()],
+                "INSERT INTO turns VALUES (?, ?, ?, ?, ?)",
+                [
+                    thread,
+                    count - 1,
+                    now,
+                    turn.model_dump_json(),
+                    turn.proposal.id if turn.proposal else key,
+                ],
             )
             if cut:
                 database.execute(

@@ -42,6 +42,10 @@ class Folders:
         return self.cache / "engines"
 
     @property
+    def views(self) -> Path:
+        return self.cache / "views"
+
+    @property
     def own(self) -> tuple[Path, ...]:
         """Everything that must stay out of a workspace, should one enclose it."""
         return (self.config, self.settings, self.data, self.memory, self.cache, self.models)

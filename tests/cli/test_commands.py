@@ -88,3 +88,13 @@ def test_doctor_gives_the_command_for_an_unused_gpu(monkeypatch, capsys):
     with pytest.raises(DeskmateError, match="deskmate model pull"):
         doctor.doctor()
     assert "install.py --backend cuda" in capsys.readouterr().out
+
+
+def test_edit_prints_a_diff_and_writes_nothing(run, fake, root):
+    fake.script += [text("LISTEN_PORT = 9000"), *[text("LISTEN_PORT = 8123")] * 3]
+    done = run("edit", "port.py:1-1", "use 9000")
+    assert done.stdout.startswith("diff --git a/src/port.py b/src/port.py\n")
+    assert done.stdout.endswith("-LISTEN_PORT = 8123\n+LISTEN_PORT = 9000\n")
+    assert (root / "src/port.py").read_text() == "LISTEN_PORT = 8123\n"
+    unchanged = run("edit", "port.py", "nothing")
+    assert (unchanged.returncode, unchanged.stdout) == (1, "")

@@ -48,6 +48,17 @@ class Definition:
     node: Node
 
     @property
+    def head(self) -> int:
+        """The line that names it, below any decorators."""
+        name = self.node.child_by_field_name("name")
+        return (name or self.node).start_point.row + 1
+
+    @property
+    def body(self) -> Node | None:
+        value = self.node.child_by_field_name("value") or self.node
+        return value.child_by_field_name("body")
+
+    @property
     def title(self) -> str:
         return f"{self.owner}.{self.name}" if self.owner else self.name
 
@@ -65,6 +76,27 @@ def parse(language: str, lines: list[str]) -> Tree:
 def _grammar(language: str) -> Language:
     module = importlib.import_module(f"tree_sitter_{language.replace('tsx', 'typescript')}")
     return Language((getattr(module, f"language_{language}", None) or module.language)())
+
+
+def syntax_errors(path: str, lines: list[str]) -> list[int] | None:
+    """The line of each error, from 1. None for a language that has no grammar here."""
+    if (language := language_of(path)) is None:
+        return None
+    found, pending = [], [parse(language, lines).root_node]
+    while pending:
+        node = pending.pop()
+        faulty = [child for child in node.children if child.has_error]
+        if node.is_error or (node.has_error and not faulty):
+            found.append(node.start_point.row + 1)
+        pending += faulty
+    return sorted(found)
+
+
+def enclosing(path: str, lines: list[str], first: int, last: int) -> Definition | None:
+    """The smallest definition that holds these lines."""
+    language = language_of(path)
+    found = definitions(parse(language, lines), nested=True) if language else []
+    return next((d for d in reversed(found) if d.line <= first and last <= d.end_line), None)
 
 
 def definitions(tree: Tree, *, nested: bool = False) -> list[Definition]:

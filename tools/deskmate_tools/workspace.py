@@ -85,6 +85,12 @@ class Workspace:
             raise ToolError(f"{path.relative} holds a private key, so it is never read.")
         return text
 
+    def has_bom(self, path: WorkspacePath) -> bool:
+        return path.absolute.is_file() and self._read_disk(path).startswith(codecs.BOM_UTF8)
+
+    def exists(self, path: WorkspacePath) -> bool:
+        return path.absolute in self._unsaved or os.path.lexists(path.absolute)
+
     def lines(self, requested: str) -> list[str]:
         return split_lines(self.read(self.locate(requested)))
 

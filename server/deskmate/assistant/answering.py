@@ -1,34 +1,29 @@
 """The route for a free question: gather, loop, cite."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from deskmate.assistant.citations import cite, unlink_unread
 from deskmate.assistant.conversation import Conversation
 from deskmate.assistant.desk import Desk
+from deskmate.assistant.edit_tool import EDIT_TOOL, EditRecorder
+from deskmate.assistant.editing import TRIES, give_up, offer
 from deskmate.assistant.gather import Gatherer
 from deskmate.assistant.language import language_hint
 from deskmate.assistant.loop import Loop
+from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt
-from deskmate.assistant.routing import is_small_talk
-from deskmate.assistant.turn import Citation, Ending
-from deskmate_memory.records import Cut
+from deskmate.assistant.routing import asks_for_edit, is_small_talk, paths_in
 from deskmate_tools.toolbox import Toolbox, calculate, workspace_tools
-
-
-@dataclass(frozen=True)
-class Outcome:
-    ending: Ending
-    citations: list[Citation] = field(default_factory=list)
-    cut: Cut | None = None
 
 
 async def answer_question(desk: Desk) -> Outcome:
     transcript, text = desk.transcript, desk.question.text
+    recorder = EditRecorder(desk.workspace) if desk.workspace else None
     tools = workspace_tools(desk.searcher, desk.budget()) if desk.searcher else []
-    tools.append(calculate)
+    tools += [calculate, recorder.as_tool()] if recorder else [calculate]
     conversation = Conversation(desk, [convert_to_openai_tool(tool) for tool in tools])
     loop = Loop(desk, conversation, Toolbox(tools))
     asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
@@ -36,11 +31,32 @@ async def answer_question(desk: Desk) -> Outcome:
 
     if is_small_talk(text):
         return Outcome(await loop.answer_directly(), cut=conversation.history.cut)
+    wants_edit = asks_for_edit(text)
     if context := await Gatherer(desk, min(desk.shares.context, room * 2 // 5)).gather():
-        transcript.prompt = prompt("question", context=context, question=asked)
+        transcript.prompt = prompt(
+            "request" if wants_edit else "question", context=context, question=asked
+        )
     ending = await loop.run()
+    if recorder and wants_edit and (context or paths_in(text)) and "```" in transcript.answer:
+        # A small model tends to print the code that it should have proposed.
+        while not recorder.changes and len(recorder.failures) < TRIES:
+            if not await loop.insist_on(EDIT_TOOL, prompt("use_edit_tool")):
+                break
 
     evidence = await asyncio.to_thread(list, filter(desk.is_current, conversation.evidence()))
     transcript.answer = unlink_unread(transcript.answer, evidence)
-    citations = cite(text, transcript.answer, evidence)
-    return Outcome(ending, citations, conversation.history.cut)
+    outcome = Outcome(ending, cite(text, transcript.answer, evidence), conversation.history.cut)
+    return await _with_edits(desk, recorder, outcome) if recorder else outcome
+
+
+async def _with_edits(desk: Desk, recorder: EditRecorder, outcome: Outcome) -> Outcome:
+    """Whatever the model claims, the last word on what became of its edits is ours."""
+    if not recorder.changes and not recorder.failures:
+        return outcome
+    desk.transcript.say("\n\n" if desk.transcript.answer else "")
+    if not recorder.changes:
+        return replace(outcome, ending=give_up(desk, recorder.failures[-1]).ending)
+    if recorder.failures:
+        desk.transcript.notice(f"A further edit was rejected because {recorder.failures[-1]}.")
+    offered = await offer(desk, list(recorder.changes.values()))
+    return replace(outcome, proposal=offered.proposal)

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from deskmate.assistant.answering import Outcome, answer_question
 from deskmate.assistant.budget import Shares
 from deskmate.assistant.desk import Desk
+from deskmate.assistant.dispatch import command_in, dispatch
 from deskmate.assistant.indexing import searcher_for
+from deskmate.assistant.outcome import Outcome
+from deskmate.assistant.proposals import Pending, PendingProposals
 from deskmate.assistant.transcript import Transcript
 from deskmate.assistant.turn import Ending, Listener, Question, Scope, Status, Turn
 from deskmate.errors import DeskmateError, UsageError
@@ -28,6 +30,7 @@ class Assistant:
         self._folders, self._backend, self._report = folders, backend, report
         self._one_at_a_time = asyncio.Lock()
         self._status = Status(state="idle")
+        self.pending = PendingProposals()
 
     async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
         question = _checked(question)
@@ -44,13 +47,16 @@ class Assistant:
             except Exception as error:
                 if transcript.answer:
                     _store(threads, transcript, Outcome(Ending.FAILED))
-                self._set(state="error", message=str(error))
+                is_fault = not isinstance(error, UsageError) or not self._status.model
+                self._set(state="error" if is_fault else "ready", message=str(error))
                 if isinstance(error, StoreError):
                     raise DeskmateError(str(error)) from None
                 raise
             await asyncio.to_thread(_store, threads, transcript, outcome)
             self._set(state="ready", tokens_per_second=transcript.tokens_per_second)
-        return transcript.turn(outcome.ending, outcome.citations)
+        if outcome.proposal:
+            self.pending.add(Pending(outcome.proposal, scope.root, threads))
+        return transcript.turn(outcome)
 
     async def _run(
         self, scope: Scope, question: Question, threads: Threads, transcript: Transcript
@@ -64,8 +70,8 @@ class Assistant:
             model = await self._backend.open(settings, transcript)
             self._set(state="busy", model=model.model, device=model.device)
             shares = Shares.of(model, settings)
-            desk = Desk(question, settings, model, shares, searcher, recent, transcript)
-            return await answer_question(desk)
+            desk = Desk(question, settings, model, shares, searcher, threads, recent, transcript)
+            return await dispatch(desk)
 
     def _set(self, **fields: object) -> None:
         known = {name: value for name, value in fields.items() if value is not None}
@@ -78,6 +84,7 @@ def _checked(question: Question) -> Question:
         raise UsageError("The question is empty.")
     if len(question.text) > MAX_QUESTION_CHARACTERS:
         raise UsageError(f"The question is over {MAX_QUESTION_CHARACTERS:,} characters long.")
+    command_in(question.text.strip())  # a misspelt command is refused before a model loads
     # JSON and command lines can both carry half a surrogate pair, which nothing can encode.
     text, thread = (
         t.encode(errors="replace").decode() for t in (question.text, question.thread or "")
@@ -87,7 +94,6 @@ def _checked(question: Question) -> Question:
 
 def _store(threads: Threads, transcript: Transcript, outcome: Outcome) -> None:
     try:
-        record = transcript.stored(outcome.ending, outcome.citations)
-        threads.append(transcript.thread, record, outcome.cut)
+        threads.append(transcript.thread, transcript.stored(outcome), outcome.cut, outcome.key)
     except StoreError as error:
         transcript.notice(f"This turn was not saved. {error}")

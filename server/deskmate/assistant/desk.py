@@ -14,7 +14,7 @@ from deskmate.assistant.transcript import Transcript
 from deskmate.assistant.turn import Question
 from deskmate.model.chat import ChatModel
 from deskmate.settings import Settings
-from deskmate_memory.threads import Recent
+from deskmate_memory.threads import Recent, Threads
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Budget, Span
 from deskmate_tools.workspace import Workspace
@@ -28,6 +28,7 @@ class Desk:
     shares: Shares
     searcher: Searcher | None
     """None when no folder is open."""
+    threads: Threads
     recent: Recent
     transcript: Transcript
 

@@ -1,30 +1,29 @@
-"""Reads the document that the user is in, as far as it may be read."""
+"""Opens the documents that a turn is about, as far as they may be read."""
 
-from dataclasses import dataclass
+import contextlib
 from pathlib import PurePath
 
 from deskmate.assistant.turn import Focus
+from deskmate.edits.proposal import Source
 from deskmate_tools.errors import ToolError
 from deskmate_tools.hidden import holds_private_key, is_secret
-from deskmate_tools.spans import split_lines
 from deskmate_tools.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Document:
-    name: str
-    lines: list[str]
-    in_workspace: bool
-    """If not, only the selection may be used, and it cannot be cited."""
+def open_file(workspace: Workspace, name: str, *, may_be_new: bool = False) -> Source:
+    path = workspace.locate(name)
+    uri = path.absolute.as_uri()
+    if may_be_new and not workspace.exists(path):
+        return Source(path.relative, uri, "", exists=False)
+    return Source(path.relative, uri, workspace.read(path), has_bom=workspace.has_bom(path))
 
 
-def open_focus(focus: Focus, workspace: Workspace | None) -> Document:
+def open_focus(focus: Focus, workspace: Workspace | None) -> Source:
     """Text that the user selected may come from any buffer but a secret one."""
     refusal = ToolError(f"{focus.name} is not part of a workspace. Select the text that you mean.")
     if workspace and focus.path:
         try:
-            path = workspace.locate(focus.path)
-            return Document(path.relative, split_lines(workspace.read(path)), in_workspace=True)
+            return open_file(workspace, str(focus.path))
         except ToolError as error:
             refusal = error
     names = [focus.path, focus.path.resolve()] if focus.path else [PurePath(focus.name)]
@@ -32,4 +31,13 @@ def open_focus(focus: Focus, workspace: Workspace | None) -> Document:
         raise ToolError(f"{focus.name} looks like a secret, so it is never read.")
     if focus.text is None or focus.lines is None:
         raise refusal
-    return Document(focus.name, split_lines(focus.text), in_workspace=False)
+    return Source(focus.name, focus.uri, focus.text, in_workspace=False)
+
+
+def file_named(workspace: Workspace, word: str) -> str | None:
+    """The file that a word of a question names, if it names just one."""
+    with contextlib.suppress(OSError, ValueError):
+        if (workspace.root / word).is_file():
+            return workspace.locate(word).relative
+    matches = [path for path in workspace.listing.paths if f"/{path}".endswith(f"/{word}")]
+    return matches[0] if len(matches) == 1 else None

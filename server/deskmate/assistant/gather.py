@@ -6,7 +6,7 @@ from typing import Any
 
 from deskmate.assistant import routing
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.focus import open_focus
+from deskmate.assistant.focus import file_named, open_focus
 from deskmate.assistant.turn import Focus, Step
 from deskmate_memory.records import StoredStep
 from deskmate_tools.calculate import calculate
@@ -14,7 +14,6 @@ from deskmate_tools.errors import ToolError
 from deskmate_tools.search.excerpts import excerpts, passage
 from deskmate_tools.search.searcher import Results, Searcher
 from deskmate_tools.spans import Observation
-from deskmate_tools.workspace import Workspace
 
 _LEAST_WORTH_SEARCHING = 150  # tokens
 _LINES_ABOVE_CURSOR = 15
@@ -74,7 +73,7 @@ class Gatherer:
             named = [(readme.name, 1, 40) for readme in sorted(workspace.root.glob("README*"))[:1]]
         for name, first, last in named[:3]:
             try:
-                path = await asyncio.to_thread(_resolve, workspace, name)
+                path = await asyncio.to_thread(file_named, workspace, name)
                 if path is None or self._left < _LEAST_WORTH_SEARCHING:
                     continue
                 lines = await asyncio.to_thread(workspace.lines, path)
@@ -97,15 +96,18 @@ class Gatherer:
         desk, query = self._desk, self._desk.question.text
         if routing.asks_for_overview(query):
             return
-        if (turns := list(desk.recent.turns.values())) and routing.refers_back(query):
-            query = f"{query} {turns[-1].question if turns[-1].spans else ''}".strip()
+        last = next(reversed(desk.recent.turns.values()), None)
+        follows = last if last and last.spans and routing.refers_back(query) else None
+        follows_action = follows is not None and follows.question.startswith("/")
+        if follows and not follows_action:
+            query = f"{query} {follows.question}"
         results = await asyncio.to_thread(searcher.search, query)
         if searcher.unread or not searcher.workspace.listing.complete:
             desk.transcript.notice(
                 "This workspace is large, and not all of it has been searched. "
                 "`deskmate index` reads the rest; a smaller folder is quicker."
             )
-        if self._blocks:
+        if self._blocks or follows_action:
             # With text already in hand, only the definitions that the question names add to it.
             shown = {(s.path, n) for s in desk.transcript.spans for n, _ in s.numbered()}
             hits = [h for h in results.hits if h.named and (h.path, h.chunk.head) not in shown]
@@ -119,12 +121,3 @@ class Gatherer:
         budget = desk.budget(self._left)
         found = await asyncio.to_thread(excerpts, searcher, budget, results)
         self._take(found, "search", query=query)
-
-
-def _resolve(workspace: Workspace, name: str) -> str | None:
-    """The file that a word of the question names, if it names just one."""
-    with contextlib.suppress(OSError):
-        if (workspace.root / name).exists():
-            return workspace.locate(name).relative
-    matches = [path for path in workspace.listing.paths if f"/{path}".endswith(f"/{name}")]
-    return matches[0] if len(matches) == 1 else None

@@ -4,11 +4,12 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage, ToolCall
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolCall
 
 from deskmate.assistant.conversation import Conversation
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.prompts import prompt
+from deskmate.assistant.transcript import Transcript
 from deskmate.assistant.turn import Ending, Step
 from deskmate.errors import DeskmateError, PromptTooLongError
 from deskmate_memory.records import StoredStep
@@ -37,7 +38,11 @@ class Loop:
                 reply = await self._ask("auto", [HumanMessage(prompt("broken_call"))])
             if not reply.tool_calls:
                 broken = bool(reply.invalid_tool_calls)
-                return await self._conclude(Ending.BROKEN_CALL) if broken else self._end(reply)
+                return (
+                    await self._conclude(Ending.BROKEN_CALL)
+                    if broken
+                    else ending_of(reply, transcript)
+                )
             taken = [(step.tool, step.arguments) for step in transcript.steps]
             calls = [c for c in reply.tool_calls if (c["name"], c["args"]) not in taken]
             if not calls:
@@ -49,7 +54,19 @@ class Loop:
         return await self._conclude(Ending.OUT_OF_STEPS)
 
     async def answer_directly(self) -> Ending:
-        return self._end(await self._ask("none"))
+        reply = await self._ask("none")
+        if reply.tool_calls or reply.invalid_tool_calls:  # a server may not take no for an answer
+            self._desk.transcript.take_back()
+            return await self.run()
+        return ending_of(reply, self._desk.transcript)
+
+    async def insist_on(self, tool: str, request: str) -> bool:
+        """After an answer, one forced call. False if the model still made none."""
+        said = [AIMessage(self._desk.transcript.answer)] if self._desk.transcript.answer else []
+        calls = (await self._ask(tool, [*said, HumanMessage(request)])).tool_calls
+        if made := [call for call in calls if call["name"] == tool]:
+            await self._take(made[0])
+        return bool(made)
 
     async def _ask(self, tool_choice: str, closing: Sequence[BaseMessage] = ()) -> AIMessageChunk:
         desk = self._desk
@@ -94,10 +111,12 @@ class Loop:
             desk.transcript.say(f"I could not work out an answer. I read: {read or 'nothing'}.")
         return ending
 
-    def _end(self, reply: AIMessageChunk) -> Ending:
-        if not reply.text.strip():
-            raise DeskmateError("The model gave an empty reply. Ask again, or in other words.")
-        if reply.response_metadata.get("finish_reason") == "length":
-            self._desk.transcript.notice("The answer was cut off at the limit (`max_tokens`).")
-            return Ending.OUT_OF_TOKENS
-        return Ending.ANSWERED
+
+def ending_of(reply: AIMessageChunk, transcript: Transcript) -> Ending:
+    """For a reply that is meant to be the answer."""
+    if not reply.text.strip():
+        raise DeskmateError("The model gave an empty reply. Ask again, or in other words.")
+    if reply.response_metadata.get("finish_reason") == "length":
+        transcript.notice("The answer was cut off at the limit (`max_tokens`).")
+        return Ending.OUT_OF_TOKENS
+    return Ending.ANSWERED

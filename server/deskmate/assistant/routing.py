@@ -35,6 +35,17 @@ _OVERVIEW = re.compile(
     re.IGNORECASE,
 )
 _WHERE_DEFINED = re.compile(r"\b(where|file|module)\b.*\b(defined|declared|implemented)\b", re.I)
+_EDIT = re.compile(
+    r"^\W*((please|now|can you|could you) )*(add|change|rename|replace|remove|delete|update"
+    r"|fix|move|refactor|make(?! (me|a list|sense))|convert|rewrite|extract|create|implement|set"
+    r"|wrap|use|simplify|write (a |the |some )?(unit )?(docstring|tests?))\b",
+    re.IGNORECASE,
+)
+_REFINES = re.compile(
+    r"^\W*(((do )?the )?same\b(,? but |, )?|(try )?again\b(,? but |, )?|no, (but )?|but "
+    r"|(and )?also,? |instead,? |actually,? |(?=(keep|don't|do not|without) ))",
+    re.IGNORECASE,
+)
 _REFERS_BACK = re.compile(r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they)\b", re.I)
 _ARITHMETIC = re.compile(r"\(*\d[\d.()]*(\s*(\*\*|[*×÷^+]|//|(?<=\s)[-/%])\s*\(*\d[\d.()]*)+")
 _PATH = re.compile(r"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+)(?::(\d+)(?:-(\d+))?)?")
@@ -67,6 +78,20 @@ def asks_for_overview(text: str) -> bool:
 
 def asks_where_defined(text: str) -> bool:
     return _WHERE_DEFINED.search(text[:500]) is not None
+
+
+def asks_for_edit(text: str) -> bool:
+    return _EDIT.search(text) is not None
+
+
+def refines(text: str) -> bool:
+    """Whether, said after a proposal, this asks for another version of it."""
+    is_question = re.match(r"\W*(why|what|how|where|is|does)\b", refinement_in(text), re.I)
+    return _REFINES.search(text) is not None and not is_question
+
+
+def refinement_in(text: str) -> str:
+    return _REFINES.sub("", text).strip() or text
 
 
 def refers_back(text: str) -> bool:

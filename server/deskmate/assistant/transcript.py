@@ -1,13 +1,14 @@
 """Everything that has happened in a turn so far. It tells the listener, and makes the records."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import asdict
 
 from langchain_core.messages import AIMessageChunk
 
-from deskmate.assistant.turn import Citation, Ending, Listener, Step, Turn, Usage
-from deskmate_memory.records import StoredSpan, StoredStep, StoredTurn
+from deskmate.assistant.outcome import Outcome
+from deskmate.assistant.proposals import view_of
+from deskmate.assistant.turn import Listener, Step, Turn, Usage
+from deskmate_memory.records import StoredProposal, StoredSpan, StoredStep, StoredTurn
 from deskmate_tools.spans import Observation, Span
 
 
@@ -66,24 +67,29 @@ class Transcript:
             if seconds_generating and usage["output_tokens"] > 4:
                 self.tokens_per_second = round(usage["output_tokens"] / seconds_generating, 1)
 
-    def stored(self, ending: Ending, citations: Sequence[Citation] = ()) -> StoredTurn:
+    def stored(self, outcome: Outcome) -> StoredTurn:
+        proposal = outcome.proposal
         return StoredTurn(
             question=self.question,
             prompt=self.prompt,
             answer=self.answer,
-            ending=ending,
+            ending=outcome.ending,
+            notices=tuple(self.notices),
+            proposal=proposal
+            and StoredProposal(id=proposal.id, diff=proposal.diff(), rewrites=outcome.rewrites),
             steps=tuple(self.steps),
             spans=tuple(StoredSpan(**asdict(span)) for span in dict.fromkeys(self.spans)),
-            citations=tuple((c.path, c.line, c.end_line) for c in citations),
+            citations=tuple((c.path, c.line, c.end_line) for c in outcome.citations),
         )
 
-    def turn(self, ending: Ending, citations: list[Citation]) -> Turn:
+    def turn(self, outcome: Outcome) -> Turn:
         now = time.monotonic()
         return Turn(
             thread=self.thread,
             answer=self.answer.strip(),
-            ending=ending,
-            citations=citations,
+            ending=outcome.ending,
+            citations=outcome.citations,
+            proposal=outcome.proposal and view_of(outcome.proposal),
             steps=[Step(tool=step.tool, arguments=step.arguments) for step in self.steps],
             notices=self.notices,
             usage=Usage(

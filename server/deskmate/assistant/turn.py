@@ -43,7 +43,10 @@ class Focus:
     """The editor's text, if the document is open."""
     lines: tuple[int, int] | None = None
     """The first and last selected lines, from 1."""
+    columns: tuple[int, int | None] | None = None
+    """Where the selection starts and ends on those lines, in characters. None is the line's end."""
     cursor: int | None = None
+    uri: str = ""
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
@@ -61,6 +64,8 @@ class Ending(StrEnum):
     OUT_OF_TOKENS = "out_of_tokens"
     REPEATED_CALL = "repeated_call"
     BROKEN_CALL = "broken_call"
+    NO_CHANGE = "no_change"
+    NO_VALID_EDIT = "no_valid_edit"
     CANCELLED = "cancelled"
     FAILED = "failed"
 
@@ -89,6 +94,30 @@ class Usage(Wire):
     total_ms: int
 
 
+class Hunk(Wire):
+    path: str
+    line: int
+    old: list[str]
+    new: list[str]
+
+
+class ProposedFile(Wire):
+    path: str
+    uri: str
+    is_new: bool
+    before: str
+    after: str
+
+
+class ProposalView(Wire):
+    id: str
+    diff: str
+    files: list[ProposedFile]
+    hunks: list[Hunk]
+    checks: list[str]
+    warnings: list[str]
+
+
 class Turn(Wire):
     thread: str
     answer: str
@@ -96,6 +125,7 @@ class Turn(Wire):
     citations: list[Citation]
     steps: list[Step]
     notices: list[str]
+    proposal: ProposalView | None = None
     usage: Usage
 
 

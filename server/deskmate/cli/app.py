@@ -56,6 +56,18 @@ def chat(workspace: WorkspaceOption = None, thread: ThreadOption = None) -> None
 
 
 @app.command()
+def edit(
+    file: Annotated[str, typer.Argument(metavar="FILE[:FIRST-LAST]")],
+    instruction: Annotated[list[str], typer.Argument(help="What to change, or a /command.")],
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print a diff that `git apply` takes. Writes nothing."""
+    from deskmate.cli import turns
+
+    turns.edit(find_root(workspace), file, " ".join(instruction))
+
+
+@app.command()
 def search(
     text: list[str],
     workspace: WorkspaceOption = None,

@@ -11,6 +11,7 @@ from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import SegmentLines
 from rich.spinner import Spinner
+from rich.syntax import Syntax
 from rich.text import Text
 
 from deskmate.assistant.turn import Step, Turn
@@ -98,11 +99,19 @@ class Display:
             self._text = printable(turn.answer)
         self._live.stop()
         self._end_text()
+        if turn.proposal:
+            self.diff(turn.proposal.diff)
         if turn.citations:
             self._out.print(Text("\nSources:", "dim"))
         for citation in turn.citations:
             end = f"-{citation.end_line}" if citation.end_line > citation.line else ""
             self._out.print(Text(f"  {citation.path}:{citation.line}{end}", "cyan"), soft_wrap=True)
+
+    def diff(self, diff: str) -> None:
+        if self._out.is_terminal:
+            self._out.print(Syntax(printable(diff), "diff", theme="ansi_dark", word_wrap=True))
+        else:
+            print(printable(diff), end="")
 
     def _aside(self, message: str, style: str) -> None:
         self._end_text()

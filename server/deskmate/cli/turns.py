@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import json
+import re
 import sys
 from pathlib import Path
 
 from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.turn import Question, Scope, Status, Turn
-from deskmate.cli.display import Display
-from deskmate.errors import DeskmateError
+from deskmate.assistant.turn import Focus, Question, Scope, Status, Turn
+from deskmate.cli.display import Display, printable
+from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
 from deskmate_memory.threads import Threads
@@ -24,6 +25,28 @@ def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:
         print(json.dumps(turn.to_json(), indent=2))
     elif sys.stderr.isatty():
         print(_footer(turn), file=sys.stderr)
+
+
+def edit(root: Path, place: str, instruction: str) -> None:
+    match = re.fullmatch(r"(.+?)(?::(\d+)(?:-(\d+))?)?", place, re.DOTALL)
+    if not match or (match[2] and not 1 <= int(match[2]) <= int(match[3] or match[2])):
+        raise UsageError(f"{place} is not FILE or FILE:FIRST-LAST, with lines counted from 1.")
+    path = Path(match[1]).absolute() if Path(match[1]).exists() else root / match[1]
+    lines = (int(match[2]), int(match[3] or match[2])) if match[2] else None
+    is_command = instruction.startswith("/")
+    focus = Focus(path.name, path, lines=lines)
+    if is_command and lines and not match[3]:  # one line points at its definition
+        focus = Focus(path.name, path, cursor=lines[0])
+    question = Question(instruction if is_command else f"/edit {instruction}", focus=focus)
+    with Display(show_text=False) as display:
+        turn = asyncio.run(new_assistant().ask(Scope(root), question, display))
+    print(printable(turn.answer), file=sys.stderr)
+    if turn.proposal is None:
+        sys.exit(1)
+    if sys.stdout.isatty():
+        Display().diff(turn.proposal.diff)
+    else:
+        sys.stdout.buffer.write(turn.proposal.diff.encode())
 
 
 def chat(root: Path, thread: str | None) -> None:

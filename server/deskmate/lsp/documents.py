@@ -1,12 +1,15 @@
 """The editor's open documents and folders."""
 
+import copy
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
+from deskmate.edits.text import lines_of
 from deskmate.lsp.positions import Positions
 
 
@@ -27,6 +30,10 @@ class Document:
     version: int
     text: str
 
+    @cached_property
+    def lines(self) -> list[str]:
+        return lines_of(self.text)
+
 
 class Documents:
     def __init__(self) -> None:
@@ -36,6 +43,20 @@ class Documents:
 
     def get(self, uri: str) -> Document | None:
         return self._open.get(_key(uri))
+
+    def find(self, uri: str) -> Document | None:
+        """Like `get`, but also where the editor opened the file through a link."""
+        path = path_of(uri)
+        linked = (
+            d for key, d in self._open.items() if isinstance(key, Path) and key.resolve() == path
+        )
+        return self.get(uri) or next(linked, None)
+
+    def snapshot(self) -> "Documents":
+        """For a request that is handled later, when the user has typed on."""
+        frozen = copy.copy(self)
+        frozen._open = dict(self._open)
+        return frozen
 
     def open(self, item: types.TextDocumentItem) -> None:
         self._open[_key(item.uri)] = Document(item.uri, item.version, item.text)

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import logging
+import time
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -31,14 +33,40 @@ class Editor(LanguageServer):
         window = self.client_capabilities.window
         return bool(window and window.work_done_progress)
 
-    async def confirm(self, question: str, yes: str) -> bool:
-        """Silence, dismissal and an error all mean no."""
-        actions = [types.MessageActionItem(yes), types.MessageActionItem("Cancel")]
+    def tell(self, message: str, *, is_error: bool = False) -> None:
+        kind = types.MessageType.Error if is_error else types.MessageType.Info
+        self.window_show_message(types.ShowMessageParams(kind, f"Deskmate: {message}"))
+
+    async def confirm(self, question: str, yes: str) -> bool | None:
+        """Dismissal is no. None is silence, or an editor that cannot ask; neither is a yes."""
+        # No comes first, because some editors take Enter for the first choice.
+        actions = [types.MessageActionItem("No"), types.MessageActionItem(yes)]
         params = types.ShowMessageRequestParams(types.MessageType.Info, question, actions)
         with contextlib.suppress(JsonRpcException, TimeoutError):
             async with asyncio.timeout(_ANSWER_SECONDS):
                 choice = await self.window_show_message_request_async(params)
             return choice is not None and choice.title == yes
+        return None
+
+    async def show(self, file: Path) -> bool:
+        """Asks whatever the editor advertises: Helix can do this and does not say so."""
+        return await self._show(types.ShowDocumentParams(file.as_uri(), take_focus=True))
+
+    async def open_quietly(self, uri: str) -> None:
+        """Brings a file under sync if the editor will, since it may hold unsaved text for it."""
+        window = self.client_capabilities.window
+        can_show = window and window.show_document and window.show_document.support
+        params = types.ShowDocumentParams(uri, take_focus=False)
+        if can_show and not self.documents.find(uri) and await self._show(params):
+            deadline = time.monotonic() + 1
+            while not self.documents.find(uri) and time.monotonic() < deadline:
+                await asyncio.sleep(0.01)
+
+    async def _show(self, params: types.ShowDocumentParams) -> bool:
+        with contextlib.suppress(JsonRpcException, TimeoutError):
+            async with asyncio.timeout(5):
+                result = await self.window_show_document_async(params)
+            return bool(result and result.success)
         return False
 
     def report_server_error(self, error: Exception, source: Any) -> None:

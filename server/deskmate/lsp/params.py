@@ -2,17 +2,20 @@
 
 from pathlib import PurePosixPath
 
-from pydantic import Field
+from lsprotocol import types
+from pydantic import Field, StrictBool
 
 from deskmate.assistant import turn
 from deskmate.assistant.turn import Wire
+from deskmate.edits.text import BOM
 from deskmate.errors import UsageError
 from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.positions import Positions
 
 
 class Position(Wire):
-    line: int = Field(ge=0)
-    character: int = Field(ge=0)
+    line: int = Field(ge=0, lt=2**31)
+    character: int = Field(ge=0, lt=2**31)
 
 
 class Range(Wire):
@@ -23,6 +26,16 @@ class Range(Wire):
         """From 1. A selection that ends at a line's start does not include that line."""
         start, end = sorted((self.start, self.end), key=lambda p: (p.line, p.character))
         return start.line + 1, max(end.line + bool(end.character), start.line + 1)
+
+    def columns(self, text: str, encoding: str) -> tuple[int, int | None]:
+        positions, mark = Positions(text, encoding), int(text.startswith(BOM))
+
+        def column(at: Position) -> int:
+            line, point = (types.Position(at.line, n) for n in (0, at.character))
+            return max(positions.offset(point) - max(positions.offset(line), mark), 0)
+
+        start, end = sorted((self.start, self.end), key=lambda p: (p.line, p.character))
+        return column(start), column(end) if end.character else None
 
 
 class Diagnostic(Wire):
@@ -47,6 +60,12 @@ class WorkspaceParams(Wire):
             if root is None or root.resolve() not in (f.resolve() for f in documents.folders):
                 raise UsageError(f"{self.workspace} is not the URI of a folder that is open.")
         return turn.Scope(root, documents.unsaved())
+
+
+class ResolveParams(Wire):
+    id: str
+    accept: StrictBool
+    hunks: list[int] | None = None
 
 
 class SearchParams(WorkspaceParams):
@@ -75,6 +94,10 @@ class ChatParams(WorkspaceParams):
             path=path,
             text=document.text if document else None,
             lines=where.lines() if where and where.start != where.end else None,
+            columns=where.columns(document.text, documents.encoding)
+            if where and document
+            else None,
+            uri=uri,
             cursor=where.lines()[0] if where else None,
             diagnostics=tuple(
                 turn.Diagnostic(d.range.lines()[0], d.message) for d in self.diagnostics or ()

@@ -1,17 +1,27 @@
 """Our own methods. Importing this loads LangChain, so the server does it on first use."""
 
 import asyncio
+from dataclasses import asdict
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from deskmate.assistant import indexing, past
 from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.turn import Status, Wire
+from deskmate.assistant.turn import Status, Turn, Wire
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
+from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import Editor
-from deskmate.lsp.params import ChatParams, SearchParams, ThreadParams, WorkspaceParams
+from deskmate.lsp.gate import Gate
+from deskmate.lsp.params import (
+    ChatParams,
+    ResolveParams,
+    SearchParams,
+    ThreadParams,
+    WorkspaceParams,
+)
+from deskmate.lsp.plain import PlainEditor
 from deskmate.lsp.streaming import Stream
 from deskmate.model.backend import Backend
 
@@ -19,39 +29,58 @@ Params = TypeVar("Params", bound=Wire)
 
 
 class Requests:
+    """Each method gets the documents as they were when its request came in."""
+
     def __init__(self, editor: Editor) -> None:
-        self._editor, self._documents = editor, editor.documents
+        self._editor = editor
         self._folders = Folders.from_environment()
         self._assistant = Assistant(self._folders, Backend(self._folders), self._report)
+        self._gate = Gate(editor, self._assistant.pending, self._folders)
+        self.plain = PlainEditor(editor, self._gate, self._folders.views)
 
     def _report(self, status: Status) -> None:
         self._editor.protocol.notify("deskmate/status", status.to_json())
 
-    async def chat(self, raw: Any) -> dict[str, Any]:
-        params = _parse(ChatParams, raw)
-        scope, question = params.scope(self._documents), params.question(self._documents)
+    async def _turn(self, params: ChatParams, documents: Documents) -> Turn:
+        scope, question = params.scope(documents), params.question(documents)
         with Stream(self._editor, params.partial_result_token, params.work_done_token) as stream:
-            return (await self._assistant.ask(scope, question, stream)).to_json()
+            return await self._assistant.ask(scope, question, stream)
 
-    async def search(self, raw: Any) -> dict[str, Any]:
+    async def chat(self, raw: Any, documents: Documents) -> dict[str, Any]:
+        return (await self._turn(_parse(ChatParams, raw), documents)).to_json()
+
+    async def resolve_proposal(self, raw: Any, _: Documents) -> dict[str, Any]:
+        params = _parse(ResolveParams, raw)
+        return asdict(await self._gate.resolve(params.id, params.accept, params.hunks))
+
+    async def search(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(SearchParams, raw)
-        scope = params.scope(self._documents)
         with Stream(self._editor, bar=params.work_done_token) as stream:
             hits = await indexing.search(
-                scope, self._folders, params.query, params.limit, stream.progress
+                params.scope(documents), self._folders, params.query, params.limit, stream.progress
             )
         return {"hits": [hit.to_json() for hit in hits]}
 
-    async def threads(self, raw: Any) -> dict[str, Any]:
-        root = _parse(WorkspaceParams, raw).scope(self._documents).root
+    async def threads(self, raw: Any, documents: Documents) -> dict[str, Any]:
+        root = _parse(WorkspaceParams, raw).scope(documents).root
         threads = await asyncio.to_thread(past.list_threads, self._folders, root)
         return {"threads": [thread.model_dump() for thread in threads]}
 
-    async def thread(self, raw: Any) -> dict[str, Any]:
+    async def thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(ThreadParams, raw)
-        root = params.scope(self._documents).root
+        root = params.scope(documents).root
         turns = await asyncio.to_thread(past.read_thread, self._folders, root, params.thread)
         return {"turns": [turn.to_json() for turn in turns]}
+
+    async def run_command(self, raw: Any, documents: Documents) -> None:
+        params = _parse(ChatParams, raw)
+        document = documents.get(params.text_document.uri) if params.text_document else None
+        turn = await self._turn(params, documents)
+        await self.plain.present(params, document.lines if document else [], turn)
+
+    async def resolve_command(self, raw: Any, _: Documents) -> None:
+        params = _parse(ResolveParams, raw)
+        await self.plain.resolve(params.id, params.accept)
 
 
 def _parse(shape: type[Params], raw: Any) -> Params:

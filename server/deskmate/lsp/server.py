@@ -12,12 +12,21 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInvalidParams
 
 from deskmate.errors import DeskmateError, UsageError
+from deskmate.lsp import code_actions
+from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import Editor
 
 if TYPE_CHECKING:
     from deskmate.lsp.requests import Requests
 
-METHODS = ("chat", "search", "threads", "thread")
+METHODS = {
+    "deskmate/chat": "chat",
+    "deskmate/resolveProposal": "resolve_proposal",
+    "deskmate/search": "search",
+    "deskmate/threads": "threads",
+    "deskmate/thread": "thread",
+}
+COMMANDS = {code_actions.RUN: "run_command", code_actions.RESOLVE: "resolve_command"}
 
 _log = logging.getLogger(__name__)
 
@@ -25,36 +34,72 @@ _log = logging.getLogger(__name__)
 class Server:
     def __init__(self) -> None:
         self.editor = editor = Editor()
-        self._requests: Requests | None = None
+        self.requests: Requests | None = None
         self._loading = asyncio.Lock()
-        for name in METHODS:
-            editor.feature(f"deskmate/{name}")(self._handler(name))
+        self._commands: set[asyncio.Task[None]] = set()
+        for method, name in METHODS.items():
+            editor.feature(method)(self._request_handler(name))
+        for command, name in COMMANDS.items():
+            editor.command(command)(self._command_handler(name))
 
         @editor.feature(types.INITIALIZED)
         def initialized(_: types.InitializedParams) -> None:
-            status = {"state": "idle", "model": "", "device": "", "message": ""}
+            status = {"state": "idle", "model": "", "device": "", "message": "", "endpoint": ""}
             editor.protocol.notify("deskmate/status", status)
+            code_actions.warm_up()
+
+        @editor.feature(
+            types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(list(code_actions.KINDS))
+        )
+        def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
+            waiting = self.requests.plain.actions(params.text_document.uri) if self.requests else ()
+            found = [*waiting, *code_actions.list_actions(editor.documents, params)]
+            return [action for action in found if code_actions.wanted(action, params.context.only)]
+
+        @editor.feature(types.TEXT_DOCUMENT_HOVER)
+        def hover(params: types.HoverParams) -> types.Hover | None:
+            return self.requests.plain.hover(params) if self.requests else None
 
     async def _load(self) -> "Requests":
         async with self._loading:  # first come, first served, also while this takes its second
-            if self._requests is None:
+            if self.requests is None:
                 module = await asyncio.to_thread(importlib.import_module, "deskmate.lsp.requests")
-                self._requests = module.Requests(self.editor)
-        assert self._requests is not None
-        return self._requests
+                self.requests = module.Requests(self.editor)
+        assert self.requests is not None
+        return self.requests
 
-    def _handler(self, name: str) -> Callable[[Any], Awaitable[Any]]:
+    async def _call(self, name: str, params: Any, documents: Documents) -> Any:
+        """The request boundary: every failure becomes a reply."""
+        try:
+            return await getattr(await self._load(), name)(params, documents)
+        except UsageError as error:
+            raise JsonRpcInvalidParams(str(error)) from None
+        except (DeskmateError, OSError) as error:
+            raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+        except Exception as error:
+            _log.exception("%s failed", name)
+            message = f"Deskmate failed ({error!r}). Its log has the details."
+            raise JsonRpcInternalError(message) from None
+
+    def _request_handler(self, name: str) -> Callable[[Any], Awaitable[Any]]:
         async def handle(params: Any) -> Any:
+            return await self._call(name, params, self.editor.documents.snapshot())
+
+        return handle
+
+    def _command_handler(self, name: str) -> Callable[..., None]:
+        async def run(params: Any, documents: Documents) -> None:
             try:
-                return await getattr(await self._load(), name)(params)
-            except UsageError as error:
-                raise JsonRpcInvalidParams(str(error)) from None
-            except DeskmateError as error:
-                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
-            except Exception as error:
-                _log.exception("deskmate/%s failed", name)
-                message = f"Deskmate failed ({error!r}). Its log has the details."
-                raise JsonRpcInternalError(message) from None
+                await self._call(name, params, documents)
+            except JsonRpcException as error:
+                self.editor.tell(error.message, is_error=True)
+
+        def handle(*arguments: Any) -> None:
+            """Returns at once: Helix gives up on a command after 20 s, and hides its errors."""
+            params = arguments[0] if arguments else None
+            task = asyncio.create_task(run(params, self.editor.documents.snapshot()))
+            self._commands.add(task)
+            task.add_done_callback(self._commands.discard)
 
         return handle
 
@@ -67,4 +112,6 @@ def serve() -> None:
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs whole messages, code and all
     server = Server()
     server.editor.start_io(stdout=protocol_out)
+    if server.requests:
+        server.requests.plain.close()
     sys.exit(0 if server.editor.protocol.was_shut_down else 1)

@@ -72,7 +72,7 @@ class Stream:
             self._editor.work_done_progress.report(self._bar, report)
 
     async def confirm(self, question: str) -> bool:
-        return await self._editor.confirm(question, "Download")
+        return bool(await self._editor.confirm(question, "Download"))
 
 
 def _succeeded(reply: Future[Any]) -> bool:

@@ -27,9 +27,9 @@ ToolLike = dict[str, Any] | type | Callable[..., Any] | BaseTool
 class ChatModel(BaseChatModel):
     """A streaming model with tools, and what is needed to fit a prompt into it.
 
-    A call takes any field of `Sampling` as a keyword. It also takes two hints, which a back end
-    may ignore: `reply_start`, text that the reply should begin with, and `background`, for work
-    that gives way to turns.
+    A call takes any field of `Sampling` as a keyword. It also takes hints, which a back end may
+    ignore: `reply_start`, text that the reply should begin with; `reply_end`, where a reply so
+    begun can stop; and `background`, for work that gives way to turns.
 
     A stream's last chunk has the usage and `finish_reason`. Chunks before the first text may have
     `evaluated`: the share of the prompt that has been read, in a list so that chunks add up.

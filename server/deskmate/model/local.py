@@ -103,6 +103,7 @@ class LocalChatModel(ChatModel):
         prompt = self.template.render(messages, tools, opening)
         choice = options.get("tool_choice", "auto")
         grammar, trigger = None, None
+        stop = [*stop, options.get("reply_end") or ""]
         if tools and choice == "none":
             grammar, stop = None if opening else _PLAIN_START, [*stop, OPEN]
         elif tools and choice == "auto":

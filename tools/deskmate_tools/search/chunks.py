@@ -64,7 +64,7 @@ def _code_owners(language: str, lines: list[str]) -> list[_Owner]:
         first, last = found.line, min(found.end_line, len(lines))
         while first > 1 and _COMMENT.match(lines[first - 2]):
             first -= 1
-        owner = _Owner(found.title, found.name, found.node.start_point.row + 1, found.is_function)
+        owner = _Owner(found.title, found.name, found.head, found.is_function)
         owners[first - 1 : last] = [owner] * (last - first + 1)
     return owners
 

@@ -55,16 +55,25 @@ def constants_used(
         for name in _CONSTANT.findall(line):
             weight = sum(weights[term] for term in weights.keys() & terms(line))
             relevance[name] = max(relevance.get(name, 0), weight)
-    found = []
-    for name in sorted(filter(relevance.get, relevance), key=lambda n: -relevance[n])[:4]:
-        places = sorted(searcher.defining(name), key=lambda place: place[0] != spans[0].path)
-        if places and (len(places) == 1 or places[0][0] == spans[0].path):
-            path, chunk = places[0]
-            lines = searcher.workspace.lines(path)
-            numbers = range(chunk.line, min(chunk.end_line, len(lines)) + 1)
-            sets = (n for n in numbers if assigned_name(lines[n - 1]) == name)
-            found += [Span.of(path, lines, number, number) for number in itertools.islice(sets, 1)]
-    return found
+    names = sorted(filter(relevance.get, relevance), key=lambda name: -relevance[name])[:4]
+    found = (definition_of(searcher, name, spans[0].path, Budget(1, len)) for name in names)
+    return [shown.spans[0] for shown in found if shown]
+
+
+def definition_of(searcher: Searcher, name: str, near: str, budget: Budget) -> Observation | None:
+    """The start of a name's definition: the one in the file `near`, else the only one there is."""
+    places = searcher.defining(name)
+    places = [place for place in places if place[0] == near][:1] or places
+    if len(places) != 1:
+        return None
+    [(path, chunk)] = places
+    lines = searcher.workspace.lines(path)
+    first, last = chunk.head, min(chunk.end_line, len(lines))
+    if chunk.title.rpartition(".")[2] != name:  # a constant, among others
+        numbers = range(chunk.line, last + 1)
+        first = last = next((n for n in numbers if assigned_name(lines[n - 1]) == name), 0)
+    shown = passage(path, lines, first, last, budget) if 0 < first <= last else None
+    return shown and Observation(render(shown.spans), shown.spans)
 
 
 def passage(path: str, lines: list[str], first: int, last: int, budget: Budget) -> Observation:

@@ -1,0 +1,78 @@
+"""The loop's tool for edits. It only records: all of a turn's calls become one proposal."""
+
+from collections.abc import Sequence
+
+from langchain_core.tools import BaseTool, tool
+
+from deskmate.assistant.editing import TRIES
+from deskmate.assistant.focus import open_file
+from deskmate.assistant.placements.placement import with_imports
+from deskmate.edits.alignment import differences
+from deskmate.edits.checks import RejectedError, propose
+from deskmate.edits.layout import fitted
+from deskmate.edits.proposal import FileChange
+from deskmate.edits.text import lines_of
+from deskmate_tools.errors import ToolError
+from deskmate_tools.spans import Observation
+from deskmate_tools.syntax import syntax_errors
+from deskmate_tools.workspace import Workspace
+
+EDIT_TOOL = "propose_edit"
+
+
+class EditRecorder:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.changes: dict[str, FileChange] = {}
+        self.failures: list[RejectedError] = []
+        """Since the last edit that was recorded."""
+
+    def as_tool(self) -> BaseTool:
+        @tool(EDIT_TOOL)
+        def propose_edit(path: str, old: str, new: str) -> Observation:
+            """Only if asked to change code: replace old text with new. Empty old makes a file."""
+            if len(self.failures) >= TRIES:
+                return Observation("No more tries. Tell the user that no valid edit was found.")
+            try:
+                self._record(path, old, new)
+            except (RejectedError, ToolError) as error:
+                self.failures.append(
+                    error
+                    if isinstance(error, RejectedError)
+                    else RejectedError(str(error).rstrip("."))
+                )
+                return Observation(f"Rejected: {self.failures[-1]}.")
+            self.failures.clear()
+            return Observation("Recorded. Nothing changes until the user accepts it.")
+
+        return propose_edit
+
+    def _record(self, path: str, old: str, new: str) -> None:
+        source = open_file(self._workspace, path, may_be_new=not old.strip())
+        earlier = self.changes.get(source.name)
+        source = earlier.source if earlier else source
+        lines = _replace(lines_of(earlier.result) if earlier else source.lines, old, new)
+        change = with_imports(source, differences(source.lines, lines))
+        propose([change], syntax_errors)
+        self.changes[source.name] = change
+
+
+def _replace(lines: Sequence[str], old: str, new: str) -> list[str]:
+    wanted, given = lines_of(old.strip("\r\n")), lines_of(new)
+    if not old.strip():
+        if lines:
+            raise RejectedError("the file exists, so `old` must quote the text to replace")
+        return given
+    # Whole lines match at any depth, since models are careless with indentation.
+    bare, stripped = [line.strip() for line in wanted], [line.strip() for line in lines]
+    starts = [i for i in range(len(lines)) if stripped[i : i + len(bare)] == bare]
+    if len(starts) == 1:
+        start, end = starts[0], starts[0] + len(bare)
+        return [*lines[:start], *fitted(given, lines[start:end], lines), *lines[end:]]
+    text, part = "\n".join([*lines, ""]), "\n".join(wanted)
+    if (count := text.count(part)) != 1:
+        fault = (
+            f"occurs {count} times; quote more lines" if count else "is not there; read the file"
+        )
+        raise RejectedError(f"`old` {fault}")
+    return lines_of(text.replace(part, "\n".join(given)))

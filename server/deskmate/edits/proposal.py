@@ -1,0 +1,112 @@
+"""What is proposed, and what is left of it after the user has typed or chosen."""
+
+import difflib
+import re
+import uuid
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from deskmate.edits.alignment import differences, shift
+from deskmate.edits.text import BOM, Lines, Splice, lines_of, spliced, splices
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or buffer as it was when the model saw it."""
+
+    name: str
+    uri: str
+    text: str
+    in_workspace: bool = True
+    """If not, it is a buffer that the user selected text in, and it cannot be cited."""
+    exists: bool = True
+    has_bom: bool = False
+    """On disk. An editor's text does not show it, but a patch must."""
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return lines_of(self.text)
+
+
+@dataclass(frozen=True)
+class FileChange:
+    source: Source
+    targets: tuple[Lines, ...]
+    """What was rewritten, in order. Typing anywhere in a target makes its hunks stale."""
+
+    @cached_property
+    def hunks(self) -> list[tuple[Lines, Lines]]:
+        """The lines that really differ, each with its target."""
+        return [
+            (hunk.moved(target.start), target)
+            for target in self.targets
+            for hunk in differences(self.source.lines[target.start : target.end], target.new)
+        ]
+
+    @cached_property
+    def result(self) -> str:
+        text = self.source.text
+        return spliced(text, splices(text, [hunk for hunk, _ in self.hunks]))
+
+    def onto(self, text: str, chosen: Collection[int]) -> list[Splice] | None:
+        """The chosen hunks, moved to fit the text as it is now. None if they are stale."""
+        lines, moved = lines_of(text), list[Lines]()
+        for hunk, target in (self.hunks[index] for index in sorted(chosen)):
+            by = shift(self.source.lines, lines, target.start, target.end)
+            if by is None or (moved and hunk.start + by < moved[-1].end):
+                return None
+            moved.append(hunk.moved(by))
+        return splices(text, moved)
+
+    def diff(self) -> str:
+        """As `git apply` takes it."""
+        name, mark = self.source.name, BOM * (self.source.has_bom and self.source.text[:1] != BOM)
+        old, new = (
+            re.findall(r"[^\n]*\n|[^\n]+", mark + t) for t in (self.source.text, self.result)
+        )
+        tab = "\t" * (" " in name)
+        header = f"diff --git a/{name} b/{name}\n" + "new file mode 100644\n" * (
+            not self.source.exists
+        )
+        origin = f"a/{name}{tab}" if self.source.exists else "/dev/null"
+        rows = difflib.unified_diff(old, new, origin, f"b/{name}{tab}")
+        return header + "".join(
+            row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows
+        )
+
+
+@dataclass(frozen=True)
+class Proposal:
+    changes: tuple[FileChange, ...]
+    checks: tuple[str, ...]
+    warnings: tuple[str, ...]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+
+    def diff(self) -> str:
+        return "".join(change.diff() for change in self.changes)
+
+    @property
+    def hunk_count(self) -> int:
+        return sum(len(change.hunks) for change in self.changes)
+
+    def select(self, indexes: Collection[int]) -> Iterator[tuple[FileChange, list[int]]]:
+        """Hunks are numbered through all files. Yields each file's own numbers, if it has any."""
+        first = 0
+        for change in self.changes:
+            if own := [n for n in range(len(change.hunks)) if first + n in indexes]:
+                yield change, own
+            first += len(change.hunks)
+
+
+def shows(before: str, expected: str, now: str) -> bool:
+    """Whether a text has the change from `before` to `expected`, whatever was typed elsewhere."""
+    old, wanted, lines = lines_of(before), lines_of(expected), lines_of(now)
+
+    def distance(other: list[str]) -> int:
+        return sum(hunk.end - hunk.start + len(hunk.new) for hunk in differences(lines, other))
+
+    is_there = (
+        shift(wanted, lines, hunk.start, hunk.end) is not None for hunk in differences(wanted, old)
+    )
+    return all(is_there) and distance(wanted) < distance(old)

@@ -1,0 +1,93 @@
+"""What can be known about Python source without running it."""
+
+import ast
+import re
+import sys
+import warnings
+from collections.abc import Collection, Sequence
+
+from pyflakes.checker import Checker
+from pyflakes.messages import UndefinedLocal, UndefinedName
+
+from deskmate.edits.text import BOM, Lines
+
+_HOMES = {
+    "typing": "Any Callable Dict Iterable Iterator List Literal Mapping Optional Sequence Set "
+    "Tuple Type Union Generator Awaitable",
+    "pathlib": "Path",
+    "collections": "Counter defaultdict deque OrderedDict namedtuple",
+    "dataclasses": "dataclass",
+    "functools": "lru_cache reduce partial wraps",
+    "decimal": "Decimal",
+}
+_IMPORT = re.compile(r"import [\w., ]+|from [\w.]+ import [\w, ]+")
+
+
+def is_python(name: str) -> bool:
+    return name.endswith((".py", ".pyi", ".pyw"))
+
+
+def compile_error(text: str) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text.removeprefix(BOM), "<proposal>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        lines = text.split("\n")
+        return f"{error.msg}: {lines[min(error.lineno or 1, len(lines)) - 1].strip()[:80]}"
+    except (ValueError, RecursionError, MemoryError) as error:
+        return str(error)
+    return None
+
+
+def parsed(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text.removeprefix(BOM))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def undefined_names(text: str) -> list[str] | None:
+    """A name for each use. None if the text does not parse."""
+    if (tree := parsed(text)) is None:
+        return None
+    faults = Checker(tree).messages
+    return [f.message_args[0] for f in faults if isinstance(f, UndefinedName | UndefinedLocal)]
+
+
+def take_imports(new: Sequence[str], old: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Splits off the imports that a model put above a definition. They belong at the top."""
+    count = next((i for i, s in enumerate(new) if s.strip() and not _IMPORT.fullmatch(s)), 0)
+    if any(_IMPORT.fullmatch(line.strip()) for line in old[:3]):
+        return [], list(new)
+    return [line for line in new[:count] if line.strip()], list(new[count:])
+
+
+def imports_for(names: Collection[str], text: str) -> list[str]:
+    """Imports for those of the names that can only mean the standard library's."""
+    modules = (n for n in sorted(names) if n in sys.stdlib_module_names or n == "pytest")
+    found = [f"import {name}" for name in modules if re.search(rf"(?<![\w.]){name}\.\w", text)]
+    for module, members in _HOMES.items():
+        if wanted := sorted(set(names) & set(members.split())):
+            found.append(f"from {module} import {', '.join(wanted)}")
+    return found
+
+
+def insert_imports(file: Sequence[str], imports: Sequence[str], above: int) -> Lines | None:
+    """After the file's opening comments, docstring and imports, and no lower than `above`."""
+    missing = tuple(line for line in dict.fromkeys(imports) if line not in file[:above])
+    if not missing:
+        return None
+    at = next((i for i, line in enumerate(file) if not re.match(r"#!|#.*coding[:=]", line)), 0)
+    follows_import = False
+    tree = parsed("\n".join(file)) or parsed("\n".join(file[:above]))
+    for node in tree.body if tree else ():
+        is_import = isinstance(node, ast.Import | ast.ImportFrom)
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if not (is_import or is_docstring) or (node.end_lineno or 0) > above:
+            break
+        at, follows_import = node.end_lineno or 0, is_import
+    at = min(at, above)
+    gap_above = ("",) * (at > 0 and not follows_import)
+    gap_below = ("", "") * bool(at < len(file) and file[at].strip())
+    return Lines(at, at, gap_above + missing + gap_below)

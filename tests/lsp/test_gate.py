@@ -1,0 +1,207 @@
+"""The gate against an editor of our own, which is as careless as Neovim when told to be."""
+
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lsprotocol import converters, types
+
+from deskmate.assistant.proposals import Pending, PendingProposals, view_of
+from deskmate.edits.proposal import FileChange, Proposal, Source
+from deskmate.edits.text import Lines
+from deskmate.errors import UsageError
+from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.gate import Gate
+from tests.support.text_edits import UNITS, apply_edits
+
+CONVERTER = converters.get_converter()
+
+
+class Editor:
+    def __init__(self, folders, root, encoding="utf-16"):
+        self.documents, self.pending, self.root = Documents(), PendingProposals(), root
+        self.documents.encoding = encoding
+        self.gate = Gate(self, self.pending, folders, patience=0.02)
+        self.sent, self.skips, self.outcomes, self.on_edit = [], (), [], lambda: None
+
+    def uri(self, name):
+        return (self.root / name).as_uri()
+
+    def text(self, name):
+        return self.documents.get(self.uri(name)).text
+
+    def type(self, name, text):
+        old = self.documents.get(self.uri(name))
+        self.documents.open(
+            types.TextDocumentItem(self.uri(name), "", old.version + 1 if old else 0, text)
+        )
+
+    def propose(self, *changes):
+        proposal = Proposal(changes, (), ())
+        self.pending.add(Pending(proposal, self.root, self))
+        return proposal
+
+    def change(self, name, text, *targets, **more):
+        lines = tuple(Lines(start, end, tuple(new)) for start, end, new in targets)
+        return FileChange(Source(name, self.uri(name), text, **more), lines)
+
+    def record_outcome(self, key, outcome):
+        self.outcomes.append(outcome)
+
+    async def open_quietly(self, uri):
+        pass
+
+    async def workspace_apply_edit_async(self, params):
+        self.sent.append(CONVERTER.unstructure(params.edit)["documentChanges"])
+        self.on_edit()
+        for entry in (entry for entry in self.sent[-1] if "edits" in entry):
+            path = path_of(entry["textDocument"]["uri"])
+            document = self.documents.get(path.as_uri())
+            text = document.text if document else path.read_text() if path.exists() else ""
+            fresh = entry["textDocument"].get("version") == (document and document.version)
+            if fresh and path.name not in self.skips:
+                self.type(path.name, apply_edits(text, entry["edits"], self.documents.encoding))
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    async def outcome(self, proposal, accept=True, hunks=None):
+        return (await self.gate.resolve(proposal.id, accept, hunks)).outcome
+
+
+@pytest.fixture
+def editor(folders, root):
+    return Editor(folders, root)
+
+
+LINES = st.lists(st.text("ab😀é \x0c\u2028", max_size=3), max_size=7)
+
+
+@settings(max_examples=300)
+@given(LINES, LINES, st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(list(UNITS)), st.data())
+def test_the_editor_ends_up_with_exactly_what_was_previewed(
+    folders, root, old, new, end, encoding, data
+):
+    editor = Editor(folders, root, encoding)
+    is_open = bool(old and old[-1]) and data.draw(st.booleans())
+    mark = data.draw(st.sampled_from(["", "\ufeff"]))
+    text = mark + end.join(old) + (end if old and not is_open else "")
+    editor.type("a.txt", text)
+    proposal = editor.propose(editor.change("a.txt", text, (0, len(old), new)))
+    hunks = view_of(proposal).hunks
+    chosen = [index for index in range(len(hunks)) if data.draw(st.booleans())]
+    lines = list(old)
+    for hunk in (hunks[index] for index in reversed(chosen)):
+        lines[hunk.line - 1 : hunk.line - 1 + len(hunk.old)] = hunk.new
+    outcome = asyncio.run(editor.outcome(proposal, hunks=chosen))
+    end = end if end in text else "\n"
+    assert editor.text("a.txt") == mark + end.join(lines) + (end if lines and not is_open else "")
+    assert outcome == ("applied" if chosen else "declined")
+    if len(chosen) == len(hunks):
+        assert editor.text("a.txt") == view_of(proposal).files[0].after
+
+
+MOVES = st.tuples(
+    st.sampled_from(["propose", "type", "cancel", "accept", "decline"]), st.integers(0, 9)
+)
+
+
+@settings(max_examples=200)
+@given(st.lists(MOVES, max_size=14))
+def test_nothing_changes_without_an_accept_and_no_typing_is_lost(folders, root, moves):
+    editor, proposals, typed = Editor(folders, root), [], []
+    editor.type("a.txt", "".join(f"line{n}\n" for n in range(5)))
+
+    async def play(step, move, pick):
+        before = editor.text("a.txt")
+        lines = before.splitlines()
+        at = pick % len(lines)
+        if move == "propose":
+            new = [f"{line} proposed{step}" for line in lines[at : at + 2]]
+            proposals.append(
+                editor.propose(editor.change("a.txt", before, (at, at + len(new), new)))
+            )
+        elif move == "type":
+            typed.append(f"typed{step}.")
+            lines[at] += " \n"[pick % 2] + typed[-1]
+            editor.type("a.txt", "\n".join([*lines, ""]))
+            return
+        elif proposals and move == "cancel":
+            task = asyncio.create_task(editor.outcome(proposals[pick % len(proposals)]))
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        elif proposals:
+            outcome = await editor.outcome(proposals[pick % len(proposals)], move == "accept")
+            assert (editor.text("a.txt") != before) == (outcome == "applied")
+        assert editor.text("a.txt") == before or move == "accept"
+
+    async def play_all():
+        for step, (move, pick) in enumerate(moves):
+            await play(step, move, pick)
+
+    asyncio.run(play_all())
+    words = editor.text("a.txt").split()
+    assert all(words.count(word) == 1 for word in typed)
+    assert all(words.count(word) <= 2 for word in words)
+
+
+async def test_typing_elsewhere_moves_it_and_typing_inside_makes_it_stale(editor):
+    proposal = editor.propose(editor.change("a.txt", "a\nb\nc\nd\n", (1, 3, "Bc")))
+    editor.type("a.txt", "a\nb\nc!\nd\n")
+    assert (await editor.outcome(proposal), editor.sent) == ("stale", [])
+    editor.type("a.txt", "new\na\nb\nc\nd!\n")
+    assert await editor.outcome(proposal) == "applied"
+    assert editor.text("a.txt") == "new\na\nB\nc\nd!\n"
+    assert editor.sent[0][0]["textDocument"]["version"] == 1
+    assert (await editor.outcome(proposal), len(editor.sent)) == ("failed", 1)
+    assert editor.outcomes == ["stale", "applied"]
+
+
+@pytest.fixture
+def two_files(editor, write):
+    editor.type("a.txt", "a\n")
+    write({"b.txt": "b\n"})
+    return editor.propose(
+        editor.change("a.txt", "a\n", (0, 1, "A")),
+        editor.change("b.txt", "b\n", (0, 1, "B")),
+        editor.change("c.txt", "", (0, 0, "C"), exists=False),
+    )
+
+
+async def test_unopened_and_new_files_go_through_the_editor_too(editor, two_files, root):
+    assert await editor.outcome(two_files) == "applied"
+    assert [editor.text(f"{name}.txt") for name in "abc"] == ["A\n", "B\n", "C\n"]
+    assert [entry.get("kind") for entry in editor.sent[0]] == [None, None, "create", None]
+    assert {path.name: path.read_text() for path in root.iterdir()} == {"b.txt": "b\n"}
+
+
+@pytest.mark.parametrize("files", [{"b.txt": "x\n"}, {"c.txt": "x"}, {".deskmateignore": "b.txt"}])
+async def test_if_one_file_is_stale_none_is_changed(editor, two_files, write, files):
+    write(files)
+    assert (await editor.outcome(two_files), editor.sent) == ("stale", [])
+
+
+async def test_an_editors_word_is_not_taken_for_it(editor, two_files):
+    editor.skips = ["b.txt"]
+    verdict = await editor.gate.resolve(two_files.id, True)
+    assert verdict.outcome == "failed"
+    assert verdict.message.startswith("Only a.txt, c.txt took the edit, and b.txt did not")
+
+
+async def test_typing_that_overtakes_the_edit_is_reported_as_stale(editor):
+    editor.type("a.txt", "a\n")
+    editor.on_edit = lambda: editor.type("a.txt", "x\na\n")
+    assert (
+        await editor.outcome(editor.propose(editor.change("a.txt", "a\n", (0, 1, "A")))) == "stale"
+    )
+
+
+async def test_a_subset_is_checked_again(editor):
+    text = "a = 1\nb = 2\nprint(a)\n"
+    editor.type("a.py", text)
+    proposal = editor.propose(editor.change("a.py", text, (0, 3, ["z = 1", "b = 2", "print(z)"])))
+    verdict = await editor.gate.resolve(proposal.id, True, [1])
+    assert (verdict.outcome, "undefined names: z" in verdict.message) == ("failed", True)
+    with pytest.raises(UsageError, match="0 to 1"):
+        await editor.outcome(proposal, hunks=[2])
+    assert editor.sent == []
+    assert await editor.outcome(proposal, hunks=[0, 1]) == "applied"
