@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import tomlkit
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
@@ -78,6 +79,19 @@ def load_settings(file: Path) -> Settings:
         place = variable if os.environ.get(variable) else f"`{name}` in {file}"
         fault = first["msg"].removeprefix("Value error, ")
         raise UsageError(f"{place} is wrong: {fault}.") from None
+
+
+def save_setting(file: Path, name: str, value: str) -> None:
+    """Keeps the rest of the file, comments included."""
+    if os.environ.get(variable := _PREFIX + name.upper()):
+        raise UsageError(f"{variable} is set, and it overrides the settings. Unset it first.")
+    _read(file)  # refuses a file that is not TOML, in our own words
+    document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
+    document[name] = value
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.resolve().with_suffix(".new")
+    draft.write_text(tomlkit.dumps(document), "utf-8")
+    draft.replace(file.resolve())
 
 
 def _read(file: Path) -> dict[str, Any]:

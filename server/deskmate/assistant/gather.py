@@ -7,6 +7,7 @@ from typing import Any
 from deskmate.assistant import routing
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.focus import file_named, open_focus
+from deskmate.assistant.targets import definitions_named
 from deskmate.assistant.turn import Focus, Step
 from deskmate_memory.records import StoredStep
 from deskmate_tools.calculate import calculate
@@ -37,6 +38,7 @@ class Gatherer:
             await self._add_focus(focus)
         if desk.searcher:
             await self._add_named_files(desk.searcher)
+            await self._add_mentioned_definitions(desk.searcher)
             if self._left >= _LEAST_WORTH_SEARCHING:
                 await self._add_search(desk.searcher)
         return "\n\n".join(self._blocks)
@@ -69,6 +71,7 @@ class Gatherer:
     async def _add_named_files(self, searcher: Searcher) -> None:
         workspace, text = searcher.workspace, self._desk.question.text
         named = routing.paths_in(text)
+        named += [(name, None, None) for name in routing.mentions_in(text) if "." not in name[1:]]
         if routing.asks_for_overview(text):
             named = [(readme.name, 1, 40) for readme in sorted(workspace.root.glob("README*"))[:1]]
         for name, first, last in named[:3]:
@@ -91,6 +94,15 @@ class Gatherer:
                 if any(hit.coverage > 0.3 for hit in results.hits):
                     shown = await asyncio.to_thread(excerpts, searcher, budget, results)
             self._take(shown, "read_file", path=path)
+
+    async def _add_mentioned_definitions(self, searcher: Searcher) -> None:
+        for name in routing.mentions_in(self._desk.question.text)[:3]:
+            for target in (await asyncio.to_thread(definitions_named, searcher, name))[:2]:
+                source, budget = target.source, self._desk.budget(max(self._left, 50))
+                shown = passage(source.name, source.lines, target.first, target.last, budget)
+                self._take(
+                    shown, "read_file", path=source.name, start=target.first, end=target.last
+                )
 
     async def _add_search(self, searcher: Searcher) -> None:
         desk, query = self._desk, self._desk.question.text

@@ -106,6 +106,10 @@ def arithmetic_in(text: str) -> str | None:
     return match[0].rstrip(".")
 
 
+def mentions_in(text: str) -> list[str]:
+    return [name.rstrip(".") for name in re.findall(r"(?<!\S)@([\w./-]+)", text[:2000])]
+
+
 def paths_in(text: str) -> list[tuple[str, int | None, int | None]]:
     """What may be file names, each with the lines given after it."""
     return [

@@ -4,14 +4,11 @@ import asyncio
 import dataclasses
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from deskmate.cli.display import Display
+from deskmate.cli.display import Display, printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.model.catalog import CATALOG, fitting
+from deskmate.model.choices import list_choices
 from deskmate.model.choose import download_model
 from deskmate.model.fetch import fetch, plan_download, plan_import
 from deskmate.model.machine import Machine
@@ -21,26 +18,18 @@ from deskmate.settings import load_settings
 
 
 def list_models() -> None:
-    store, machine = ModelStore(Folders.from_environment().models), Machine.probe()
-    current = model_in_use(store)
-    table = Table("", "Name", "Size", "Fits", "In place", "Run by us", box=None)
-    table.columns[1].overflow = "fold"
-    places = {entry: store.locate(entry.name) for entry in CATALOG}
-    for entry, place in places.items():
-        here = isinstance(place, Path)
-        size = place.stat().st_size / 1e9 if isinstance(place, Path) else entry.download_gb
-        flags = ("yes" if flag else "no" for flag in (entry.fits(machine), here, entry.tested))
-        table.add_row("*" * (place == current), entry.name, f"{size:.1f} GB", *flags)
-    for file in store.files():
-        if file not in places.values():
-            size = file.stat().st_size / 1e9
-            table.add_row("*" * (file == current), Text(file.stem), f"{size:.1f} GB", "", "yes", "")
-    Console().print(table)
-    print(f"\n* is in use. Models are kept in {store.folder}.")
-    if endpoint := load_settings(Folders.from_environment().settings).endpoint:
-        print(f"None of these is used while `endpoint` is set: code is sent to {endpoint}.")
-    elif advice := better_model(store, machine, current):
-        print(advice)
+    folders = Folders.from_environment()
+    settings, store = load_settings(folders.settings), ModelStore(folders.models)
+    choices = asyncio.run(list_choices(settings, store))
+    width = max((len(choice.name) for choice in choices), default=0)
+    for choice in choices:
+        print(
+            printable(f"{'*' if choice.current else ' '} {choice.name:<{width}}  {choice.detail}")
+        )
+    if not settings.endpoint:
+        print(f"\n* is in use. Models are kept in {store.folder}.")
+        if advice := better_model(store, Machine.probe(), model_in_use(store)):
+            print(advice)
 
 
 def model_in_use(store: ModelStore) -> Path | Reference | None:

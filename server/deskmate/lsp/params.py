@@ -73,6 +73,14 @@ class SearchParams(WorkspaceParams):
     limit: int = Field(10, ge=1, le=1000)
 
 
+class CompleteParams(WorkspaceParams):
+    text: str
+
+
+class ModelParams(Wire):
+    name: str
+
+
 class ThreadParams(WorkspaceParams):
     thread: str
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from deskmate.assistant import indexing, past
 from deskmate.assistant.assistant import Assistant
+from deskmate.assistant.completion import complete
 from deskmate.assistant.turn import Status, Turn, Wire
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
@@ -16,6 +17,8 @@ from deskmate.lsp.editor import Editor
 from deskmate.lsp.gate import Gate
 from deskmate.lsp.params import (
     ChatParams,
+    CompleteParams,
+    ModelParams,
     ResolveParams,
     SearchParams,
     ThreadParams,
@@ -24,6 +27,9 @@ from deskmate.lsp.params import (
 from deskmate.lsp.plain import PlainEditor
 from deskmate.lsp.streaming import Stream
 from deskmate.model.backend import Backend
+from deskmate.model.choices import list_choices
+from deskmate.model.store import ModelStore
+from deskmate.settings import load_settings, save_setting
 
 Params = TypeVar("Params", bound=Wire)
 
@@ -71,6 +77,25 @@ class Requests:
         root = params.scope(documents).root
         turns = await asyncio.to_thread(past.read_thread, self._folders, root, params.thread)
         return {"turns": [turn.to_json() for turn in turns]}
+
+    async def complete(self, raw: Any, documents: Documents) -> dict[str, Any]:
+        params = _parse(CompleteParams, raw)
+        scope = params.scope(documents)
+        with indexing.searcher_for(scope, self._folders, lambda *_: None, patience=0.3) as searcher:
+            items = await asyncio.to_thread(complete, params.text, searcher)
+        return {"items": [item.to_json() for item in items]}
+
+    async def models(self, raw: Any, _: Documents) -> dict[str, Any]:
+        settings = load_settings(self._folders.settings)
+        choices = await list_choices(settings, ModelStore(self._folders.models))
+        return {"models": [asdict(choice) for choice in choices]}
+
+    async def select_model(self, raw: Any, _: Documents) -> None:
+        name = _parse(ModelParams, raw).name
+        if not load_settings(self._folders.settings).endpoint:
+            ModelStore(self._folders.models).locate(name)  # refuses a name that means nothing
+        save_setting(self._folders.settings, "model", name)
+        self._report(Status(state="idle", model=name))
 
     async def run_command(self, raw: Any, documents: Documents) -> None:
         params = _parse(ChatParams, raw)

@@ -25,6 +25,9 @@ METHODS = {
     "deskmate/search": "search",
     "deskmate/threads": "threads",
     "deskmate/thread": "thread",
+    "deskmate/complete": "complete",
+    "deskmate/models": "models",
+    "deskmate/selectModel": "select_model",
 }
 COMMANDS = {code_actions.RUN: "run_command", code_actions.RESOLVE: "resolve_command"}
 

@@ -142,6 +142,16 @@ class Index:
         )
         return [Entry(row[0], Chunk(*row[1:6]), *row[6:]) for row in rows]
 
+    def names_starting(self, start: str, limit: int) -> dict[str, str]:
+        """Definitions' names, the shortest first, each with a file that defines it."""
+        rows = self._database.execute(
+            """SELECT substr(names, 1, instr(names || ' ', ' ') - 1) AS name, min(path) FROM chunks
+               WHERE head BETWEEN line AND end_line AND lower(substr(names, 1, ?)) = lower(?)
+               GROUP BY name ORDER BY length(name) LIMIT ?""",
+            [len(start), start, limit],
+        )
+        return dict(rows)
+
     def defining(self, name: str, limit: int = 20) -> list[tuple[str, Chunk]]:
         rows = self._database.execute(
             """SELECT path, line, end_line, title, names, head FROM chunks

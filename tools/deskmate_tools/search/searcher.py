@@ -72,6 +72,9 @@ class Searcher:
             if name in entry.chunk.names.split()
         ]
 
+    def names_starting(self, start: str, limit: int) -> dict[str, str]:
+        return self._use_index(lambda index: index.names_starting(start, limit))
+
     def _entries(self, paths: list[str]) -> list[Entry]:
         for path in paths:
             if path not in self._live:

@@ -50,6 +50,11 @@ async def discover(connection: Connection, wanted: str | None) -> Served:
     return Served(name, card.get("context_length") or card.get("context_window"), {})
 
 
+async def model_names(connection: Connection) -> list[str]:
+    async with connection.client() as client:
+        return [model.id async for model in client.models.list()]
+
+
 def _choose(connection: Connection, cards: dict[str, Any], wanted: str | None) -> Any:
     for name in (wanted, f"{wanted}:latest"):
         if name in cards:

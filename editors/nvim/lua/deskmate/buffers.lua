@@ -1,0 +1,169 @@
+---What the server is told of a buffer, and how its edits reach one.
+local server = require("deskmate.server")
+
+local M = {}
+
+---@class deskmate.Place
+---@field root string
+---@field params table The editor's part of `deskmate/chat`'s parameters.
+
+local function buffer_of(uri)
+  return tonumber(uri:match("^untitled:(%d+)$")) or vim.uri_to_bufnr(uri)
+end
+
+---Neovim syncs only named files, so any other buffer is sent whole whenever it matters.
+local function send_untitled(client, buf)
+  local uri = "untitled:" .. buf
+  if not vim.api.nvim_buf_is_loaded(buf) then
+    client:notify("textDocument/didClose", { textDocument = { uri = uri } })
+    return uri
+  end
+  local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n") .. "\n"
+  local item = { uri = uri, languageId = "", version = vim.b[buf].changedtick, text = text }
+  client:notify("textDocument/didOpen", { textDocument = item })
+  return uri
+end
+
+local function position(buf, encoding, row, byte)
+  local line = vim.api.nvim_buf_get_lines(buf, row, row + 1, false)[1] or ""
+  return { line = row, character = vim.str_utfindex(line, encoding, math.min(byte, #line), false) }
+end
+
+---Whole lines, unless they are those of the last characterwise selection.
+local function selection(buf, encoding, first, last)
+  local from, to = vim.api.nvim_buf_get_mark(buf, "<"), vim.api.nvim_buf_get_mark(buf, ">")
+  if vim.fn.visualmode() == "v" and from[1] == first and to[1] == last then
+    local line = vim.api.nvim_buf_get_lines(buf, last - 1, last, false)[1]
+    local width = vim.o.selection == "exclusive" and 0
+      or #vim.fn.strcharpart(line:sub(to[2] + 1), 0, 1, true)
+    return {
+      start = position(buf, encoding, first - 1, from[2]),
+      ["end"] = position(buf, encoding, last - 1, to[2] + width),
+    }
+  end
+  return { start = { line = first - 1, character = 0 }, ["end"] = { line = last, character = 0 } }
+end
+
+---@param win integer
+---@param lines? integer[] The first and last of a range.
+---@return deskmate.Place
+function M.place(win, lines)
+  local buf = vim.api.nvim_win_get_buf(win)
+  local root = server.root(buf)
+  local client = server.ready(root)
+  server.attach(buf)
+  local is_synced = client and vim.lsp.buf_is_attached(buf, client.id)
+  if not client or not (is_synced or lines) then
+    return { root = root, params = {} }
+  end
+  local encoding, cursor = client.offset_encoding, vim.api.nvim_win_get_cursor(win)
+  local at = position(buf, encoding, cursor[1] - 1, cursor[2])
+  local diagnostics = vim.tbl_map(function(found)
+    local start = position(buf, encoding, found.lnum, found.col)
+    return { range = { start = start, ["end"] = start }, message = found.message }
+  end, vim.diagnostic.get(buf))
+  return {
+    root = root,
+    params = {
+      textDocument = { uri = is_synced and vim.uri_from_bufnr(buf) or send_untitled(client, buf) },
+      range = lines and selection(buf, encoding, lines[1], lines[2])
+        or { start = at, ["end"] = at },
+      diagnostics = diagnostics,
+    },
+  }
+end
+
+---Before an accept: every file is open, and the server has its latest text.
+---@param root string
+---@param files deskmate.File[]
+function M.sync(root, files)
+  local client = server.ready(root)
+  for _, file in ipairs(client and files or {}) do
+    if file.uri:find("^untitled:") then
+      send_untitled(client, buffer_of(file.uri))
+    elseif not file.isNew then
+      local buf = buffer_of(file.uri)
+      vim.fn.bufload(buf)
+      server.attach(buf)
+    end
+  end
+end
+
+---Neovim's own handler applies a stale edit to a fresh file, and calls a skipped one applied.
+---@return lsp.ApplyWorkspaceEditResult
+function M.apply(edit, encoding)
+  local changes = vim.tbl_filter(function(change)
+    return change.edits ~= nil -- a new file is a new buffer, until the user saves it
+  end, edit.documentChanges)
+  for _, change in ipairs(changes) do
+    local uri, version = change.textDocument.uri, change.textDocument.version
+    local buf = buffer_of(uri)
+    vim.fn.bufload(buf)
+    local now = uri:find("^untitled:") and vim.b[buf].changedtick or vim.lsp.util.buf_versions[buf]
+    if not vim.bo[buf].modifiable then
+      return { applied = false, failureReason = "a buffer is not modifiable" }
+    elseif type(version) == "number" and version ~= now then
+      return { applied = false, failureReason = "the text has changed" }
+    end
+  end
+  for _, change in ipairs(changes) do
+    local buf = buffer_of(change.textDocument.uri)
+    server.attach(buf)
+    vim.bo[buf].buflisted = true
+    vim.api.nvim_buf_call(buf, function()
+      vim.cmd("let &l:undolevels = &l:undolevels") -- an undo step of its own
+    end)
+    vim.lsp.util.apply_text_edits(change.edits, buf, encoding)
+    if change.textDocument.uri:find("^untitled:") then
+      send_untitled(server.ready(server.root(buf)), buf)
+    elseif vim.fn.isdirectory(vim.fs.dirname(vim.api.nvim_buf_get_name(buf))) == 0 then
+      vim.api.nvim_create_autocmd("BufWritePre", {
+        buffer = buf,
+        once = true,
+        callback = function(event)
+          vim.fn.mkdir(vim.fs.dirname(event.match), "p")
+        end,
+      })
+    end
+  end
+  return { applied = true }
+end
+
+---@param name string
+---@param filetype? string
+---@return integer
+function M.scratch(name, filetype)
+  local buf = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_name(buf, ("deskmate://%d/%s"):format(buf, name))
+  vim.bo[buf].modeline = false
+  vim.bo[buf].filetype = filetype or ""
+  return buf
+end
+
+---Replaces a read-only buffer's lines, from the first that differs.
+---@param buf integer
+---@param lines string[]
+function M.fill(buf, lines)
+  local old, same = vim.api.nvim_buf_get_lines(buf, 0, -1, false), 0
+  while old[same + 1] and old[same + 1] == lines[same + 1] do
+    same = same + 1
+  end
+  vim.bo[buf].modifiable = true
+  vim.api.nvim_buf_set_lines(buf, same, -1, false, vim.list_slice(lines, same + 1))
+  vim.bo[buf].modifiable = false
+end
+
+---@param buf integer
+---@param keys table<string, {[1]: function, [2]: string, mode?: string|string[]}>
+function M.map(buf, keys)
+  for key, entry in pairs(keys) do
+    vim.keymap.set(
+      entry.mode or "n",
+      key,
+      entry[1],
+      { buffer = buf, desc = entry[2], nowait = true }
+    )
+  end
+end
+
+return M

@@ -1,0 +1,46 @@
+---What the server is doing, in a line.
+local M = {}
+
+---@type {state: string, model?: string, device?: string, tokensPerSecond?: number}?
+local status
+---@type string?
+local progress
+
+local function changed()
+  vim.api.nvim_exec_autocmds("User", { pattern = "DeskmateStatus", modeline = false })
+  vim.cmd("redrawstatus!")
+end
+
+function M.set(new)
+  status, progress = new, nil
+  changed()
+end
+
+---@param text? string
+function M.set_progress(text)
+  progress = text
+  changed()
+end
+
+---@return string
+function M.text()
+  if not status then
+    return ""
+  end
+  local speed = status.tokensPerSecond and ("%.0f tokens/s"):format(status.tokensPerSecond)
+  local parts = { progress or status.state, status.device or "", speed or "", status.model or "" }
+  return table.concat(
+    vim.tbl_filter(function(part)
+      return part ~= ""
+    end, parts),
+    " · "
+  )
+end
+
+---@param message string
+---@param level? integer
+function M.notify(message, level)
+  vim.notify("Deskmate: " .. message, level or vim.log.levels.INFO)
+end
+
+return M

@@ -1,0 +1,115 @@
+---The thread that the chat is in, whether or not its panel is open.
+local server = require("deskmate.server")
+local status = require("deskmate.status")
+local turns = require("deskmate.turn")
+
+local M = {
+  ---@type string?
+  root = nil,
+  ---@type string?
+  name = nil,
+  ---@type deskmate.Turn[]
+  turns = {},
+  on_change = function() end,
+}
+
+---Holds the name of a workspace's last thread.
+local function record(root)
+  return vim.fs.joinpath(vim.fn.stdpath("state"), "deskmate", vim.fn.sha256(root):sub(1, 16))
+end
+
+---Changes whenever the user types or moves.
+local function activity()
+  return table.concat(
+    { vim.fn.win_getid(), vim.b.changedtick, vim.fn.line("."), vim.fn.col(".") },
+    " "
+  )
+end
+
+local function remember()
+  vim.fn.mkdir(vim.fs.dirname(record(M.root)), "p")
+  vim.fn.writefile({ M.name }, record(M.root))
+end
+
+---@param root string
+---@param name? string Nil starts a new thread.
+function M.open(root, name)
+  local list = {}
+  M.root, M.name, M.turns = root, name, list
+  remember()
+  M.on_change()
+  if name then
+    server.request(root, "deskmate/thread", { thread = name }, function(_, result)
+      for index, turn in ipairs(result and result.turns or {}) do
+        table.insert(list, index, turn)
+      end
+      M.on_change()
+    end)
+  end
+end
+
+---Goes back to the workspace's last thread, unless the chat is in that workspace already.
+---@param root string
+function M.enter(root)
+  if root ~= M.root then
+    M.open(root, vim.fn.filereadable(record(root)) == 1 and vim.fn.readfile(record(root))[1] or nil)
+  end
+end
+
+---@param question string
+---@param place deskmate.Place
+---@param done? fun(turn: deskmate.Turn)
+function M.send(question, place, done)
+  M.enter(place.root)
+  local list, asked_at = M.turns, activity()
+  local turn = turns.start(question, place, M.name, function(turn)
+    if list == M.turns and turn.thread and not M.name then
+      M.name = turn.thread
+      remember()
+    end
+    M.on_change()
+    if not turn.stop and turn.proposal then
+      require("deskmate.review").offer(place.root, turn.proposal, activity() == asked_at)
+    elseif not turn.stop and done then
+      done(turn)
+    end
+  end)
+  table.insert(list, turn)
+  M.on_change()
+end
+
+---@param place deskmate.Place For a turn from an earlier run, whose own is not known.
+function M.retry(place)
+  local last = M.turns[#M.turns]
+  if not last then
+    return status.notify("there is nothing to retry.")
+  end
+  turns.stop_all()
+  -- An edit's range may be out of date by now, so that takes the place as it is.
+  M.send(last.question, not last.question:find("^/") and last.place or place)
+end
+
+---@param root string
+---@param chosen fun()
+function M.pick(root, chosen)
+  server.ask(root, "deskmate/threads", {}, function(result)
+    vim.ui.select(
+      { { title = "New thread" }, unpack(result.threads, 1, math.min(#result.threads, 200)) },
+      {
+        prompt = "Thread",
+        format_item = function(item)
+          return item.name and os.date("%b %d %H:%M  ", math.floor(item.updated)) .. item.title
+            or item.title
+        end,
+      },
+      function(item)
+        if item then
+          M.open(root, item.name)
+          chosen()
+        end
+      end
+    )
+  end)
+end
+
+return M

@@ -1,0 +1,115 @@
+---One turn: the request, and its state as it streams.
+local server = require("deskmate.server")
+local status = require("deskmate.status")
+
+local M = {}
+
+---@class deskmate.Citation
+---@field path string
+---@field line integer
+---@field endLine integer
+
+---@class deskmate.Turn
+---@field question string
+---@field answer string
+---@field steps {tool: string, arguments: table}[]
+---@field citations deskmate.Citation[]
+---@field notices? string[]
+---@field thread? string
+---@field proposal? deskmate.Proposal
+---@field progress? string
+---@field error? string
+---@field place? deskmate.Place
+---@field stop? fun() Set while it runs.
+
+local count = 0
+---@type table<deskmate.Turn, boolean>
+local running = {}
+
+---@param turn deskmate.Turn
+local function hear(turn, event)
+  if event.kind == "thread" then
+    turn.thread = event.thread
+  elseif event.kind == "text" then
+    turn.answer, turn.progress = turn.answer .. event.text, nil
+  elseif event.kind == "step" then
+    turn.answer = ""
+    table.insert(turn.steps, event)
+  elseif event.kind == "notice" then
+    table.insert(turn.notices, event.message)
+  elseif event.kind == "progress" then
+    turn.progress = event.message .. (event.percentage and (" %d%%"):format(event.percentage) or "")
+  end
+  status.set_progress(turn.progress)
+end
+
+---@param question string
+---@param place deskmate.Place
+---@param thread? string
+---@param changed fun(turn: deskmate.Turn)
+---@return deskmate.Turn
+function M.start(question, place, thread, changed)
+  count = count + 1
+  local token = "deskmate-" .. count
+  local turn = { question = question, answer = "", place = place, progress = "Working" }
+  turn.steps, turn.citations, turn.notices = {}, {}, {}
+  running[turn] = true
+  server.streams[token] = function(event)
+    if running[turn] then
+      hear(turn, event)
+      changed(turn)
+    end
+  end
+  local params = { text = question, thread = thread, partialResultToken = token }
+  params = vim.tbl_extend("force", place.params, params)
+  local stop = server.request(place.root, "deskmate/chat", params, function(err, result)
+    running[turn], turn.stop, turn.progress, turn.error = nil, nil, nil, err and err.message
+    server.streams[token] = function() end -- events may still be on their way after a cancel
+    for key, value in pairs(result or {}) do
+      turn[key] = value
+    end
+    status.set_progress(nil)
+    vim.schedule(function()
+      changed(turn)
+    end)
+  end)
+  turn.stop = running[turn] and stop or nil
+  return turn
+end
+
+function M.stop_all()
+  for turn in pairs(running) do
+    turn.stop()
+  end
+end
+
+---The reply as Markdown, and the citation on each line that has one.
+---@param turn deskmate.Turn
+---@return string[], table<integer, deskmate.Citation>
+function M.render(turn)
+  local lines, citations = {}, {}
+  local function add(text)
+    vim.list_extend(lines, vim.split(text, "\r?\n"))
+  end
+  for _, step in ipairs(turn.steps) do
+    local arguments = step.arguments
+    local about = arguments.path or arguments.query or arguments.pattern or arguments.expression
+    add(("> → %s %s"):format(step.tool, (tostring(about or ""):gsub("%s+", " "))))
+  end
+  for _, notice in ipairs(turn.notices or {}) do
+    add("> ! " .. notice)
+  end
+  for _, text in ipairs({ vim.trim(turn.answer), turn.error or "", turn.progress or "" }) do
+    if text ~= "" then
+      add((#lines > 0 and "\n" or "") .. text .. (text == turn.progress and "…" or ""))
+    end
+  end
+  for index, citation in ipairs(turn.citations) do
+    local last = citation.endLine > citation.line and "-" .. citation.endLine or ""
+    add(("%s- `%s:%d%s`"):format(index == 1 and "\n" or "", citation.path, citation.line, last))
+    citations[#lines] = citation
+  end
+  return lines, citations
+end
+
+return M

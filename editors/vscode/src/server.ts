@@ -1,0 +1,175 @@
+/** The language server's process, and turns on it. */
+
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import * as vscode from "vscode";
+import { CloseAction, ErrorAction, LanguageClient, ProgressType } from "vscode-languageclient/node";
+import type { Place, Status, Turn, TurnEvent } from "./protocol";
+
+const MISSING =
+  "The deskmate program was not found. Run python3 install.py in Deskmate's folder, or set deskmate.path.";
+
+export class Server implements vscode.Disposable {
+  private client?: Promise<LanguageClient>;
+  private readonly log = vscode.window.createOutputChannel("Deskmate", { log: true });
+  private readonly status = new vscode.EventEmitter<Status>();
+  private readonly running = new Set<vscode.CancellationTokenSource>();
+  readonly onStatus = this.status.event;
+
+  constructor(private readonly onCodeAction: (request: Place & { text: string }) => void) {}
+
+  async restart(): Promise<void> {
+    await this.dispose();
+    await this.connected().catch(() => undefined); // `fail` has told the user
+  }
+
+  async dispose(): Promise<void> {
+    const old = this.client;
+    this.client = undefined;
+    await old?.then((client) => client.dispose()).catch(() => undefined);
+  }
+
+  async request<T>(method: string, params: object): Promise<T> {
+    return (await this.connected()).sendRequest<T>(method, params);
+  }
+
+  stop(): void {
+    this.running.forEach((source) => source.cancel());
+  }
+
+  /** Fills in `turn` as it streams. A failure ends up in `turn.error`. */
+  async run(
+    turn: Turn,
+    place: Place,
+    changed: () => void,
+    source = new vscode.CancellationTokenSource(),
+  ): Promise<void> {
+    const token = randomUUID();
+    let listening: vscode.Disposable | undefined;
+    Object.assign(turn, { running: true, progress: "Working", notices: [] });
+    this.running.add(source);
+    changed();
+    try {
+      const client = await this.connected();
+      listening = client.onProgress(new ProgressType<TurnEvent>(), token, (event) => {
+        hear(turn, event);
+        changed();
+      });
+      const params = {
+        ...place,
+        text: turn.question,
+        thread: turn.thread,
+        partialResultToken: token,
+      };
+      Object.assign(
+        turn,
+        await client.sendRequest<Partial<Turn>>("deskmate/chat", params, source.token),
+      );
+    } catch (error) {
+      turn.error = source.token.isCancellationRequested ? "Stopped." : messageOf(error);
+    } finally {
+      listening?.dispose();
+      this.running.delete(source);
+      Object.assign(turn, { running: false, progress: undefined });
+      changed();
+    }
+  }
+
+  private connected(): Promise<LanguageClient> {
+    this.client ??= this.start().catch((error: unknown) => {
+      this.client = undefined;
+      this.fail(messageOf(error));
+      throw error;
+    });
+    return this.client;
+  }
+
+  private async start(): Promise<LanguageClient> {
+    const settings = vscode.workspace.getConfiguration("deskmate");
+    const command = findProgram(settings.get("path", ""));
+    if (!command) throw new Error(MISSING);
+    const endpoint = settings.get("endpoint", "");
+    const env = { ...process.env, ...(endpoint ? { DESKMATE_ENDPOINT: endpoint } : {}) };
+    const client = new LanguageClient(
+      "Deskmate",
+      { command, args: ["serve", "--stdio"], options: { env, cwd: homedir() } },
+      {
+        documentSelector: [{ scheme: "file" }, { scheme: "untitled" }],
+        outputChannel: this.log,
+        middleware: {
+          provideHover: () => undefined, // that is for editors without a plugin
+          executeCommand: (_, [request]) => this.onCodeAction(request as Place & { text: string }),
+        },
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue }),
+          closed: () => {
+            this.client = undefined;
+            this.fail("The Deskmate server stopped.");
+            return { action: CloseAction.DoNotRestart, handled: true };
+          },
+        },
+      },
+    );
+    client.onNotification("deskmate/status", (status: Status) => this.status.fire(status));
+    await client.start();
+    return client;
+  }
+
+  private fail(message: string): void {
+    this.status.fire({ state: "error", message });
+    void vscode.window.showErrorMessage(message, "Restart", "Show Log").then((choice) => {
+      if (choice === "Restart") void this.restart();
+      if (choice === "Show Log") this.log.show();
+    });
+  }
+}
+
+export function newTurn(question: string, thread?: string): Turn {
+  return { question, thread, answer: "", steps: [], citations: [] };
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** A notification turns `[text](command:…)` into a link, and these words may be a model's. */
+export function withoutLinks(message: string): string {
+  return message.replaceAll("](", "] (");
+}
+
+function hear(turn: Turn, event: TurnEvent): void {
+  switch (event.kind) {
+    case "thread":
+      turn.thread = event.thread;
+      break;
+    case "text":
+      turn.answer += event.text;
+      turn.progress = undefined;
+      break;
+    case "step":
+      turn.answer = "";
+      turn.steps.push(event);
+      break;
+    case "notice":
+      turn.notices?.push(event.message);
+      break;
+    case "progress":
+      turn.progress = event.message + (event.percentage ? ` ${event.percentage}%` : "");
+  }
+}
+
+/** An editor that was started from a desktop may lack the PATH of the user's shell. */
+function findProgram(setting: string): string | undefined {
+  const name =
+    setting.replace(/^~(?=[/\\])/, homedir()) ||
+    (process.platform === "win32" ? "deskmate.exe" : "deskmate");
+  const folders = [
+    ...(process.env.PATH ?? "").split(delimiter).filter(Boolean),
+    join(homedir(), ".local", "bin"),
+  ];
+  return (/[/\\]/.test(name) ? [name] : folders.map((folder) => join(folder, name))).find(
+    existsSync,
+  );
+}

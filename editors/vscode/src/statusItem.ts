@@ -1,0 +1,23 @@
+/** The status bar item. */
+
+import * as vscode from "vscode";
+import type { Status } from "./protocol";
+
+const ICONS = {
+  idle: "comment",
+  loading: "loading~spin",
+  ready: "comment",
+  busy: "loading~spin",
+  error: "error",
+};
+
+export function showStatus(item: vscode.StatusBarItem, status: Status): void {
+  const speed = status.tokensPerSecond && `${status.tokensPerSecond.toFixed(0)} tokens/s`;
+  const device = status.device?.replace(/ \(.*/, "");
+  item.text = `$(${ICONS[status.state]}) ${[`Deskmate: ${status.state}`, status.model, device, speed].filter(Boolean).join(" · ")}`;
+  item.tooltip =
+    [status.message, status.model, status.device].filter(Boolean).join("\n") || "Pick a model";
+  item.command =
+    status.state === "error" && !status.model ? "deskmate.restart" : "deskmate.pickModel";
+  item.show();
+}

@@ -1,0 +1,52 @@
+/** The chat view. It holds no state of its own: the extension sends the whole thread. */
+
+import type { ToView, Turn } from "../protocol";
+import { Composer } from "./composer";
+import { find, post } from "./dom";
+import { drawTurn } from "./turn";
+
+const composer = new Composer();
+const log = find("#turns");
+let drawn: string[] = [];
+
+/** Only what changed is drawn again, so that a selection or the focus in an earlier turn stays. */
+function draw(turns: Turn[], pending?: string): void {
+  const follows =
+    turns.length !== drawn.length || log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+  drawn = turns.map((turn, index) => {
+    const view = [
+      turn,
+      index === turns.length - 1,
+      pending !== undefined && turn.proposal?.id === pending,
+    ] as const;
+    const key = JSON.stringify(view);
+    const old = log.children[index];
+    if (!old) log.append(drawTurn(...view));
+    else if (key !== drawn[index]) old.replaceWith(drawTurn(...view));
+    return key;
+  });
+  [...log.children].slice(turns.length).forEach((article) => article.remove());
+  if (follows) log.scrollTop = log.scrollHeight;
+  composer.isBusy = turns.some((turn) => turn.running);
+  log.ariaBusy = String(composer.isBusy);
+  find("#welcome").hidden = turns.length > 0;
+  find("#stop").hidden = !composer.isBusy;
+  find("#send").hidden = composer.isBusy;
+}
+
+window.addEventListener("message", ({ data }: MessageEvent<ToView>) => {
+  if (data.kind === "state") {
+    draw(data.turns, data.pending);
+    find("#context").textContent = data.context;
+  } else if (data.kind === "completions") {
+    composer.offer(data.typed, data.items);
+  } else {
+    composer.focus();
+  }
+});
+window.addEventListener(
+  "focus",
+  () => document.activeElement === document.body && composer.focus(),
+);
+find("#stop").addEventListener("click", () => post({ kind: "stop" }));
+post({ kind: "ready" });

@@ -1,0 +1,33 @@
+"""Completes `/` commands and `@` mentions in a message that is being typed."""
+
+import re
+
+from deskmate.assistant.actions import commands
+from deskmate.assistant.turn import Wire
+from deskmate_tools.search.searcher import Searcher
+
+_MOST = 30
+
+
+class Completion(Wire):
+    text: str
+    """Replaces the message's last word."""
+    detail: str
+
+
+def complete(typed: str, searcher: Searcher | None) -> list[Completion]:
+    if re.fullmatch(r"/[\w-]*", typed):
+        return [
+            Completion(text=f"/{name}", detail=action.description)
+            for name, action in commands().items()
+            if name.startswith(typed[1:])
+        ]
+    mention = re.search(r"(?<!\S)@(\S*)\Z", typed[-300:])
+    if not mention or not searcher:
+        return []
+    part = mention[1].lower()
+    paths = [p for p in searcher.workspace.listing.paths if part in p.lower() and " " not in p]
+    paths.sort(key=lambda path: (not path.rpartition("/")[2].lower().startswith(part), len(path)))
+    names = searcher.names_starting(mention[1], _MOST // 2) if len(part) > 1 else {}
+    found = [Completion(text=f"@{name}", detail=path) for name, path in names.items()]
+    return [Completion(text=f"@{p}", detail="file") for p in paths[: _MOST - len(found)]] + found

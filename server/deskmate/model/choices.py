@@ -1,0 +1,45 @@
+"""The models that a user can pick from."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from deskmate.model.catalog import CATALOG
+from deskmate.model.machine import Machine
+from deskmate.model.store import ModelStore
+from deskmate.settings import Settings
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    detail: str
+    current: bool
+
+
+async def list_choices(settings: Settings, store: ModelStore) -> list[Choice]:
+    if settings.endpoint:
+        from deskmate.model.endpoint.connection import Connection
+        from deskmate.model.endpoint.discovery import model_names
+
+        connection = Connection(settings.endpoint, settings.endpoint_timeout)
+        names = await model_names(connection)
+        where = f"on {connection.host}"
+        return [Choice(name, where, name == settings.model or len(names) == 1) for name in names]
+    machine = await asyncio.to_thread(Machine.probe)
+    current = store.locate(settings.model) if settings.model else store.default()
+    places = {entry: store.locate(entry.name) for entry in CATALOG}
+    choices = []
+    for entry, place in places.items():
+        notes = [
+            _size(place) if isinstance(place, Path) else f"{entry.download_gb} GB to download",
+            "fits this machine" if entry.fits(machine) else "too large for this machine",
+            "run by us" if entry.tested else "not run by us",
+        ]
+        choices.append(Choice(entry.name, ", ".join(notes), place == current))
+    others = (file for file in store.files() if file not in places.values())
+    return choices + [Choice(file.stem, _size(file), file == current) for file in others]
+
+
+def _size(file: Path) -> str:
+    return f"{file.stat().st_size / 1e9:.1f} GB in place"
