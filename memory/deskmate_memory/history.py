@@ -20,17 +20,15 @@ class History:
     messages: list[BaseMessage]
     cut: Cut
     spans: list[StoredSpan]
-    """What the kept turns read that is still as it was."""
-    changed: list[str]
-    """Files that they read and that have changed since."""
+    """What the kept turns read."""
 
 
 def fit_history(
-    recent: Recent, budget: int, count: CountMessages, is_current: Callable[[StoredSpan], bool]
+    recent: Recent, budget: int, count: CountMessages, version_of: Callable[[str], str]
 ) -> History:
     turns, cut = recent.turns, recent.cut
-    current = {span: is_current(span) for turn in turns.values() for span in turn.spans}
-    changed = {n: sorted({s.path for s in t.spans if not current[s]}) for n, t in turns.items()}
+    now = {path: version_of(path) for path in {p for t in turns.values() for p in t.versions}}
+    changed = {n: [p for p, was in t.versions.items() if now[p] != was] for n, t in turns.items()}
 
     def replay(cut: Cut) -> list[BaseMessage]:
         messages = []
@@ -51,8 +49,7 @@ def fit_history(
     return History(
         replay(cut),
         cut,
-        [span for number in numbers for span in turns[number].spans if current[span]],
-        sorted({path for number in numbers for path in changed[number]}),
+        [span for number in numbers for span in turns[number].spans],
     )
 
 
@@ -76,7 +73,8 @@ def _whole(turn: StoredTurn) -> list[BaseMessage]:
 
 
 def _brief(turn: StoredTurn, changed: list[str]) -> list[BaseMessage]:
-    note = f"\n(Out of date: {', '.join(changed)} changed after this.)" if changed else ""
+    names = ", ".join("the list of files" if name == "." else name for name in changed)
+    note = f"\n(Out of date: {names} changed after this.)" if changed else ""
     return [HumanMessage(turn.question), AIMessage((turn.answer or "…") + _outcome(turn) + note)]
 
 

@@ -48,6 +48,8 @@ class StoredTurn(BaseModel, frozen=True):
     steps: tuple[StoredStep, ...] = ()
     spans: tuple[StoredSpan, ...] = ()
     citations: tuple[tuple[str, int, int], ...] = ()
+    versions: dict[str, str] = {}
+    """Of each file that was read. `.` stands for the list of files."""
     notices: tuple[str, ...] = ()
     proposal: StoredProposal | None = None
 

@@ -33,7 +33,7 @@ async def test_the_usual_question_costs_one_call_and_is_cited(bench):
 @pytest.mark.parametrize(
     "text",
     ["Hello!", "thanks a lot", "What is the capital of France?", "How do I sort a list in Python?",
-     "What is a server?", "Write a haiku about hats"],
+     "What is a server?", "Explain DER encoding", "Use of zork?", "Write a haiku about hats"],
 )  # fmt: skip
 async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, text):
     turn = await bench.ask(text, says("Fine."))
@@ -44,6 +44,8 @@ async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, 
     ("text", "tool", "shown"),
     [
         ("What is 1234 * 5678?", "calculate", "= 7006652"),
+        ("What is 1,000 * 3?", "calculate", "= 3000"),
+        ("sqrt(16) + 100/4", "calculate", "= 29"),
         ("What does server.py import?", "read_file", "import os"),
         ("What is this project?", "read_file", "list of hats"),
     ],
@@ -85,6 +87,8 @@ async def test_what_was_not_read_is_neither_cited_nor_linked(bench):
     answer = "See [it](made/up.py), made/up.py:3, server.py:7 and `f[0](x)`."
     turn = await bench.ask("Zork?", calls("read_file", path="server.py", end=1), says(answer))
     assert places(turn) == []
+    other = await bench.ask("Zork?", says("[x][1] <file:///up.py>\n\n[1]: made/up.py"))
+    assert other.answer == "[x][1] ///up.py\n\n1"
     assert turn.answer == "See it, made/up.py:3, server.py:7 and `f[0](x)`."
 
 
@@ -132,6 +136,14 @@ async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
     assert "8123" not in bench.prompt
     assert "server.py changed" in bench.prompt
     assert places(turn) == []
+
+
+@pytest.mark.parametrize("files", [{"server.py": SERVER + "LISTEN_PORT = 1\n"}, {"new.py": ""}])
+async def test_an_addition_outdates_what_was_read_or_listed(bench, write, files):
+    await bench.ask(PORT, calls("list_files"), says("So."), thread="t")
+    write(files)
+    await bench.ask("Zork?", says("So."), thread="t")
+    assert (bench.observations, "Out of date" in bench.prompt) == ([], True)
 
 
 async def test_every_prompt_fits_and_the_user_hears_what_was_left_out(bench, write):

@@ -57,6 +57,9 @@ def test_a_target_is_never_mistaken_for_its_twin(now, moved):
         ("a.go", "a()\nb()\n", "/* existing code */", "leaves code out"),
         ("a.py", "a = 1\nb = 2\nc = 3\n", "a = 1\n...", "leaves code out"),
         ("a.toml", "a = 1\n", "a = 2\n```", "markup"),
+        ("a.py", "a = 1\nb = 2\n", "a = 1\n# (code omitted)", "leaves code out"),
+        ("a.py", "a = 1\nb = 2\n", "a = 1\npass  # unchanged", "leaves code out"),
+        ("a.json", "[1]\n", "[1,]", "does not parse"),
     ],
 )
 def test_a_bad_result_is_rejected(name, old, new, why):
@@ -69,6 +72,7 @@ def test_a_bad_result_is_rejected(name, old, new, why):
     [
         ("a.py", "x = (\ny = z\n", "x = (\ny = 2"),
         ("a.py", "x = z\n", "x = z + 1"),
+        ("a.py", "x = 1\n", "# The rest of the file depends on this\nx = 1"),
         ("a.js", "f(a)\n", "f(...rest, [...b]) // the other way"),
     ],
 )

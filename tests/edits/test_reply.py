@@ -27,7 +27,7 @@ def test_only_the_code_is_taken(reply):
     "wrap", ["{}", "```markdown\n{}\n```", "````\n{}\n````\nDone.", "```md\n{}"]
 )
 @pytest.mark.parametrize(
-    "old", ["Run:\n```sh\nold\n```\nEnd.", "```sh\nold\n```", "Say\n```\nold\n```"]
+    "old", ["Run:\n```sh\nold\n```\nEnd.", "```sh\nold\n```", "Say\n```\nold\n```", "old\n```"]
 )
 def test_inner_fences_are_content(wrap, old):
     new = old.replace("old", "new")
@@ -59,14 +59,14 @@ def test_new_lines_follow_the_file(old, new, expected):
 def test_a_function_that_may_return_none_is_annotated_so():
     body = "\n    if a:\n        return 1\n    return None"
     assert (
-        annotate("def f(a):", body, "def f(a: int) -> int:", "") == "def f(a: int) -> int | None:"
+        annotate("def f(a):", body, "def f(a: int) -> int:", []) == "def f(a: int) -> int | None:"
     )
 
 
 def test_only_types_are_copied_from_a_signature():
     header = 'def f(\n    self, é="a=b",  # why\n    *rest, kept: int = 1, k=2\n):'
     reply = "def g(self, é: str = 0, *rest: Node, kept: str, k: List[int], extra: int) -> int:\n  0"
-    assert annotate(header, "\n    print(é)", reply, "Node") == (
+    assert annotate(header, "\n    print(é)", reply, ["Node"]) == (
         'def f(\n    self, é: str = "a=b",  # why\n    *rest: "Node", kept: int = 1,'
         " k: list[int] = 2\n) -> None:"
     )
@@ -82,4 +82,4 @@ def test_only_types_are_copied_from_a_signature():
 )
 def test_a_useless_signature_is_rejected(reply, why):
     with pytest.raises(RejectedError, match=why):
-        annotate("def f(a):", " return a", reply, "")
+        annotate("def f(a):", " return a", reply, [])

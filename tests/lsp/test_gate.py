@@ -205,3 +205,13 @@ async def test_a_subset_is_checked_again(editor):
         await editor.outcome(proposal, hunks=[2])
     assert editor.sent == []
     assert await editor.outcome(proposal, hunks=[0, 1]) == "applied"
+
+
+async def test_a_line_that_was_changed_and_typed_again_below_is_not_the_target(editor):
+    editor.type("a.py", "def a():\n    pass\n")
+    proposal = editor.propose(editor.change("a.py", editor.text("a.py"), (1, 2, ["    return 1"])))
+    for text in ("def a():\n    return 7\n", "def a():\n    return 7\ndef b():\n    pass\n"):
+        document = types.VersionedTextDocumentIdentifier(1, editor.uri("a.py"))
+        change = types.TextDocumentContentChangeWholeDocument(text)
+        editor.documents.change(types.DidChangeTextDocumentParams(document, [change]))
+    assert await editor.outcome(proposal) == "stale"

@@ -83,7 +83,7 @@ def test_history_fits_and_holds_whole_turns(sizes, budget):
         )
         for number, (q, o, a) in enumerate(sizes)
     }
-    history = fit_history(Recent(turns, Cut()), budget, size, lambda _: True)
+    history = fit_history(Recent(turns, Cut()), budget, size, str)
     shape = "".join(message.type[0] for message in history.messages).replace("at", "")
     assert size(history.messages) <= budget
     assert shape == "ha" * (len(turns) - history.cut.kept_from)
@@ -92,7 +92,7 @@ def test_history_fits_and_holds_whole_turns(sizes, budget):
 def test_a_long_thread_is_trimmed_rarely(threads):
     before, rewrites = [], 0
     for _ in range(40):
-        history = fit_history(threads.recent("t"), 600, size, lambda _: True)
+        history = fit_history(threads.recent("t"), 600, size, str)
         rewrites += history.messages[: len(before)] != before
         before = history.messages
         threads.append("t", SAMPLE, history.cut)

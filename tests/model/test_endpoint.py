@@ -56,6 +56,8 @@ async def test_tools_run_here_and_no_local_model_is_touched(fake, ask, folders, 
         ([status(500, f"broke on {KEY}")] * 3, r"HTTP 500: broke on \[key\]"),
         ([status(307)], "HTTP 307"),
         ([text("It is", finish=None)], "cut its reply off"),
+        ([text("It is", finish="abort")], "cut its reply off"),
+        ([text("", finish="length")], "used up `max_tokens`"),
         ([text("")], "empty reply"),
         ([text("It is", hang=True)], "silent for 0.5 s"),
     ],
@@ -82,6 +84,15 @@ async def test_a_refused_connection_is_named_and_the_next_turn_works(fake, ask):
     again.script += [status(503), text("Fine.")]
     assert (await ask()).answer == "Fine."
     again.stop()
+
+
+async def test_text_may_come_in_parts_and_halves(fake, ask):
+    pieces = [[{"type": "text", "text": "Hi "}], "\ud83d", "\ude00"]
+    fake.script += [
+        status(400, "context length"),
+        {**text(""), "deltas": [{"content": p} for p in pieces]},
+    ]
+    assert (await ask()).answer == "Hi 😀"
 
 
 async def test_a_cancel_hangs_up(fake, ask):

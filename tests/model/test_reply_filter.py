@@ -17,6 +17,7 @@ CALL = '{"name": "grep", "arguments": {"pattern": "x"}}'
         (f"[{CALL}]", "", True),
         ("<function=grep>", "", True),
         ('Use {"name": "Ada"} or a < b: <', 'Use {"name": "Ada"} or a < b: <', False),
+        ('{"name": "grep", "version": 1}', '{"name": "grep", "version": 1}', False),
         ("The `<tool_call>` tag.", "The `<tool_call>` tag.", False),
         ("    indented\n```py\nx\n```\n", "    indented\n```py\nx\n```\n", False),
     ],

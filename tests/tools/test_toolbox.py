@@ -81,6 +81,12 @@ async def test_a_private_key_is_known_by_its_content(run, write):
     assert await run("read_file", path="credentials/load.py") == "1: x = 1"
 
 
+def test_a_repositorys_rules_hold_in_a_subfolder(write, root):
+    write({".git/HEAD": "", ".deskmateignore": "pkg/private/", ".gitignore": "build/"})
+    write({"pkg/private/a": "", "pkg/build/a": "", "pkg/a": ""})
+    assert Workspace(root / "pkg").listing.paths == ["a"]
+
+
 async def test_an_unreadable_ignore_file_hides_everything(run, write):
     write({".deskmateignore": "private".encode("utf-16"), "private": "needle"})
     assert "UTF-8" in await run("read_file", path="private")
@@ -150,6 +156,12 @@ async def test_globs_and_patterns(run, write):
     assert await run("list_files", glob="./b") == "b/x.md\nb/x.py"
     assert await run("grep", pattern="call(", glob="*.py") == "a/x.py:1: Call(1)\nb/x.py:1: call(2)"
     assert await run("grep", pattern=r"Call\(\d") == "a/x.py:1: Call(1)"
+    assert await run("list_files", glob="b/*.{md,py}") == "b/x.md\nb/x.py"
+    assert "not a valid glob" in await run("list_files", glob="[a-Z]*")
+    assert await run("grep", pattern="(?au)zork") == "No matches."
+    write({"[id]\u3000.txt": "-" * 900 + "needle"})
+    assert (await run("grep", pattern="needle", glob="[id]\u3000.txt")).endswith("-needle")
+    assert "repeats too much" in await run("grep", pattern="(?R)")
     assert "repeats too much" in await run("grep", pattern="(a{999}){999}")
 
 

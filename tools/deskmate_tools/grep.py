@@ -1,6 +1,5 @@
 """`grep`."""
 
-import contextlib
 import time
 
 import regex
@@ -11,7 +10,7 @@ from deskmate_tools.spans import Budget, Observation, Span, shorten
 from deskmate_tools.workspace import Workspace
 
 _MOST_MATCHES = 200
-_HUGE_REPEAT = regex.compile(r"\{\s*\d{4,}|\d\}\)*\{\d|\d\}[^{]*\)\{\d{2,}")
+_HUGE_REPEAT = regex.compile(r"\(\?(R|[+-]?\d|&|P[>&])|\{\s*\d{4,}|\d\}\)*\{\d|\d\}[^{]*\)\{\d{2,}")
 
 
 def grep(
@@ -22,14 +21,17 @@ def grep(
     spans: list[Span] = []
     cut = None
     try:
-        for path in matching(workspace, glob):
-            with contextlib.suppress(ToolError):  # not text
+        for path in (paths := matching(workspace, glob)):
+            try:
                 spans += _matches(expression, path, workspace.lines(path), deadline)
+            except ToolError:  # not text, which matters only if it is the one file asked for
+                if glob and len(paths) == 1:
+                    raise
             if len(spans) > _MOST_MATCHES:
                 break
     except TimeoutError:
         cut = f"The search was stopped after {seconds:g} s. Use a simpler pattern or a glob."
-    rows = [f"{span.path}:{span.line}: {shorten(span.text.strip())}" for span in spans]
+    rows = [f"{span.path}:{span.line}: {_around_match(expression, span.text)}" for span in spans]
     count = budget.fitting(rows)
     if count < len(rows) or len(rows) > _MOST_MATCHES:
         cut = f"Only the first {count} matches are shown. Narrow the pattern or the glob."
@@ -39,13 +41,19 @@ def grep(
 
 def _compile(pattern: str) -> regex.Pattern[str]:
     """Lower case matches any case, and what is no regular expression is taken literally."""
-    if _HUGE_REPEAT.search(pattern):  # compiling unrolls counted repeats, with no time-out
+    if _HUGE_REPEAT.search(pattern):  # counts and recursion use up memory, with no time-out
         raise ToolError("The pattern repeats too much. Use * or + instead of counts.")
     flags = regex.IGNORECASE if pattern == pattern.lower() else 0
     try:
         return regex.compile(pattern, flags)
-    except regex.error:
+    except (regex.error, ValueError, RecursionError):
         return regex.compile(regex.escape(pattern), flags)
+
+
+def _around_match(expression: regex.Pattern[str], line: str) -> str:
+    match = expression.search(line) if len(line) > 300 else None
+    start = max(match.start() - 100, 0) if match else 0
+    return "…" * bool(start) + shorten(line[start:].strip())
 
 
 def _matches(

@@ -41,10 +41,12 @@ class HiddenPaths:
     """
 
     def __init__(self, root: Path, own_folders: Iterable[Path]) -> None:
-        self._root = root
         inside = (path for path in own_folders if path != root and path.is_relative_to(root))
         self._own = tuple(f"{path.relative_to(root).as_posix().lower()}/" for path in inside)
         self._rules: dict[str, GitIgnoreSpec | None] = {}
+        # A repository's rules hold in its subfolders too, when one of those is the workspace.
+        self.top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
+        self._above = list(root.relative_to(self.top).parts)
 
     def reason(self, relative: str, *, is_folder: bool = False) -> str | None:
         """Why a path is hidden, as the end of a sentence."""
@@ -56,6 +58,7 @@ class HiddenPaths:
             return "belongs to version control"
         if f"{relative.lower()}/".startswith(self._own):
             return "is one of Deskmate's own files"
+        parts = self._above + parts
         for depth in range(len(parts)):
             rest = "/".join(parts[depth:]).lower() + ("/" if is_folder else "")
             rules = self._rules_in("/".join(parts[:depth]))
@@ -65,7 +68,7 @@ class HiddenPaths:
 
     def _rules_in(self, folder: str) -> GitIgnoreSpec | None:
         if folder not in self._rules:
-            file = self._root / folder / IGNORE_FILE
+            file = self.top / folder / IGNORE_FILE
             try:
                 text = file.read_text("utf-8-sig") if file.is_file() else ""
                 if "\0" in text:

@@ -1,5 +1,6 @@
 """`read_file` and `list_files`."""
 
+import re
 from collections import Counter
 
 from pathspec import GitIgnoreSpec
@@ -48,10 +49,16 @@ def matching(workspace: Workspace, glob: str | None) -> list[str]:
     """As in `.gitignore`: `*.py` matches at any depth, and a folder matches all that it holds."""
     paths = workspace.listing.paths
     pattern = (glob or "").strip().removeprefix("./")
+    if pattern in paths:
+        return [pattern]
     if pattern not in ("", ".", "/"):
+        choice = re.fullmatch(r"(.*)\{(.*)\}(.*)", pattern)
+        patterns = (
+            [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [pattern]
+        )
         try:
-            paths = list(GitIgnoreSpec.from_lines([pattern]).match_files(paths))
-        except ValueError:
+            paths = list(GitIgnoreSpec.from_lines(patterns).match_files(paths))
+        except (ValueError, re.error):
             raise ToolError(f"{glob} is not a valid glob.") from None
     if not paths:
         near = workspace.nearest(pattern)

@@ -59,6 +59,12 @@ class Definition:
         return value.child_by_field_name("body")
 
     @property
+    def parameters(self) -> Node | None:
+        node = self.node.child_by_field_name("value") or self.node
+        field = (node.child_by_field_name("declarator") or node).child_by_field_name
+        return field("parameters") or field("parameter")
+
+    @property
     def title(self) -> str:
         return f"{self.owner}.{self.name}" if self.owner else self.name
 
@@ -113,7 +119,8 @@ def _definitions(parent: Node, owner: str, nested: bool, depth: int) -> Iterator
                 continue
             inner = definition.title
         spans_lines = node.end_point.row > node.start_point.row
-        if node.type in _WRAPPERS or (spans_lines and depth < _DEEPEST):
+        is_body = node == parent.child_by_field_name("body")
+        if node.type in _WRAPPERS or ((is_body or spans_lines) and depth < _DEEPEST):
             yield from _definitions(node, inner, nested, depth + 1)
 
 

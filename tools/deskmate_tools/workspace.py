@@ -3,8 +3,10 @@
 import codecs
 import copy
 import difflib
+import hashlib
 import itertools
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +24,7 @@ from deskmate_tools.spans import Span, split_lines
 MAX_FILE_BYTES = 20 * 2**20
 MAX_FILES = 200_000
 _WALK_SECONDS = 15
+_UNSHOWABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _NEVER_SEARCHED = {
     "node_modules", "__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache",
     ".pytest_cache", ".ruff_cache", ".cache", ".gradle", ".next",
@@ -78,9 +81,10 @@ class Workspace:
 
     def read(self, path: WorkspacePath) -> str:
         """With the file's own line endings, and without a byte order mark."""
-        text = self._unsaved.get(path.absolute)
-        if text is None:
+        if (unsaved := self._unsaved.get(path.absolute)) is None:
             text = _decode(path.relative, self._read_disk(path))
+        else:  # an editor's text may hold half a surrogate pair, which nothing can encode
+            text = unsaved.encode(errors="replace").decode()
         if holds_private_key(text):
             raise ToolError(f"{path.relative} holds a private key, so it is never read.")
         return text
@@ -99,6 +103,14 @@ class Workspace:
             return Span.of(span.path, self.lines(span.path), span.line, span.end_line) == span
         except ToolError:
             return False
+
+    def version(self, name: str) -> str:
+        """Changes whenever the file does, or for `.` the list of files."""
+        try:
+            lines = self.listing.paths if name == "." else self.lines(name)
+        except ToolError:
+            return ""
+        return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
 
     def _read_disk(self, path: WorkspacePath) -> bytes:
         try:
@@ -159,7 +171,7 @@ class Workspace:
             name = relative(path)
             if (
                 path.name in _NEVER_SEARCHED
-                or not name.isprintable()
+                or _UNSHOWABLE.search(name)
                 or time.monotonic() > deadline
             ):
                 return True
@@ -174,8 +186,8 @@ class Workspace:
             self.root,
             ignore_hidden=False,
             require_git=False,
-            # A folder that was opened by name is wanted, even if an enclosing one ignores it all.
-            read_parents_ignores=False,
+            # Only in a repository's subfolder are the ignore files above about this one.
+            read_parents_ignores=self._hidden.top not in (self.root, Path.home()),
             should_exclude_entry=skip,
         )
         while True:

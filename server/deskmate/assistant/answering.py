@@ -59,4 +59,5 @@ async def _with_edits(desk: Desk, recorder: EditRecorder, outcome: Outcome) -> O
     if recorder.failures:
         desk.transcript.notice(f"A further edit was rejected because {recorder.failures[-1]}.")
     offered = await offer(desk, list(recorder.changes.values()))
-    return replace(outcome, proposal=offered.proposal)
+    ending = outcome.ending if offered.proposal else offered.ending
+    return replace(outcome, ending=ending, proposal=offered.proposal)

@@ -71,7 +71,10 @@ class Assistant:
             self._set(state="busy", model=model.model, device=model.device)
             shares = Shares.of(model, settings)
             desk = Desk(question, settings, model, shares, searcher, threads, recent, transcript)
-            return await dispatch(desk)
+            try:
+                return await dispatch(desk)
+            finally:
+                await asyncio.to_thread(desk.note_versions)
 
     def _set(self, **fields: object) -> None:
         known = {name: value for name, value in fields.items() if value is not None}

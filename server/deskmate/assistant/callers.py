@@ -10,6 +10,7 @@ from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing import attempt
 from deskmate.assistant.focus import open_file
 from deskmate.assistant.prompts import prompt
+from deskmate.assistant.references import References, references
 from deskmate.assistant.targets import Target
 from deskmate.edits.checks import RejectedError, UnchangedError
 from deskmate.edits.proposal import FileChange, Source
@@ -31,33 +32,43 @@ async def update_callers(
         return [change]
     found = definitions(parse(language, list(change.targets[-1].new)))
     new = next((d for d in found if d.name == old.name), found[0] if found else old)
-    word = re.compile(rf"\b{re.escape(old.name)}\b")
-    changes = {change.source.name: change}
-    asked = 0
-    for use in await asyncio.to_thread(list, _uses(desk.workspace, target, word)):
-        name, place = use.source.name, f"{use.source.name}:{use.first}"
-        lines = Lines(use.first - 1, use.last, tuple(word.sub(new.name, s) for s in use.lines))
-        is_call = re.search(rf"{word.pattern}\s*\(", "\n".join(use.lines))
-        targets: tuple[Lines, ...] = (lines,)
-        if is_call and _parameters(old) != _parameters(new):
-            if (asked := asked + 1) > _MOST_CALLERS:
-                desk.transcript.notice(f"Only the first {_MOST_CALLERS} callers were looked at.")
-            elif rewritten := await _rewrite(desk, use, old, new, request, place):
-                targets = rewritten.targets
-        merged = {*(changes[name].targets if name in changes else ()), *targets}
-        changes[name] = FileChange(
-            use.source, tuple(sorted(merged, key=lambda t: (t.start, t.end)))
-        )
+    changes, asked = {change.source.name: change}, 0
+    files = await asyncio.to_thread(list, _files_using(desk.workspace, target, old))
+    for source, uses in files:
+        for use in _places(source, uses, target):
+            targets: tuple[Lines, ...] = (_renamed(use, uses, old.name, new.name),)
+            is_call = re.search(rf"\b{re.escape(old.name)}\s*\(", "\n".join(use.lines))
+            if is_call and _parameters(old) != _parameters(new):
+                if (asked := asked + 1) > _MOST_CALLERS:
+                    desk.transcript.notice(f"Only {_MOST_CALLERS} callers were looked at.")
+                elif rewritten := await _rewrite(desk, use, old, new, request):
+                    targets = rewritten.targets
+            earlier = changes[source.name].targets if source.name in changes else ()
+            merged = sorted({*earlier, *targets}, key=lambda lines: (lines.start, lines.end))
+            changes[source.name] = FileChange(source, tuple(merged))
+    if unsure := [source.name for source, uses in files if uses.unsure]:
+        where = ", ".join(unsure[:5])
+        desk.transcript.notice(f"`{old.name}` may mean something else in {where}, and was kept.")
     return list(changes.values())
 
 
+def _renamed(use: Target, uses: References, old: str, new: str) -> Lines:
+    lines = []
+    for number, line in enumerate(use.lines, use.first):
+        for column in reversed(uses.columns.get(number, ())):
+            line = line[:column] + new + line[column + len(old) :]
+        lines.append(line)
+    return Lines(use.first - 1, use.last, tuple(lines))
+
+
 async def _rewrite(
-    desk: Desk, use: Target, old: Definition, new: Definition, request: str, place: str
+    desk: Desk, use: Target, old: Definition, new: Definition, request: str
 ) -> FileChange | None:
     before, after = (f"{d.name}{_parameters(d)}" for d in (old, new))
     instruction = prompt("caller", old=before, new=after, name=old.name, request=request)
+    place = f"{use.source.name}:{use.first}"
     try:
-        return await attempt(desk, built_in()["edit"], use, instruction, tries=2)
+        return await attempt(desk, built_in()["edit"], use, instruction, 2, tolerated={new.name})
     except UnchangedError:
         desk.transcript.notice(f"The call at {place} was left as it is.")
     except (RejectedError, UsageError) as error:
@@ -66,34 +77,42 @@ async def _rewrite(
 
 
 def _parameters(definition: Definition) -> str:
-    node = definition.node.child_by_field_name("value") or definition.node
-    holder = node.child_by_field_name("declarator") or node
-    parameters = holder.child_by_field_name("parameters")
-    return " ".join((parameters.text or b"").decode().split()) if parameters else ""
+    node = definition.parameters
+    return " ".join((node.text or b"").decode().split()) if node else ""
 
 
-def _uses(workspace: Workspace, target: Target, word: re.Pattern[str]) -> Iterator[Target]:
-    """Each calling function, or the line where a use is in none. No two overlap."""
+def _files_using(
+    workspace: Workspace, target: Target, definition: Definition
+) -> Iterator[tuple[Source, References]]:
+    family = target.language.replace("tsx", "typescript")
     for path in workspace.listing.paths:
-        if language_of(path) == target.language:
+        if (language_of(path) or "").replace("tsx", "typescript") == family:
             with contextlib.suppress(ToolError):
                 source = open_file(workspace, path)
-                if word.search(source.text):
-                    yield from _uses_in(source, target, word)
+                if definition.name in source.text:
+                    yield source, references(source, definition, target.source.name)
 
 
-def _uses_in(source: Source, target: Target, word: re.Pattern[str]) -> Iterator[Target]:
+def _places(source: Source, uses: References, target: Target) -> Iterator[Target]:
+    """Each calling function, or the statement where a use is in none. No two overlap."""
     own = range(target.first, target.last + 1) if source.name == target.source.name else range(0)
     covered = 0
-    for number, line in enumerate(source.lines, 1):
-        if number > covered and number not in own and word.search(line):
-            holder = enclosing(source.name, source.lines, number, number)
-            is_apart = (
-                holder
-                and holder.line > covered
-                and not (own and holder.line <= own[0] <= holder.end_line)
-            )
-            whole = holder and holder.is_function and is_apart
-            use = Target.of(source, holder) if holder and whole else Target(source, number, number)
-            covered = use.last
-            yield use
+    for number in uses.columns:
+        if number <= covered or number in own:
+            continue
+        holder = enclosing(source.name, source.lines, number, number)
+        if holder and holder.is_function and holder.line > covered:
+            use = Target.of(source, holder)
+        else:
+            use = Target(source, number, _closing_line(source.lines, number))
+        use = Target(source, number, number) if own and use.first <= own[0] <= use.last else use
+        covered = use.last
+        yield use
+
+
+def _closing_line(lines: list[str], first: int) -> int:
+    depth = 0
+    for number, line in enumerate(lines[first - 1 : first + 40], first):
+        if (depth := depth + line.count("(") - line.count(")")) <= 0:
+            return number
+    return first

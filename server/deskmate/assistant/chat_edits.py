@@ -12,7 +12,7 @@ from deskmate.assistant.actions import Action, built_in
 from deskmate.assistant.callers import update_callers
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing import attempt, edit_with, give_up, offer, remembered
-from deskmate.assistant.focus import open_file, open_focus
+from deskmate.assistant.focus import file_named, open_file, open_focus
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target, definitions_named, find_target
@@ -22,8 +22,8 @@ from deskmate_tools.errors import ToolError
 from deskmate_tools.search.ranking import identifiers
 
 _CALLERS = re.compile(
-    r"[,;]? *(and |then )*(also )?(update|fix|change|adjust|in) (all )?(of )?(its|the|their|all) "
-    r"(callers?|call sites|uses|usages|references)\W*$",
+    r"[,;.]? *(and |then )*(also )?(update|fix|change|adjust|in) (all )?(of )?(its |the |their )?"
+    r"(callers?|call sites|uses|usages|references)\b",
     re.IGNORECASE,
 )
 _NARROWER = {
@@ -32,59 +32,71 @@ _NARROWER = {
     "tests": re.compile(r"^\W*(add|write) (a |some )?(unit )?tests? (for|of|to)", re.I),
 }
 _NEEDS_THE_LOOP = re.compile(r"\b(new (file|module)|create|move|everywhere|all files)\b", re.I)
-_OBJECT = re.compile(r"(?:^\W*\w+|\b(?:to|in|of|for|function|method|class)) `?([\w.]*\w)")
+_PLACE = re.compile(r"\b(?:to|in|of|for|function|method|class) `?([\w.]*\w)")
+_OBJECT = re.compile(r"^\W*(?!add|use)\w+ `?([\w.]*\w)", re.IGNORECASE)
 
 
 async def edit_from_chat(desk: Desk) -> Outcome | None:
     text = desk.question.text
     last = next(reversed(desk.recent.turns.values()), None)
     if last and last.proposal and last.proposal.rewrites and routing.refines(text):
-        return await _refine(desk, last.proposal.rewrites[0])
+        earlier, text = last.proposal.rewrites[0], routing.refinement_in(text)
+        other = await asyncio.to_thread(_named, desk, _PLACE.findall(text))
+        if not other or any(other.lines[0] in block for block in (earlier.old, earlier.new)):
+            return await _refine(desk, earlier)
     if not routing.asks_for_edit(text) or _NEEDS_THE_LOOP.search(text):
         return None
-    target = await asyncio.to_thread(_find, desk)
+    target = await asyncio.to_thread(_find, desk, text)
     if target is None:
         return None
     for name, pattern in _NARROWER.items():
         if pattern.search(text):
-            return await edit_with(desk, built_in()[name], target, "")
+            return await edit_with(desk, built_in()[name], target, text)
     return await _edit(desk, built_in()["edit"], target, text)
 
 
 async def _edit(desk: Desk, action: Action, target: Target, request: str) -> Outcome:
-    instruction = _CALLERS.sub("", request)
+    instruction = _CALLERS.split(request)[0] or request
+    name = target.definition.name if target.definition else ""
+    renames = name and re.search(
+        rf"\brename (the \w+ )?`?([\w.]*\.)?{re.escape(name)}\b", request, re.I
+    )
+    with_callers = bool(renames or _CALLERS.search(request))
     try:
-        change = await attempt(desk, action, target, instruction)
+        change = await attempt(desk, action, target, instruction, tolerated=[name] * with_callers)
     except RejectedError as error:
         return give_up(desk, error)
     rewrites, changes = remembered(action, change, request), [change]
-    if instruction != request:
+    if with_callers:
         first_prompt = desk.transcript.prompt
-        changes = await update_callers(desk, target, change, instruction)
+        changes = await update_callers(desk, target, change, request)
         desk.transcript.prompt = first_prompt
     return await offer(desk, changes, rewrites)
 
 
-def _find(desk: Desk) -> Target | None:
-    """The selection, the one definition that the request names, or the one that it points at."""
-    focus, text = desk.question.focus, desk.question.text
-    if focus and focus.lines:
+def _find(desk: Desk, text: str) -> Target | None:
+    """What the user selected or points at, else the one definition that the request is about."""
+    focus = desk.question.focus
+    if focus and (focus.lines or (focus.cursor and routing.points_at_document(text))):
         return find_target(desk, "")[0]
-    if searcher := desk.searcher:
-        files = [name for name, _, _ in routing.paths_in(text)]
-        objects = _OBJECT.findall(text)
-        marked = [*identifiers(text)]
-        for names in ([o for o in objects if "." in o], marked, objects):
-            found = [target for name in names[:8] for target in definitions_named(searcher, name)]
-            here = [
-                t for t in found if t.source.name.endswith((*files, focus.name if focus else "\0"))
-            ]
-            if found:
-                places = {(t.source.name, t.first): t for t in here or found}
-                return next(iter(places.values())) if len(places) == 1 else None
-    if focus and focus.cursor and routing.points_at_document(text):
-        return find_target(desk, "")[0]
-    return None
+    text = _CALLERS.split(text)[0]
+    target = _named(desk, _OBJECT.findall(text)) or _named(desk, _PLACE.findall(text))
+    target = target or _named(desk, list(identifiers(text)))
+    workspace = desk.workspace
+    files = [file_named(workspace, p[0]) for p in routing.paths_in(text)] if workspace else []
+    return target if target and set(files) <= {None, target.source.name} else None
+
+
+def _named(desk: Desk, names: list[str]) -> Target | None:
+    """Of several definitions, the one in the file that the user names or is in."""
+    searcher, focus = desk.searcher, desk.question.focus
+    found = [t for name in names[:8] for t in definitions_named(searcher, name)] if searcher else []
+    files = [name for name, _, _ in routing.paths_in(desk.question.text)] or [
+        focus.name if focus else "\0"
+    ]
+    here = [target for target in found if target.source.name.endswith(tuple(files))]
+    places = {(target.source.name, target.first): target for target in here or found}
+    return next(iter(places.values())) if len(places) == 1 else None
 
 
 async def _refine(desk: Desk, earlier: StoredRewrite) -> Outcome | None:
@@ -97,10 +109,13 @@ async def _refine(desk: Desk, earlier: StoredRewrite) -> Outcome | None:
     refinement = routing.refinement_in(desk.question.text)
     callers = _CALLERS.search(earlier.instruction)
     both = prompt(
-        "refine", instruction=_CALLERS.sub("", earlier.instruction), refinement=refinement
+        "refine", instruction=_CALLERS.split(earlier.instruction)[0], refinement=refinement
     )
     # If it was applied, the new text is what there is to refine.
-    options = [(earlier.new, refinement), (earlier.old, both + (callers[0] if callers else ""))]
+    options = [
+        (earlier.new, refinement),
+        (earlier.old, both + (earlier.instruction[callers.start() :] if callers else "")),
+    ]
     for block, request in sorted(options, key=lambda option: -len(option[0])):
         lines = source.lines if source and block else []
         starts = [i for i in range(len(lines)) if tuple(lines[i : i + len(block)]) == block]

@@ -13,8 +13,11 @@ from deskmate_tools.spans import Span
 
 _MOST = 3
 _LINES_AROUND = 2
-_LINK = re.compile(
-    r"(```.*?```|`[^`\n]*`(?!\]))|(?<![\w\]])!?\[([^\]\n]*)\]\(([^)\n]*)\)", re.DOTALL
+_CODE = r"(?P<code>```.*?```|`[^`\n]*`(?!\]))"
+_LINKS = (
+    r"(?<![\w\]])!?\[(?P<text>[^\]\n]*)\]\((?P<to>[^)\n]*)\)",
+    r"^ {0,3}\[(?P<text>[^\]\n]+)\]: +(?P<to>\S+)$",
+    r"<(?P<to>file:(?P<text>[^>\s]+))>",
 )
 
 
@@ -27,11 +30,14 @@ def unlink_unread(answer: str, evidence: Sequence[Span]) -> str:
     paths = {span.path for span in evidence}
 
     def keep_or_unlink(link: re.Match[str]) -> str:
-        if link[1] or link[3].startswith(("http://", "https://")):
+        if link["code"] or link["to"].startswith(("http://", "https://")):
             return link[0]
-        return link[0] if re.split("[#:]", link[3].removeprefix("./"))[0] in paths else link[2]
+        is_read = re.split("[#:]", link["to"].removeprefix("./"))[0] in paths
+        return link[0] if is_read else link["text"]
 
-    return _LINK.sub(keep_or_unlink, answer)
+    for form in _LINKS:
+        answer = re.sub(f"{_CODE}|{form}", keep_or_unlink, answer, flags=re.DOTALL | re.MULTILINE)
+    return answer
 
 
 def _stated(answer: str, evidence: Sequence[Span]) -> list[Citation]:

@@ -24,7 +24,7 @@ class Conversation:
         self._system = SystemMessage(prompt("system"))
         self._limit = desk.shares.prompt
         self._size = 0
-        self.history = History([], desk.recent.cut, [], [])
+        self.history = History([], desk.recent.cut, [])
 
     def room_beside(self, text: str) -> int:
         size = self._desk.model.count_prompt([self._system, HumanMessage(text)], self._tools)
@@ -37,7 +37,8 @@ class Conversation:
 
     def tighten(self) -> None:
         """The model found the last prompt too long, so our count was too low."""
-        self._limit = self._size * 2 // 3
+        bare = [self._system, HumanMessage(self._desk.question.text)]
+        self._limit = max(self._size * 2 // 3, self._desk.model.count_prompt(bare, self._tools))
 
     def messages(self, closing: Sequence[BaseMessage] = ()) -> list[BaseMessage]:
         desk = self._desk
@@ -79,7 +80,7 @@ class Conversation:
             desk.recent,
             budget,
             lambda messages: count_messages(desk.model, messages),
-            lambda span: desk.is_current(_span(span)),
+            desk.workspace.version if desk.workspace else str,
         )
         if count := self.history.cut.kept_from:
             turns = "turn" if count == 1 else f"{count} turns"

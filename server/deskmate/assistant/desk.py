@@ -42,6 +42,17 @@ class Desk:
     def is_current(self, span: Span) -> bool:
         return self.workspace is not None and self.workspace.is_current(span)
 
+    def note_versions(self) -> None:
+        """So that a later turn can tell that what this one read has changed."""
+        transcript = self.transcript
+        if workspace := self.workspace:
+            for span in transcript.spans:
+                if not workspace.is_current(span):
+                    transcript.versions[span.path] = "changed during the turn"
+                transcript.versions.setdefault(span.path, workspace.version(span.path))
+            if any(step.tool in ("list_files", "grep") for step in transcript.steps):
+                transcript.versions["."] = workspace.version(".")
+
     async def call(
         self, chain: Runnable[Any, Any], given: Any, show: Callable[[str], None]
     ) -> AIMessageChunk:

@@ -1,5 +1,6 @@
 """The loop's tool for edits. It only records: all of a turn's calls become one proposal."""
 
+import re
 from collections.abc import Sequence
 
 from langchain_core.tools import BaseTool, tool
@@ -53,7 +54,8 @@ class EditRecorder:
         source = earlier.source if earlier else source
         lines = _replace(lines_of(earlier.result) if earlier else source.lines, old, new)
         change = with_imports(source, differences(source.lines, lines))
-        propose([change], syntax_errors)
+        # A rename takes several calls, and is judged as a whole at the end.
+        propose([change], syntax_errors, tolerated=set(re.findall(r"\w+", old + source.text)))
         self.changes[source.name] = change
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from deskmate.assistant.actions import Action
@@ -40,7 +40,12 @@ async def edit_with(desk: Desk, action: Action, target: Target, instruction: str
 
 
 async def attempt(
-    desk: Desk, action: Action, target: Target, instruction: str, *, tries: int = TRIES
+    desk: Desk,
+    action: Action,
+    target: Target,
+    instruction: str,
+    tries: int = TRIES,
+    tolerated: Collection[str] = (),
 ) -> FileChange:
     """Raises the last try's RejectedError."""
     shown = None
@@ -48,7 +53,7 @@ async def attempt(
         target, instruction, shown = _from_comment(target)
     if "diagnostics" in action.variables and not (target.diagnostics or instruction):
         raise UsageError("No problem is reported there. Say what is wrong: /fix it fails on []")
-    placement = await asyncio.to_thread(_placement, desk, action, target)
+    placement = await asyncio.to_thread(_placement, desk, action, target, instruction)
     chain, transcript = Chain(desk, action), desk.transcript
     variables = {
         "selection": shown or placement.shown,
@@ -81,7 +86,7 @@ async def attempt(
             if reply.response_metadata.get("finish_reason") == "length":
                 raise RejectedError("it ran out of tokens before the end")
             change = await asyncio.to_thread(placement.place, str(reply.text))
-            await asyncio.to_thread(propose, [change], syntax_errors)
+            await asyncio.to_thread(propose, [change], syntax_errors, tolerated)
             return change
         except RejectedError as rejection:
             error = rejection
@@ -91,18 +96,22 @@ async def attempt(
     raise error
 
 
-def _placement(desk: Desk, action: Action, target: Target) -> Placement:
+def _placement(desk: Desk, action: Action, target: Target, instruction: str) -> Placement:
     if action.place == "tests":
         return tests(target, desk.workspace)
-    return {"rewrite": rewrite, "docstring": docstring, "signature": signature}[action.place](
-        target
-    )
+    if action.place == "rewrite":
+        return rewrite(target, instruction)
+    return docstring(target) if action.place == "docstring" else signature(target)
 
 
 def _surroundings(target: Target) -> str:
-    if not (target.before or target.after) or not target.source.in_workspace:
+    if (
+        target.first < target.last
+        or not (target.before or target.after)
+        or not target.source.in_workspace
+    ):
         return ""
-    return prompt("surroundings", lines=target.fenced(target.lines[:1]))
+    return prompt("surroundings", lines=target.fenced(target.lines[:5]))
 
 
 def _from_comment(target: Target) -> tuple[Target, str, str]:

@@ -30,4 +30,5 @@ def language_hint(question: str) -> str:
             return hint
     scores = {hint: len(said & set(common.split())) for hint, common in _BY_WORDS.items()}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > english else ""
+    is_clear = scores[best] > 1 or len(said) == 1 or not prose.isascii()
+    return best if scores[best] > english and is_clear else ""

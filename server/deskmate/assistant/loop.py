@@ -43,7 +43,7 @@ class Loop:
                     if broken
                     else ending_of(reply, transcript)
                 )
-            taken = [(step.tool, step.arguments) for step in transcript.steps]
+            taken = [(step.tool, step.arguments) for step in transcript.steps if step.observation]
             calls = [c for c in reply.tool_calls if (c["name"], c["args"]) not in taken]
             if not calls:
                 return await self._conclude(Ending.REPEATED_CALL)
@@ -71,20 +71,20 @@ class Loop:
     async def _ask(self, tool_choice: str, closing: Sequence[BaseMessage] = ()) -> AIMessageChunk:
         desk = self._desk
         # The tools stay in the prompt even when they are off, so that the cached prefix holds.
-        model = desk.model.bind_tools(
-            list(self._toolbox.tools.values()),
-            tool_choice=tool_choice,
-            max_tokens=desk.shares.reply,
-        )
+        model = desk.model.bind_tools(list(self._toolbox.tools.values()), tool_choice=tool_choice)
+        reply_tokens = desk.shares.reply
         for tries_left in reversed(range(_TRIES_AT_FITTING)):
             messages = await asyncio.to_thread(self._conversation.messages, closing)
             try:
-                reply = await desk.call(model, messages, desk.transcript.say)
+                reply = await desk.call(
+                    model.bind(max_tokens=reply_tokens), messages, desk.transcript.say
+                )
                 break
             except PromptTooLongError:
                 if not tries_left:
                     raise
                 self._conversation.tighten()
+                reply_tokens = max(reply_tokens // 2, 16)
         return reply
 
     async def _take(self, call: ToolCall) -> None:
@@ -114,9 +114,11 @@ class Loop:
 
 def ending_of(reply: AIMessageChunk, transcript: Transcript) -> Ending:
     """For a reply that is meant to be the answer."""
+    is_cut = reply.response_metadata.get("finish_reason") == "length"
     if not reply.text.strip():
-        raise DeskmateError("The model gave an empty reply. Ask again, or in other words.")
-    if reply.response_metadata.get("finish_reason") == "length":
+        cure = "It used up `max_tokens` first: raise that." if is_cut else "Ask in other words."
+        raise DeskmateError(f"The model gave an empty reply. {cure}")
+    if is_cut:
         transcript.notice("The answer was cut off at the limit (`max_tokens`).")
         return Ending.OUT_OF_TOKENS
     return Ending.ANSWERED

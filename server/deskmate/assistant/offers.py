@@ -72,7 +72,7 @@ def docstring_rows(definition: Definition) -> tuple[int, int] | None:
 
 def _lacks_types(definition: Definition) -> bool:
     node = definition.node.child_by_field_name("value") or definition.node
-    parameters = node.child_by_field_name("parameters")
+    parameters = definition.parameters
     untyped = [
         parameter
         for parameter in (parameters.named_children if parameters else ())

@@ -46,8 +46,14 @@ _REFINES = re.compile(
     r"|(and )?also,? |instead,? |actually,? |(?=(keep|don't|do not|without) ))",
     re.IGNORECASE,
 )
+_NO_REQUEST = re.compile(
+    r"\W*(why|what|how|where|is|does|explain|show|tell|thank|(don't|do not) (apply|do))", re.I
+)
 _REFERS_BACK = re.compile(r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they)\b", re.I)
-_ARITHMETIC = re.compile(r"\(*\d[\d.()]*(\s*(\*\*|[*×÷^+]|//|(?<=\s)[-/%])\s*\(*\d[\d.()]*)+")
+_ARITHMETIC = re.compile(
+    r"(?:what(?:'s| is)|how much is|calculate|compute|evaluate)?\s*(.*\d.*?)[\s?=.]*", re.IGNORECASE
+)
+_QUOTED_PATH = re.compile(r"""["`']([^"`'\n]+ [^"`'\n]+\.\w+)["`']""")
 _PATH = re.compile(r"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+)(?::(\d+)(?:-(\d+))?)?")
 _ENOUGH_COVERAGE = 0.4
 
@@ -81,13 +87,16 @@ def asks_where_defined(text: str) -> bool:
 
 
 def asks_for_edit(text: str) -> bool:
-    return _EDIT.search(text) is not None
+    is_question = text.endswith("?") and not re.match(r"\W*(can|could) you", text, re.IGNORECASE)
+    is_other = re.match(r"\W*\w+(-| (me|us|of)\b)", text)
+    return _EDIT.search(text) is not None and not is_question and not is_other
 
 
 def refines(text: str) -> bool:
     """Whether, said after a proposal, this asks for another version of it."""
-    is_question = re.match(r"\W*(why|what|how|where|is|does)\b", refinement_in(text), re.I)
-    return _REFINES.search(text) is not None and not is_question
+    rest = refinement_in(text)
+    is_question = rest.endswith("?") and not asks_for_edit(rest)
+    return _REFINES.search(text) is not None and not is_question and not _NO_REQUEST.match(rest)
 
 
 def refinement_in(text: str) -> str:
@@ -99,11 +108,11 @@ def refers_back(text: str) -> bool:
 
 
 def arithmetic_in(text: str) -> str | None:
-    """The expression, if working it out is all that is asked."""
-    match = _ARITHMETIC.search(text[:1000])
-    if not match or len(words(text.replace(match[0], ""))) > 4:
+    """All that is asked, if that looks like a sum. The calculator has the last word."""
+    match = _ARITHMETIC.fullmatch(text) if len(text) < 300 else None
+    if not match or not re.search(r"[\w)]\s*[-+*/^%×÷(]", match[1]):
         return None
-    return match[0].rstrip(".")
+    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", match[1])
 
 
 def mentions_in(text: str) -> list[str]:
@@ -112,7 +121,8 @@ def mentions_in(text: str) -> list[str]:
 
 def paths_in(text: str) -> list[tuple[str, int | None, int | None]]:
     """What may be file names, each with the lines given after it."""
+    quoted = [(path, "", "") for path in _QUOTED_PATH.findall(text[:2000])]
     return [
         (path, int(first) if first else None, int(last) if last else None)
-        for path, first, last in _PATH.findall(text[:2000])
+        for path, first, last in [*quoted, *_PATH.findall(_QUOTED_PATH.sub("", text[:2000]))]
     ]

@@ -78,8 +78,13 @@ def find_target(desk: Desk, argument: str, *, whole_file: bool = False) -> tuple
     focus = desk.question.focus
     is_named = desk.searcher and not (focus and focus.lines)
     if desk.searcher and is_named and (match := _PLACE.match(argument)):
-        # Beside a cursor, a plain first word is more likely the start of an instruction.
-        is_marked = focus is None or argument.startswith("@") or "." in match["name"]
+        # Beside a cursor, a first word that is not marked is the start of an instruction.
+        is_marked = (
+            focus is None
+            or argument.startswith("@")
+            or match["first"]
+            or (not argument[match.end() :] and "." in match["name"])
+        )
         if is_marked and (target := _named(desk.searcher, match)):
             return target, argument[match.end() :]
     if focus is None:

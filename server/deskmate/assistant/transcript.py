@@ -19,6 +19,7 @@ class Transcript:
         self.answer = ""
         self.steps: list[StoredStep] = []
         self.spans: list[Span] = []
+        self.versions: dict[str, str] = {}
         self.notices: list[str] = []
         self.tokens_per_second: float | None = None
         self._prompt_tokens = self._cached_tokens = self._output_tokens = 0
@@ -74,6 +75,7 @@ class Transcript:
             prompt=self.prompt,
             answer=self.answer,
             ending=outcome.ending,
+            versions=self.versions,
             notices=tuple(self.notices),
             proposal=proposal
             and StoredProposal(id=proposal.id, diff=proposal.diff(), rewrites=outcome.rewrites),

@@ -9,7 +9,7 @@ _CONTEXT = 20
 
 
 def differences(old: Sequence[str], new: Sequence[str]) -> list[Lines]:
-    head, tail = _shared_ends(old, new)
+    head, tail = shared_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     # Ignoring very common lines keeps this quick on a long file, at the cost of coarser hunks.
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > 1000)
@@ -27,13 +27,13 @@ def shift(old: Sequence[str], new: Sequence[str], start: int, end: int) -> int |
             return 0
         above = shift(old, new, start - 1, start)
         return above if above is not None or end == len(old) else shift(old, new, end, end + 1)
-    head, tail = _shared_ends(old, new)
+    head, tail = shared_ends(old, new)
     if end <= head:
         return 0
     if start >= len(old) - tail:
         return len(new) - len(old)
     block = list(old[start:end])
-    before, after = _occurrences(old, block), _occurrences(new, block)
+    before, after = occurrences(old, block), occurrences(new, block)
     if not after:
         return None
     if len(before) == len(after) == 1:
@@ -42,19 +42,19 @@ def shift(old: Sequence[str], new: Sequence[str], start: int, end: int) -> int |
     for reach in range(1, _CONTEXT + 1):
         for first, last in ((max(start - reach, 0), end), (start, end + reach)):
             context = list(old[first:last])
-            places = _occurrences(new, context)
-            if len(places) == len(_occurrences(old, context)) == 1:
+            places = occurrences(new, context)
+            if len(places) == len(occurrences(old, context)) == 1:
                 return places[0] - first
     return None
 
 
-def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     most = min(len(old), len(new))
     head = next((i for i in range(most) if old[i] != new[i]), most)
     tail = next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
     return head, tail
 
 
-def _occurrences(lines: Sequence[str], block: list[str]) -> list[int]:
+def occurrences(lines: Sequence[str], block: list[str]) -> list[int]:
     starts = (i for i, line in enumerate(lines) if line == block[0])
     return [i for i in starts if list(lines[i : i + len(block)]) == block]

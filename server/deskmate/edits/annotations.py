@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Collection
 
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.python import parsed
@@ -9,8 +10,11 @@ from deskmate.edits.python import parsed
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def annotate(header: str, body: str, reply: str, owner: str) -> str:
-    """`header` runs from `def` to its colon, and `body` from there on. `owner` is the class."""
+def annotate(header: str, body: str, reply: str, later: Collection[str]) -> str:
+    """`header` runs from `def` to its colon, and `body` from there on.
+
+    `later` are the classes that are not yet defined when the signature runs.
+    """
     real, offered = _function(header + body), _signature_in(reply)
     types = {arg.arg: arg.annotation for arg in _parameters(offered) if arg.annotation}
     defaults = {arg.arg for arg in _with_defaults(real)}
@@ -25,7 +29,7 @@ def annotate(header: str, body: str, reply: str, owner: str) -> str:
         is_quoted = isinstance(returns, ast.Constant)
         returns = returns if is_quoted else ast.BinOp(returns, ast.BitOr(), ast.Constant(None))
     if returns and not real.returns:
-        data = data[:-1].rstrip() + f" -> {_spelt(returns, owner)}:".encode()
+        data = data[:-1].rstrip() + f" -> {_spelt(returns, later)}:".encode()
     missing = [] if returns or real.returns else ["the return value"]
     for arg in reversed(_parameters(real)):
         if arg.annotation or arg.arg in ("self", "cls"):
@@ -35,7 +39,7 @@ def annotate(header: str, body: str, reply: str, owner: str) -> str:
             continue
         end = starts[arg.lineno - 1] + (arg.end_col_offset or 0)
         rest = re.sub(rb"\A *= *", b" = ", data[end:]) if arg.arg in defaults else data[end:]
-        data = data[:end] + f": {_spelt(types[arg.arg], owner)}".encode() + rest
+        data = data[:end] + f": {_spelt(types[arg.arg], later)}".encode() + rest
     if missing:
         raise RejectedError(f"it has no type for {', '.join(reversed(missing))}")
     return data.decode()
@@ -89,11 +93,10 @@ def _may_give_none(function: Function) -> bool:
     return is_plain and any(text in ("return", "return None") for text in returns)
 
 
-def _spelt(annotation: ast.expr, owner: str) -> str:
+def _spelt(annotation: ast.expr, later: Collection[str]) -> str:
     for node in ast.walk(annotation):
         if isinstance(node, ast.Call | ast.Lambda | ast.NamedExpr):  # it would run on import
             raise RejectedError(f"`{ast.unparse(annotation)}` is not a type")
     text = re.sub(r"\b(List|Dict|Set|Tuple)\b", lambda m: m[0].lower(), ast.unparse(annotation))
-    # A class is not yet defined inside its own body.
     names = {node.id for node in ast.walk(annotation) if isinstance(node, ast.Name)}
-    return f'"{text}"' if names & set(owner.split(".")) else text
+    return f'"{text}"' if names & set(later) else text

@@ -1,11 +1,13 @@
 """What a change must pass before anyone sees it. Passing says nothing about its being right."""
 
+import json
 import re
-from collections.abc import Callable, Sequence
+import tomllib
+from collections.abc import Callable, Collection, Sequence
 
 from deskmate.edits import python
 from deskmate.edits.proposal import FileChange, Proposal
-from deskmate.edits.text import lines_of
+from deskmate.edits.text import BOM, lines_of
 
 SyntaxErrors = Callable[[str, list[str]], list[int] | None]
 """From a file's name and lines to the lines that do not parse. None for an unknown language."""
@@ -14,13 +16,18 @@ _COMMENT = r"(^|\s)(#|//|/\*|--|<!--)"
 _ASIDE = rf"({_COMMENT}|\.\.\.|…)[\s(\[]*"
 _ELISION = re.compile(
     rf"{_COMMENT}\s*(\.\.\.|…)|^[(\[](\.\.\.|…)[)\]]$"
-    rf"|{_ASIDE}(the )?(rest|remainder) (of|is|as|unchanged|stays|remains)"
+    rf"|{_ASIDE}(the )?(rest|remainder) (of( \w+){{1,2}}\W*$|is|as|unchanged|stays|remains)"
     rf"|{_ASIDE}(existing|remaining|other|previous|original|your) "
     r"(code|methods|functions|logic|lines|implementation)\b"
     rf"|{_COMMENT}.*\b(same as (before|above)|(remains?|stays?) (unchanged|the same)|for brevity)"
     r"|^(#|//)\s*\(?unchanged",
     re.IGNORECASE,
 )
+_STANDS_IN = re.compile(
+    rf"{_COMMENT}.*\b(omitted|unchanged|existing|rest|remaining|as is|snip|truncated)\b", re.I
+)
+"""In a comment that takes the place of code, these words are enough."""
+_READERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
 _DEFINED = re.compile(r"\b(?:def|class|function|func|fn)\s+(\w+)")
 
@@ -34,8 +41,13 @@ class UnchangedError(RejectedError):
         super().__init__("the result is the same as the original")
 
 
-def propose(changes: Sequence[FileChange], syntax_errors: SyntaxErrors) -> Proposal:
-    """The only way to a proposal, so none is unchecked."""
+def propose(
+    changes: Sequence[FileChange], syntax_errors: SyntaxErrors, tolerated: Collection[str] = ()
+) -> Proposal:
+    """The only way to a proposal, so none is unchecked.
+
+    While a change is still being put together, `tolerated` names may be undefined.
+    """
     changes = [change for change in changes if change.hunks]
     if not changes:
         raise UnchangedError
@@ -43,7 +55,7 @@ def propose(changes: Sequence[FileChange], syntax_errors: SyntaxErrors) -> Propo
     for change in changes:
         _check_text(change)
         source = change.source
-        passed = check_syntax(source.name, source.text, change.result, syntax_errors)
+        passed = check_syntax(source.name, source.text, change.result, syntax_errors, tolerated)
         checks += passed
         warnings += _warnings(change)
         if not passed:
@@ -51,8 +63,16 @@ def propose(changes: Sequence[FileChange], syntax_errors: SyntaxErrors) -> Propo
     return Proposal(tuple(changes), tuple(dict.fromkeys(checks)), tuple(warnings))
 
 
-def check_syntax(name: str, before: str, after: str, syntax_errors: SyntaxErrors) -> list[str]:
+def check_syntax(
+    name: str, before: str, after: str, syntax_errors: SyntaxErrors, tolerated: Collection[str] = ()
+) -> list[str]:
     """The names of the checks that were made."""
+    if read := _READERS.get(name.rpartition(".")[2]):
+        if _data_error(read, before) and before.strip():  # such as JSON with comments
+            return []
+        if fault := _data_error(read, after):
+            raise RejectedError(f"it does not parse ({fault})")
+        return ["parses"]
     lines = lines_of(after)
     old, new = syntax_errors(name, lines_of(before)), syntax_errors(name, lines)
     if old is None or new is None:
@@ -60,7 +80,7 @@ def check_syntax(name: str, before: str, after: str, syntax_errors: SyntaxErrors
     if python.is_python(name):
         fault = python.compile_error(after)
         if fault is None:  # the compiler outranks tree-sitter
-            return ["compiles", *_check_names(before, after)]
+            return ["compiles", *_check_names(before, after, tolerated)]
         if python.compile_error(before) is None:
             raise RejectedError(f"it does not compile ({fault})")
     if len(new) > len(old):
@@ -70,10 +90,18 @@ def check_syntax(name: str, before: str, after: str, syntax_errors: SyntaxErrors
     return ["parses no worse than before" if new or python.is_python(name) else "parses"]
 
 
-def _check_names(before: str, after: str) -> list[str]:
+def _data_error(read: Callable[[str], object], text: str) -> str | None:
+    try:
+        read(text.removeprefix(BOM))
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _check_names(before: str, after: str, tolerated: Collection[str]) -> list[str]:
     old = python.undefined_names(before)
     known = set(re.findall(r"\w+", before) if old is None else old)
-    if new := sorted(set(python.undefined_names(after) or ()) - known):
+    if new := sorted(set(python.undefined_names(after) or ()) - known - set(tolerated)):
         raise RejectedError(f"it uses undefined names: {', '.join(new)}")
     return ["no new undefined names"]
 
@@ -82,12 +110,23 @@ def _check_text(change: FileChange) -> None:
     old = {line.strip() for line in change.source.lines}
     may_hold_fences = change.source.name.endswith((".md", ".markdown", ".mdx", ".rst", ".txt"))
     for hunk, _ in change.hunks:
+        removed = change.source.lines[hunk.start : hunk.end]
+        replaces_code = not may_hold_fences and _code_count(removed) > _code_count(hunk.new)
         for line in (line.strip() for line in hunk.new if line.strip() not in old):
-            if _ELISION.search(line) or (line in ("...", "…") and hunk.end - hunk.start > 1):
+            stands_in = replaces_code and _STANDS_IN.search(line)
+            if (
+                stands_in
+                or _ELISION.search(line)
+                or (line in ("...", "…") and hunk.end - hunk.start > 1)
+            ):
                 raise RejectedError(f"it leaves code out (`{line[:80]}`)")
             is_own_fence = line.startswith("```") and (may_hold_fences or "```" in old)
             if _MARKUP.match(line) and not is_own_fence:
                 raise RejectedError(f"it holds markup (`{line[:20]}`)")
+
+
+def _code_count(lines: Sequence[str]) -> int:
+    return sum(not re.match(r"\s*($|#|//|/\*|\*|--|pass\b)", line) for line in lines)
 
 
 def _warnings(change: FileChange) -> list[str]:
@@ -97,6 +136,9 @@ def _warnings(change: FileChange) -> list[str]:
         lost = len(old) - sum(1 for line in target.new if line.strip())
         if lost >= 20 or (lost >= 6 and lost > len(old) / 2):
             found.append(f"Large deletion: {lost} of {len(old)} lines in {name} are removed.")
+        lost_marks = {s.strip() for s in old if s.lstrip().startswith("@")}
+        if len(lost_marks) > sum(line.lstrip().startswith("@") for line in target.new):
+            found.append(f"A decorator in {name} is removed.")
     gone = set(_DEFINED.findall(change.source.text)) - set(_DEFINED.findall(change.result))
     if gone:
         found.append(f"{name} no longer defines {', '.join(sorted(gone)[:5])}.")

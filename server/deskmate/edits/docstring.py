@@ -7,7 +7,7 @@ from deskmate.edits.checks import RejectedError
 from deskmate.edits.reply import new_text
 
 _LINE_MARKS = {"go": "//", "rust": "///", "c_sharp": "///", "ruby": "#", "bash": "#", "lua": "---"}
-_QUOTED = re.compile(r"(\"\"\"|''')(.*?)(?:\1|\Z)|/\*\*?(.*?)\*/", re.DOTALL)
+_QUOTED = re.compile(r"(\"\"\"|''')(.*?)(?:\1|\Z)|^\s*/\*\*?(.*?)\*/", re.DOTALL | re.MULTILINE)
 _CODE = re.compile(r"\s*(async def|def|class|function|func|fn|pub fn)\s+\w+\s*[(:{]")
 _WIDTH = 88
 

@@ -65,6 +65,10 @@ def take_imports(new: Sequence[str], old: Sequence[str]) -> tuple[list[str], lis
 
 def imports_for(names: Collection[str], text: str) -> list[str]:
     """Imports for those of the names that can only mean the standard library's."""
+    if "datetime" in names and re.search(
+        r"(?<![\w.])datetime(\(|\.(now|utcnow|today|from|strp))", text
+    ):
+        return ["from datetime import datetime", *imports_for(set(names) - {"datetime"}, text)]
     modules = (n for n in sorted(names) if n in sys.stdlib_module_names or n == "pytest")
     found = [f"import {name}" for name in modules if re.search(rf"(?<![\w.]){name}\.\w", text)]
     for module, members in _HOMES.items():

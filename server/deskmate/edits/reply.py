@@ -23,15 +23,19 @@ def new_text(reply: str, original: Sequence[str], *, is_prose: bool = False) -> 
     if not any("</think>" in line for line in own):
         reply = _REASONING.sub("", reply)
     lines = lines_of(reply)
-    while lines and (
-        not (top := lines[0].strip()) or (top not in own and _PREAMBLE.fullmatch(top))
-    ):
-        del lines[0]
     fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
-    if not fences or any(line.strip() in own for line in lines[: fences[0]]):
-        return lines
+    lead = [line.strip() for line in lines[: fences[0] if fences else 0] if line.strip()]
     if is_prose or any(map(_FENCE.fullmatch, original)):
-        return _unwrap(lines, fences, original)
+        # Any sentence may be content here, so only a lone lead-in to a wrapping fence is dropped.
+        is_lead_in = len(lead) == 1 and lead[0] not in own and lead[0].endswith(":")
+        if fences and (not lead or is_lead_in):
+            opening = _FENCE.fullmatch(lines[fences[0]])
+            is_certain = opening and (len(opening[1]) > 3 or opening[2] in ("md", "markdown"))
+            if not lead or is_certain or _PREAMBLE.fullmatch(lead[0]):
+                return _unwrap(lines[fences[0] :], original)
+        return _without_preamble(lines, own, ending=":")
+    if not fences or own.intersection(lead):
+        return _without_preamble(lines, own, ending="")
     ends = [*fences[1::2], len(lines)]
     blocks = [lines[start + 1 : end] for start, end in zip(fences[::2], ends, strict=False)]
     # A reply may quote the old code first, or show a use of the new code after it.
@@ -39,12 +43,25 @@ def new_text(reply: str, original: Sequence[str], *, is_prose: bool = False) -> 
     return max(changed, key=lambda b: difflib.SequenceMatcher(None, b, original).ratio())
 
 
-def _unwrap(lines: list[str], fences: list[int], original: Sequence[str]) -> list[str]:
+def _without_preamble(lines: list[str], own: set[str], ending: str) -> list[str]:
+    for index, line in enumerate(line.strip() for line in lines):
+        if line and (line in own or not (line.endswith(ending) and _PREAMBLE.fullmatch(line))):
+            return lines[index:]
+    return []
+
+
+def _unwrap(lines: list[str], original: Sequence[str]) -> list[str]:
+    """`lines` start with a fence, which is either the reply's wrapping or the text's own."""
+    fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
+    own = [line for line in original if _FENCE.fullmatch(line)]
+    mark = "`" * lines[0].count("`")
+    if len(mark) > max([3, *(line.count("`") for line in own)]):  # no inner fence can close it
+        return lines[1 : next((i for i in fences[1:] if lines[i].strip() == mark), None)]
     first = next((line for line in original if line.strip()), "")
-    own_fences = sum(1 for line in original if _FENCE.fullmatch(line))
-    if fences[0] > 0 or (_FENCE.fullmatch(first) and len(fences) <= own_fences):
+    if _FENCE.fullmatch(first) and len(fences) <= len(own):
         return lines
-    return lines[1:] if len(fences) % 2 else lines[1 : fences[-1]]
+    is_closed = (len(fences) - len(own)) % 2 == 0 and len(fences) > 1
+    return lines[1 : fences[-1] if is_closed else None]
 
 
 def without_demonstration(lines: list[str], original: Sequence[str]) -> list[str]:

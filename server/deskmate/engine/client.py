@@ -74,7 +74,7 @@ class EngineClient:
                         continue
                     event = connection.recv()
                 except (EOFError, OSError):
-                    raise self._died("stopped in mid-work") from None
+                    raise self._died() from None
                 if isinstance(event, DeskmateError):
                     raise event
                 yield event
@@ -96,7 +96,10 @@ class EngineClient:
             if process is None or process.returncode == 0:
                 process = self._start()
             time.sleep(_POLL_SECONDS)
-        raise self._died("did not start")
+        cause = self.address.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise DeskmateError(
+            f"The engine did not start: {cause or 'it was killed'} (its log is {self.address.log})."
+        )
 
     def _start(self) -> subprocess.Popen[bytes]:
         folder = self.address.stem.parent
@@ -115,9 +118,9 @@ class EngineClient:
         threading.Thread(target=process.wait, daemon=True).start()
         return process
 
-    def _died(self, what: str) -> DeskmateError:
+    def _died(self) -> DeskmateError:
         return DeskmateError(
-            f"The engine {what}: it crashed, was killed or ran out of memory (its log is "
+            f"The engine stopped: it crashed, was killed or ran out of memory (its log is "
             f"{self.address.log}). Ask again to start a new one; if memory is short, lower the "
             "`window` setting or choose a smaller model."
         )

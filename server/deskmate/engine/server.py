@@ -6,6 +6,7 @@ import os
 import queue
 import secrets
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -40,6 +41,8 @@ class Engine:
 
     def run(self) -> None:
         # With no address given, the socket lies in a new folder that only this user can enter.
+        if sys.platform != "win32" and len(tempfile.gettempdir()) > 60:
+            tempfile.tempdir = "/tmp"  # a socket's path has room for about 100 bytes
         with Listener(backlog=64) as listener:
             self._address.publish(str(listener.address), self._key)
             threading.Thread(target=self._accept, args=(listener,), daemon=True).start()

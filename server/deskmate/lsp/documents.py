@@ -9,8 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
+from deskmate.edits.alignment import occurrences
 from deskmate.edits.text import lines_of
 from deskmate.lsp.positions import Positions
+from deskmate.lsp.trail import Trail, extended, follow
 
 
 def path_of(uri: str) -> Path | None:
@@ -29,10 +31,18 @@ class Document:
     uri: str
     version: int
     text: str
+    trail: Trail = ()
 
     @cached_property
     def lines(self) -> list[str]:
         return lines_of(self.text)
+
+    def has_kept(self, earlier: str, start: int, end: int) -> bool:
+        """False if typing is known to have changed those lines of an earlier text."""
+        block = lines_of(earlier)[start:end]
+        if not block or earlier == self.text:
+            return True
+        return bool(occurrences(self.lines[follow(self.trail, earlier, start, end)], block))
 
 
 class Documents:
@@ -67,15 +77,15 @@ class Documents:
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if (document := self.get(params.text_document.uri)) is None:
             return
-        text = document.text
         for change in params.content_changes:
+            old, text = document.text, change.text
             if isinstance(change, types.TextDocumentContentChangePartial):
-                positions = Positions(text, self.encoding)
+                positions = Positions(old, self.encoding)
                 start, end = map(positions.offset, (change.range.start, change.range.end))
-                text = text[:start] + change.text + text[end:]
-            else:
-                text = change.text
-        self._open[_key(document.uri)] = Document(document.uri, params.text_document.version, text)
+                text = old[:start] + text + old[end:]
+            trail = extended(document.trail, old, document.lines, lines_of(text))
+            document = Document(document.uri, params.text_document.version, text, trail)
+        self._open[_key(document.uri)] = document
 
     def unsaved(self) -> dict[Path, str]:
         return {key: doc.text for key, doc in self._open.items() if isinstance(key, Path)}

@@ -110,7 +110,11 @@ class Gate:
     def _plan(self, pending: Pending, change: FileChange, hunks: list[int]) -> _Planned:
         source = change.source
         text = self._current(pending, source)
-        is_as_it_was = text is not None and (source.exists or not text)
+        document = self._editor.documents.find(source.uri)
+        targets = {change.hunks[index][1] for index in hunks}
+        is_as_it_was = (source.exists or not text) and (
+            not document or all(document.has_kept(source.text, t.start, t.end) for t in targets)
+        )
         if text is None or not is_as_it_was or (splices := change.onto(text, hunks)) is None:
             raise _StaleError(source.name)
         if len(hunks) < len(change.hunks):

@@ -14,9 +14,8 @@ class ReplyFilter:
 
     def __init__(self, tool_names: Sequence[str]) -> None:
         names = "|".join(map(regex.escape, tool_names))
-        as_json = (
-            rf"""(```\w*\s*)?(\[\s*)?\{{\s*["'](name|tool|function)["']\s*:\s*["']({names})["']"""
-        )
+        name = rf"""["'](name|tool|function)["']\s*:\s*["']({names})["']"""
+        as_json = rf"""(```\w*\s*)?(\[\s*)?\{{\s*{name}\s*,\s*["'](arg|param|input)"""
         as_tag = r"(?<![`'\"])(</tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])"
         self._call = regex.compile(rf"\s*({TRIGGER}|{as_tag}|{as_json})" if names else "(?!)")
         self._text = ""

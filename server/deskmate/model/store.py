@@ -32,12 +32,14 @@ class ModelStore:
     def locate(self, name: str) -> Path | Reference:
         """The file that a name means, or where to get it."""
         name = next((entry.reference for entry in CATALOG if entry.name == name.lower()), name)
-        path = Path(name).expanduser()
+        path = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
         if path.is_absolute():
             return path
         for file in self.files():
             if name in (file.name, file.stem):
                 return file
+        if name.endswith(".gguf") and path.is_file():
+            return path.resolve()
         if reference := Reference.parse(name):
             folder = reference.folder(self.folder)
             names = reference.select(file.name for file in folder.glob("*.gguf"))

@@ -113,7 +113,13 @@ function M.apply(edit, encoding)
     vim.api.nvim_buf_call(buf, function()
       vim.cmd("let &l:undolevels = &l:undolevels") -- an undo step of its own
     end)
-    vim.lsp.util.apply_text_edits(change.edits, buf, encoding)
+    if vim.api.nvim_buf_call(buf, vim.fn.wordcount).bytes == 0 then
+      -- An empty buffer has one line all the same, which an insertion would leave behind.
+      local text = change.edits[1].newText:gsub("\n$", "")
+      vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n"))
+    else
+      vim.lsp.util.apply_text_edits(change.edits, buf, encoding)
+    end
     if change.textDocument.uri:find("^untitled:") then
       send_untitled(server.ready(server.root(buf)), buf)
     elseif vim.fn.isdirectory(vim.fs.dirname(vim.api.nvim_buf_get_name(buf))) == 0 then

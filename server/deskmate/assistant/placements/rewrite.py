@@ -1,5 +1,7 @@
 """The reply is the new text of the target."""
 
+import re
+
 from deskmate.assistant.placements.placement import Placement, with_imports
 from deskmate.assistant.targets import Target
 from deskmate.edits import python
@@ -10,29 +12,43 @@ from deskmate.edits.reply import fence_for, new_text, without_demonstration
 from deskmate.edits.text import Lines
 from deskmate_tools.search.chunks import PROSE
 
+_WANTS_A_DEMONSTRATION = re.compile(r"print|log|example|test|call|usage", re.IGNORECASE)
 
-def rewrite(target: Target) -> Placement:
+
+def rewrite(target: Target, instruction: str) -> Placement:
     source, old = target.source, target.lines
-    fence = fence_for("\n".join(old))
+    is_prose = source.name.endswith(PROSE)
+    fence = fence_for("\n".join(old) + "\n```" * is_prose)  # prose may gain a block of its own
 
     def place(reply: str) -> FileChange:
-        new = new_text(reply, target.selected, is_prose=source.name.endswith(PROSE))
+        new = new_text(reply, target.selected, is_prose=is_prose)
         imports: list[str] = []
         if not reply.strip():
             raise RejectedError("the reply is empty")
-        if target.before or target.after:
+        if target.before.strip() or (target.after and len(old) == 1):
             new = _within_line(target, "\n".join(new)).split("\n")
+        elif target.after:
+            new = fitted(new, old, source.lines) or [""]
+            new[-1] += target.after
         else:
-            if target.definition:
+            if target.definition and not _WANTS_A_DEMONSTRATION.search(instruction):
                 new = without_demonstration(new, dedented(old))
             if python.is_python(source.name) and target.definition:
                 imports, new = python.take_imports(new, old)
-            new = fitted(new, old, source.lines)
+            new = fitted(_without_owner(new, target), old, source.lines)
         change = Lines(target.first - 1, target.last, tuple(new))
         return with_imports(source, [change], imports, also=target.problems())
 
     options = {"reply_start": f"{fence}{target.language}\n", "reply_end": f"\n{fence}"}
     return Placement(target.fenced(), place, options)
+
+
+def _without_owner(new: list[str], target: Target) -> list[str]:
+    """A model may wrap a method in its class again."""
+    owner = target.definition.owner.rpartition(".")[2] if target.definition else ""
+    if not (owner and new and re.match(rf"(\w+ )*class {re.escape(owner)}\b", new[0])):
+        return new
+    return dedented([line for line in new[1:] if line.rstrip() not in ("}", "};", "end")])
 
 
 def _within_line(target: Target, new: str) -> str:

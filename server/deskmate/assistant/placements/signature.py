@@ -34,7 +34,9 @@ def signature(target: Target) -> Placement:
     def place(reply: str) -> FileChange:
         if is_python:
             body = "\n".join([rest, *source.lines[row + 1 : definition.end_line]])
-            new = indent + annotate(header.lstrip(), body, reply, definition.owner) + rest
+            later = re.findall(r"(?m)^class (\w+)", "\n".join(source.lines[start:]))
+            later += definition.owner.split(".")
+            new = indent + annotate(header.lstrip(), body, reply, later) + rest
         else:
             new = indent + _typescript_header(source.name, header, reply, definition) + rest
         return with_imports(source, [Lines(start, row + 1, tuple(new.split("\n")))])
@@ -47,7 +49,7 @@ def signature(target: Target) -> Placement:
 def _typescript_header(name: str, header: str, reply: str, definition: Definition) -> str:
     """The reply's signature, if it is the old one with only types added."""
     text = "\n".join(new_text(reply, [])).strip()
-    for end in re.finditer(r"\s*(\{|;?\s*$)", text):
+    for end in re.finditer(r"(?<==>)|\s*(\{|;?\s*$)", text):
         new = text[: end.start()] + header[len(header.rstrip()) :]
         wrapped = (
             f"class Owner {{\n{new}{{}}\n}}"
@@ -56,7 +58,8 @@ def _typescript_header(name: str, header: str, reply: str, definition: Definitio
         )
         row = 1 + wrapped.startswith("class Owner")
         found = enclosing(name, wrapped.split("\n"), row, row)
-        if found and found.is_function and not found.node.has_error:
+        ends_there = found and found.body and found.body.text == b"{}"
+        if found and ends_there and found.is_function and not found.node.has_error:
             old = iter(re.findall(r"\w+|\S", new))
             if all(token in old for token in re.findall(r"\w+|\S", header)) and _names(
                 found
@@ -66,8 +69,10 @@ def _typescript_header(name: str, header: str, reply: str, definition: Definitio
 
 
 def _names(definition: Definition) -> list[bytes | None]:
-    node = definition.node.child_by_field_name("value") or definition.node
-    parameters = node.child_by_field_name("parameters")
+    """Each parameter's name and default."""
+    parameters = definition.parameters
+    if parameters and parameters.type == "identifier":
+        return [parameters.text, None]
     each = parameters.named_children if parameters else []
     parts = (p.child_by_field_name(field) for p in each for field in ("pattern", "value"))
     return [part.text if part else None for part in parts]

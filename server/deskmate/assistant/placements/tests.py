@@ -20,6 +20,7 @@ _FILE_NAMES = {
     "python": "test_{}", "rust": "{}", "java": "{}Test", "c_sharp": "{}Tests", "php": "{}Test",
     "javascript": "{}.test", "typescript": "{}.test", "tsx": "{}.test",
 }  # fmt: skip
+_TOP_LEVEL = r"(?m)^(?:async def |def |class |(?=\w+ *[:=]))(\w+)"
 _DEFINES = re.compile(r"(?:async )?(?:def|class) (\w+)")
 
 
@@ -36,14 +37,21 @@ def tests(target: Target, workspace: Workspace | None) -> Placement:
             given, new = python.take_imports(new, [])
             _check_python(new, subject, source.lines)
             text = "\n".join([*source.lines, *new])
-            lacking = set(python.undefined_names(text) or ()) - {subject}
-            imports = [line for line in given if lacking & set(re.findall(r"\w+", line)[-1:])]
-            imports += python.imports_for(lacking, text)
-            if subject in (python.undefined_names(text) or ()):
-                imports.append(f"from {_module(workspace, target.source.name)} import {subject}")
-        if not any(definition.name.rpartition(".")[2] in line for line in new):
-            raise RejectedError(f"it does not test {definition.name}")
+            lacking = set(python.undefined_names(text) or ())
+            own = lacking & set(re.findall(_TOP_LEVEL, target.source.text))
+            imports = [line for line in given if (lacking - own) & set(re.findall(r"\w+", line))]
+            imports += python.imports_for(
+                lacking - own - set(re.findall(r"\w+", " ".join(imports))), text
+            )
+            if own:
+                module = _module(workspace, target.source.name)
+                imports.append(f"from {module} import {', '.join(sorted(own))}")
+        called = subject if definition.name.startswith("__") else definition.name.rpartition(".")[2]
+        if not any(called in line for line in new):
+            raise RejectedError(f"it does not test {called}")
         added = python.insert_imports(source.lines, imports, above=end)
+        if target.language == "go":
+            new = _with_go_header(new, target.source.lines, is_first=not end)
         gap = ("",) * (1 + (target.language == "python")) if end or added else ()
         appended = Lines(end, end, (*gap, *fitted(new, [], source.lines or target.source.lines)))
         return FileChange(source, (added, appended) if added else (appended,))
@@ -55,6 +63,15 @@ def tests(target: Target, workspace: Workspace | None) -> Placement:
         shown = f"From {target.source.name}, to be tested in {source.name}:\n{shown}"
     opening = f"```{target.language}\n" + "def test_" * (target.language == "python")
     return Placement(shown, place, {"reply_start": opening, "reply_end": "\n```"})
+
+
+def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> list[str]:
+    """Go takes one package clause, and imports only above all else."""
+    if not is_first:
+        return new[next((i for i, line in enumerate(new) if line.startswith("func ")), 0) :]
+    body = "\n".join(line for line in new if not line.startswith("package ")).strip()
+    package = next((line for line in subject if line.startswith("package ")), "package main")
+    return [package, "", *['import "testing"', ""] * ('"testing"' not in body), *body.split("\n")]
 
 
 def _check_python(new: list[str], subject: str, existing: list[str]) -> None:

@@ -39,6 +39,7 @@ class StreamedCalls:
 def _parse(call: _Call, index: int) -> ToolCallChunk:
     try:
         arguments = json.loads(call.arguments or "{}")
+        json.dumps(arguments, ensure_ascii=False).encode()  # refuses half a surrogate pair
     except ValueError:
         arguments = None
     if call.name and isinstance(arguments, dict):

@@ -29,8 +29,8 @@ async def discover(connection: Connection, wanted: str | None) -> Served:
             raise
         return Served(wanted, None, {})
     match listing:
-        case {"data": list(models)} if models:
-            card = _choose(connection, {str(m["id"]): m for m in models}, wanted)
+        case {"data": [{"id": _}, *_] as models}:
+            card = _choose(connection, {str(m["id"]): m for m in models if "id" in m}, wanted)
         case {"data": _}:
             raise DeskmateError(f"The server at {connection.host} has no model. Give it one.")
         case _:

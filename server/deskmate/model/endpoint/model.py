@@ -1,11 +1,12 @@
 """Streams chat completions."""
 
+import codecs
 import json
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
-from langchain_core.messages import BaseMessage, convert_to_openai_messages
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 from langchain_core.outputs import ChatGenerationChunk
 from openai.types import CompletionUsage
 
@@ -81,6 +82,8 @@ class EndpointChatModel(ChatModel):
         self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]
     ) -> AsyncIterator[ChatGenerationChunk]:
         reply = ReplyFilter([tool["function"]["name"] for tool in options.get("tools") or ()])
+        # JSON spells an emoji as two halves, and a server may send them apart.
+        whole = codecs.getincrementaldecoder("utf-16-le")(errors="replace")
         calls, counts, finish = StreamedCalls(), None, None
         async with self.connection.client() as client:
             stream = await client.chat.completions.create(
@@ -94,9 +97,9 @@ class EndpointChatModel(ChatModel):
                         continue
                     for piece in choice.delta.tool_calls or ():
                         calls.add(piece)
-                    if text := reply.feed(choice.delta.content or ""):
+                    if text := reply.feed(whole.decode(_utf16(choice.delta.content))):
                         yield chunk(text)
-        if finish is None:
+        if finish in (None, "abort", "error", "content_filter"):
             raise self.connection.cut_off()
         details = counts and counts.prompt_tokens_details
         yield chunk(
@@ -145,3 +148,9 @@ class EndpointChatModel(ChatModel):
             f"The server read only {read} tokens, so it has cut the prompt. Raise its context "
             f"size; until then prompts are fitted to {self.window} tokens."
         ]
+
+
+def _utf16(content: Any) -> bytes:
+    """`content` is text, or a list of parts."""
+    text = AIMessage(content).text if isinstance(content, list) else content or ""
+    return text.encode("utf-16-le", "surrogatepass")

@@ -1,0 +1,82 @@
+import pytest
+
+from deskmate.assistant.turn import Focus
+from tests.support.turns import calls, says
+
+SOURCE = "def get(key):\n    return key\n\n\ndef handle():\n    return get(1)\n"
+
+
+@pytest.fixture(autouse=True)
+def files(write):
+    write({"api.py": SOURCE, "README.md": "Hi\n"})
+
+
+def after(turn):
+    return {file.path: file.after for file in turn.proposal.files}
+
+
+async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
+    app = "import api, os\nfrom api import get\nget(api.get(os.environ.get('/get')))  # get it\n"
+    write({"app.py": app, "other.py": "get = 1\n"})
+    turn = await bench.ask("Rename get to fetch", says("def fetch(key):\n    return key"))
+    assert after(turn) == {
+        "api.py": SOURCE.replace("get", "fetch"),
+        "app.py": app.replace("get", "fetch", 3),
+    }
+    assert "app.py, other.py" in turn.notices[0]
+
+
+async def test_the_loop_can_rename_in_two_calls(bench):
+    turn = await bench.ask(
+        "Zork!",
+        calls("propose_edit", path="api.py", old="def get", new="def fetch"),
+        calls("propose_edit", path="api.py", old="get(1)", new="fetch(1)"),
+        says("Done."),
+    )
+    assert after(turn) == {"api.py": SOURCE.replace("get", "fetch")}
+
+
+@pytest.mark.parametrize("text", ["Change this function to call get twice", "Use get in handle"])
+async def test_the_function_that_is_meant_is_edited(bench, root, text):
+    focus = Focus("api.py", root / "api.py", cursor=6)
+    turn = await bench.ask(text, says("def handle():\n    return get(2)"), focus=focus)
+    assert after(turn) == {"api.py": SOURCE.replace("1", "2")}
+
+
+@pytest.mark.parametrize("tail", [" and update callers", ". Update its callers to pass 5"])
+async def test_callers_are_updated_however_it_is_put(bench, tail):
+    replies = says("def get(key, n):\n    return key"), says("def handle():\n    return get(1, 5)")
+    assert "get(1, 5)" in after(await bench.ask(f"Add n to get{tail}", *replies))["api.py"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["But can it return None?", "Actually, explain it", "Don't apply that", "Update me on get",
+     "Add a section to README.md about get"],
+)  # fmt: skip
+async def test_what_is_no_fixed_edit_goes_to_the_loop(bench, text):
+    await bench.ask("Simplify get", says("def get(key):\n    return 0"), thread="t")
+    turn = await bench.ask(text, says("Well."), thread="t")
+    assert (turn.answer, turn.proposal) == ("Well.", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "source", "focus", "reply", "expected"),
+    [
+        ("a.ts", "/annotate", "const f = (a) => a;\n", {}, "const f = (a: T): T => a;", None),
+        ("a.ts", "/annotate", "const f = a => {\n};\n", {}, "const f = (a: T): T => {",
+         "const f = (a: T): T => {\n};\n"),
+        ("a.js", "/edit x", "  a();\n  b(); // c\n", {"lines": (1, 2), "columns": (0, 6)},
+         "x();\ny();", "  x();\n  y(); // c\n"),
+        ("a.py", "/edit README.md is wrong", "a = 1\n", {}, "a = 2", None),
+        ("a.py", "/edit x", "class A:\n    def m(s): ...\n", {"lines": (2, 2)},
+         "class A:\n    def m(s): 1", "class A:\n    def m(s): 1\n"),
+        ("a.md", "/edit x", "Guide\n", {}, "Here is the guide.", None),
+    ],
+)  # fmt: skip
+async def test_a_reply_lands_where_it_belongs(
+    bench, write, root, name, text, source, focus, reply, expected
+):
+    write({name: source})
+    turn = await bench.ask(text, says(reply), focus=Focus(name, root / name, cursor=1, **focus))
+    assert after(turn) == {name: expected or f"{reply}\n"}

@@ -1,0 +1,16 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.editors import PRICE
+
+
+@pytest.fixture(autouse=True)
+def surroundings(tmp_path, write, monkeypatch):
+    """A workspace, this checkout's `deskmate` on PATH, and nothing of the developer's own setup."""
+    write({"price.py": PRICE, "limits.py": "\nMOST_ITEMS = 8123\n", ".git/HEAD": ""})
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))

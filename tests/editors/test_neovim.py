@@ -1,0 +1,195 @@
+import contextlib
+
+import psutil
+import pynvim
+import pytest
+
+from tests.support.editors import EDITORS, FIRST_HUNK, PRICE, TWO_HUNKS, eventually
+from tests.support.fake_server import call, text
+
+pytestmark = [pytest.mark.slow, pytest.mark.editor]
+
+
+class Neovim:
+    def __init__(self, program, root, *commands):
+        options = ["--clean", "-n", "--embed", "--headless", "--cmd", f"set rtp+={EDITORS}/nvim"]
+        for command in ("set columns=160 lines=50 nomore cmdheight=9", *commands):
+            options += ["--cmd", command]
+        self.nvim = pynvim.attach("child", argv=[program("nvim"), *options])
+        self.lua, self.command, self.keys = self.nvim.exec_lua, self.nvim.command, self.nvim.input
+        self.nvim.chdir(str(root))
+        self.command("edit price.py")
+
+    def text(self, name="price.py"):
+        found = [b for b in self.nvim.buffers if b.name.endswith(name)]
+        return "".join(f"{line}\n" for line in found[0]) if found else ""
+
+    def shows(self, name, words):
+        eventually(lambda: self.text(name), words)
+
+    def says(self, words):
+        eventually(lambda: self.nvim.command_output("messages"), words)
+        self.command("messages clear")
+
+    def choose(self, words):
+        self.lua(
+            """local words = ...
+            vim.ui.select = function(items, options, chosen)
+              chosen(vim.iter(items):find(function(item)
+                return options.format_item(item):find(words, 1, true)
+              end))
+            end""",
+            words,
+        )
+
+    def propose(self, fake, reply):
+        fake.script.append(text(reply))
+        self.command("%Deskmate edit change it")
+        self.shows("after/price.py", reply)
+
+
+@pytest.fixture
+def start(program, root, monkeypatch):
+    monkeypatch.chdir(root)
+    started = []
+    yield lambda *commands: started.append(Neovim(program, root, *commands)) or started[-1]
+    for each in started:
+        with contextlib.suppress(EOFError):
+            each.nvim.quit()
+        each.nvim.close()
+
+
+def test_chat(start, fake, root):
+    editor = start()
+    fake.script += [call("read_file", {"path": "limits.py"}), text("8123:\n```py\nmore = 1\n```")]
+    editor.command("Deskmate chat")
+    editor.keys("Zork @lim")
+    eventually(lambda: str(editor.nvim.call("complete_info")["items"]), "@limits.py")
+    editor.keys("<C-n>?<C-s>")
+    editor.shows("/chat", "## Zork @limits.py?\n\n> → read_file limits.py")
+    editor.shows("/chat", "`limits.py:1-2`")
+    assert "code is sent to 127.0.0.1" in editor.lua("return require('deskmate').status()")
+    editor.keys("<Esc><C-w>k?more<CR>gygi")
+    editor.shows("price.py", "def price(count):\nmore = 1\n")
+    assert editor.nvim.call("getreg", '"') == "more = 1\n"
+    editor.keys("<C-w>p/limits.py:1<CR><CR>")
+    eventually(
+        lambda: f"{editor.nvim.current.buffer.name}:{editor.nvim.call('line', '.')}",
+        f"{root}/limits.py:1",
+    )
+
+    fake.script += [text("So far", hang=True), text("Again.")]
+    editor.command("Deskmate ask Hi")
+    editor.shows("/chat", "So far")
+    editor.command("Deskmate stop")
+    editor.shows("/chat", "Stopped.")
+    assert fake.hung_up.wait(30)
+    editor.command("Deskmate retry")
+    editor.shows("/chat", "Again.")
+
+    later = start()
+    later.command("Deskmate chat")
+    later.shows("/chat", "Again.")
+    later.command("Deskmate new")
+    later.shows("/chat", "Ask about this workspace")
+    later.choose("Zork")
+    later.command("Deskmate threads")
+    later.shows("/chat", "Again.")
+
+
+def test_explain_a_selection_and_continue_in_chat(start, fake):
+    editor = start("xmap X <Plug>(deskmate-explain)")
+    fake.script.append(text("It sets the unit."))
+    editor.lua(
+        "vim.diagnostic.set(vim.api.nvim_create_namespace('x'), 0, ...)",
+        [{"lnum": 1, "col": 0, "message": "odd"}],
+    )
+    editor.keys("jVX")
+    editor.shows("/answer", "It sets the unit.\n\n- `price.py:2`")
+    assert "```python\nunit = 3\n```\nProblem in `unit = 3`: odd" in fake.prompt
+    editor.keys("c")
+    editor.shows("/chat", "## /explain\n\nIt sets the unit.")
+
+
+def test_an_edit_needs_a_yes_and_unchanged_text(start, fake, root):
+    editor = start()
+    editor.propose(fake, TWO_HUNKS)
+    editor.keys("r")
+    editor.says("Nothing was changed")
+    assert editor.text() == PRICE
+
+    editor.propose(fake, TWO_HUNKS)
+    editor.keys("q")
+    editor.keys("ggjjA0<Esc>:Deskmate accept<CR>")
+    editor.says("has changed there")
+    assert editor.text() == PRICE.replace("1", "10")
+
+    editor.keys("uggO# above<Esc>:Deskmate review<CR>Gxa")
+    editor.says("Changed price.py")
+    assert editor.text() == f"# above\n{FIRST_HUNK}"
+    editor.command("undo")
+    assert editor.text() == f"# above\n{PRICE}"
+    assert (root / "price.py").read_text() == PRICE
+
+
+def test_a_code_action_and_a_proposal_across_files(start, fake, root):
+    editor = start()
+    fake.script.append(text("Gives the price."))
+    eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
+    editor.choose("Write the docstring")
+    editor.lua("vim.lsp.buf.code_action()")
+    editor.shows("after/price.py", '"""Gives the price."""')
+    editor.keys("q")
+    fake.script += [
+        call("propose_edit", {"path": "limits.py", "old": "8123", "new": "9"}),
+        call("propose_edit", {"path": "new/a.py", "old": "", "new": "a = 1"}),
+        text("Done."),
+    ]
+    editor.command("Deskmate ask Zork")
+    editor.shows("after/limits.py", "= 9")
+    editor.keys("]f")
+    editor.shows("after/new/a.py", "a = 1")
+    editor.keys("a")
+    editor.says("Changed limits.py, new/a.py")
+    assert not (root / "new").exists()
+    editor.command("wall")
+    assert (root / "new/a.py").read_text() == "a = 1\n"
+    assert (root / "limits.py").read_text() == "\nMOST_ITEMS = 9\n"
+
+
+def test_part_of_a_line_in_an_unnamed_buffer(start, fake):
+    editor = start()
+    fake.script.append(text("z"))
+    editor.keys(":enew<CR>i😀 y;<Esc>hv:Deskmate edit rename<CR>")
+    eventually(lambda: editor.nvim.current.line, "😀 z;")
+    editor.keys("a")
+    editor.says("Changed")
+    assert (editor.nvim.current.buffer.name, editor.nvim.current.line) == ("", "😀 z;")
+
+
+def test_a_missing_or_dead_server_says_what_to_do(start, fake):
+    editor = start("let g:deskmate = {'cmd': ['no-such-deskmate'], 'autostart': v:false}")
+    editor.lua("vim.notify = function(message) vim.api.nvim_echo({{message}}, true, {}) end")
+    editor.command("Deskmate restart")
+    editor.says("is not on PATH")
+    editor.command("unlet g:deskmate | checkhealth deskmate")
+    eventually(lambda: "\n".join(editor.nvim.current.buffer), "OK deskmate 0.")
+    fake.script += [text("So far", hang=True), text("Back.")]
+    editor.command("tabonly | Deskmate ask Hi")
+    editor.shows("/chat", "So far")
+    psutil.Process(editor.nvim.call("getpid")).children()[0].kill()
+    editor.says(":Deskmate restart")
+    editor.command("Deskmate restart")
+    editor.command("Deskmate retry")
+    editor.shows("/chat", "Back.")
+    editor.command("help deskmate")
+    assert editor.nvim.call("getcompletion", "Deskmate e", "cmdline") == ["edit", "explain"]
+
+
+def test_the_real_model(start, with_small_model, folders):
+    editor = start()
+    eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
+    assert not folders.engines.exists()
+    editor.command("Deskmate ask What is the value of MOST_ITEMS?")
+    editor.shows("/chat", "`limits.py:2`")
+    assert "8123" in editor.text("/chat")

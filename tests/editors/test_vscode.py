@@ -1,0 +1,161 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.editors import EDITORS, FIRST_HUNK, PRICE, TWO_HUNKS, eventually
+from tests.support.fake_server import call, text
+from tests.support.vscode import package_extension, running
+
+pytestmark = [pytest.mark.slow, pytest.mark.editor]
+UNTRUSTED = "<img src=x> ![a](http://127.0.0.1:9/a.png) [run](command:workbench.action.quit)"
+
+
+@pytest.fixture(scope="module")
+def vsix(program):
+    return package_extension(program("npm"))
+
+
+@pytest.fixture
+def root(tmp_path):
+    """code-server reads its folder from a URL, and cannot open a name with # or % in it."""
+    (tmp_path / "my é").mkdir()
+    return (tmp_path / "my é").resolve()
+
+
+@pytest.fixture
+def code(program, vsix, tmp_path, root, write):
+    write(
+        {".vscode/settings.json": json.dumps({"deskmate.path": "/a/workspace/must/not/set/this"})}
+    )
+    with running(program("code-server"), program("chromium"), vsix, tmp_path, root) as code:
+        expect(code.status).to_contain_text("idle")
+        code.open("price.py")
+        yield code
+
+
+def test_the_manifest_and_the_code_name_the_same_commands():
+    manifest = json.loads((EDITORS / "vscode/package.json").read_text("utf-8"))
+    source = (EDITORS / "vscode/src/extension.ts").read_text("utf-8")
+    names = [
+        each["command"].removeprefix("deskmate.") for each in manifest["contributes"]["commands"]
+    ]
+    assert [n for n in names if f'"{n}"' not in source and f"    {n}" not in source] == []
+
+
+def test_chat(fake, code):
+    fake.script += [
+        call("read_file", {"path": "limits.py"}),
+        text(f"8123 {UNTRUSTED}\n```py\nmore = 1\n```"),
+    ]
+    code.run("Deskmate: Open Chat")
+    box = code.chat.get_by_label("Message")
+    box.press_sequentially("Zork @lim")
+    expect(code.chat.get_by_role("option")).to_contain_text("@limits.py")
+    box.press("Tab")
+    box.press("Enter")
+    expect(code.chat.locator(".step").first).to_have_text("→ read_file limits.py")
+    expect(code.chat.get_by_role("button", name="Retry")).to_be_visible()
+    expect(code.chat.locator(".answer img, .answer a[href^=command]")).to_have_count(0)
+    code.chat.get_by_role("button", name="Insert").click()
+    eventually(code.text, "more = 1")
+    code.chat.get_by_role("button", name="limits.py:1-2").click()
+    expect(code.page.locator(".statusbar")).to_contain_text("Ln 1, Col 1")
+    expect(code.status).to_contain_text("code is sent to 127.0.0.1")
+
+    fake.script += [text("So far", hang=True), text("Again.")]
+    code.ask("Hi")
+    expect(code.chat.locator("main")).to_contain_text("So far")
+    code.chat.get_by_role("button", name="Stop").click()
+    code.chat.get_by_role("button", name="Retry").click()
+    expect(code.chat.locator("main")).to_contain_text("Again.")
+
+    code.run("Developer: Restart Extension Host")
+    expect(code.status).to_contain_text("idle")
+    code.run("Deskmate: Open Chat")
+    expect(code.chat.locator("main")).to_contain_text("Again.")
+    code.run("Deskmate: New Thread")
+    expect(code.chat.locator("#welcome")).to_be_visible()
+    code.run("Deskmate: Pick Thread")
+    code.page.get_by_role("option", name="Zork").click()
+    expect(code.chat.locator("main")).to_contain_text("Again.")
+
+    next(
+        p for p in code.server.children(recursive=True) if p.cmdline()[-2:] == ["serve", "--stdio"]
+    ).kill()
+    code.notified("server stopped")
+    code.page.get_by_role("button", name="Restart", exact=True).click()
+    expect(code.status).to_contain_text("idle")
+
+
+def test_explain_and_edit(fake, code, root):
+    def propose():
+        fake.script.append(text(TWO_HUNKS))
+        code.open("price.py")
+        code.keys.press("Control+A")
+        code.run("Deskmate: Edit by Instruction")
+        code.page.get_by_text("What should change?").first.wait_for()
+        code.keys.type("change it\n")
+        expect(code.page.locator(".tab.active")).to_contain_text("price.py (proposed)")
+
+    def act(name):
+        code.page.locator(".editor-actions").get_by_role("button", name=name).click()
+
+    def closed():
+        expect(code.page.locator(".tab", has_text="(proposed)")).to_have_count(0)
+        return code.text()
+
+    fake.script.append(text(f"It sets the unit. {UNTRUSTED}"))
+    for key in ("Control+Home", "ArrowDown", "Shift+End", "Control+Period"):
+        code.keys.press(key)
+    code.page.locator(".action-widget").get_by_text("Deskmate: Explain").click(force=True)
+    code.keys.press("Enter") if code.page.locator(".action-widget").count() else None
+    expect(code.page.locator(".review-widget")).to_contain_text("It sets the unit.")
+    expect(
+        code.page.locator(".comment-body img, .comment-body a[data-href^=command]")
+    ).to_have_count(0)
+    assert "```python\nunit = 3\n```" in fake.prompt
+    code.page.get_by_role("button", name="Continue in Chat").click()
+    expect(code.chat.locator("main")).to_contain_text("It sets the unit.")
+
+    propose()
+    act("Reject Proposal")
+    assert closed() == PRICE
+
+    propose()
+    code.run("View: Close Editor")
+    assert closed() == PRICE
+    code.open("price.py")
+    for key in ("Control+Home", "ArrowDown", "ArrowDown", "End", "0"):
+        code.keys.press(key)
+    code.chat.get_by_role("button", name="Accept").click()
+    code.notified("has changed there")
+    assert code.text() == PRICE.replace("1", "10")
+
+    code.open("price.py")
+    code.keys.press("Control+Z")
+    code.run("Deskmate: Reopen Proposal")
+    act("Accept Some Hunks")
+    code.page.locator(".quick-input-list .monaco-list-row", has_text="price.py:2").click()
+    code.page.locator(".quick-input-widget").get_by_role("button", name="OK").click()
+    assert closed() == FIRST_HUNK
+
+    propose()
+    act("Accept Proposal")
+    assert closed() == TWO_HUNKS
+    assert (root / "price.py").read_text() == PRICE
+
+    fake.script.append(text("def test_price():\n    assert price(0) == -1"))
+    code.run("Deskmate: Write Tests")
+    expect(code.page.locator(".tab.active")).to_contain_text("test_price.py (proposed, new)")
+    act("Accept Proposal")
+    expect(code.page.locator(".statusbar")).to_contain_text("Changed test_price.py")
+
+
+def test_the_real_model(with_small_model, code, folders):
+    code.run("Deskmate: Open Chat")
+    assert not folders.engines.exists()
+    code.ask("What is the value of MOST_ITEMS?")
+    expect(code.chat.get_by_role("button", name="limits.py:2")).to_be_visible()
+    expect(code.chat.locator(".answer")).to_contain_text("8123")
+    expect(code.status).to_contain_text("tokens/s")

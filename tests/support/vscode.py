@@ -1,0 +1,102 @@
+"""Real VS Code: code-server on loopback, in headless Chromium."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.editors import EDITORS, eventually
+
+SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.welcomePage.walkthroughs.openOnInstall": False,
+    "security.workspace.trust.enabled": False,
+    "files.autoSave": "off",
+    "editor.quickSuggestions": {"other": False},
+    "editor.minimap.enabled": False,
+    "git.enabled": False,
+    "chat.disableAIFeatures": True,
+}
+
+
+class VsCode:
+    def __init__(self, page, server):
+        self.page, self.server, self.keys = page, server, page.keyboard
+        self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.status = page.locator("#deskmate\\.deskmate\\.deskmate")
+
+    def pick(self, opener, words):
+        self.keys.press(opener)
+        self.page.locator(".quick-input-box input").press_sequentially(words)
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=words).first.click()
+
+    def run(self, command):
+        self.pick("F1", command)
+
+    def open(self, name):
+        self.pick("Control+P", name)
+        expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
+        self.page.locator(".editor-instance .view-lines").first.click()
+
+    def text(self):
+        """Of the editor in front."""
+        rows = self.page.locator(".editor-instance .view-lines").last.evaluate(
+            "e => [...e.children].sort((a, b) => a.offsetTop - b.offsetTop).map(c => c.textContent)"
+        )
+        return "\n".join(rows).replace("\xa0", " ")
+
+    def ask(self, words):
+        self.chat.get_by_label("Message").fill(words)
+        self.chat.get_by_label("Message").press("Enter")
+
+    def notified(self, words):
+        expect(self.page.locator(".notification-toast", has_text=words)).to_be_visible()
+
+
+def package_extension(npm):
+    folder = EDITORS / "vscode"
+    if not (folder / "node_modules").exists():
+        subprocess.run([npm, "ci"], cwd=folder, check=True)
+    subprocess.run([npm, "run", "package"], cwd=folder, check=True, capture_output=True)
+    return folder / "deskmate.vsix"
+
+
+@contextlib.contextmanager
+def running(code_server, chromium, vsix, scratch, root, settings=None, size=(1300, 800)):
+    # conda's wrapper script garbles its arguments, so there its entry script is run directly.
+    entry = Path(code_server).parents[1] / "share/code-server/out/node/entry.js"
+    command = [Path(code_server).with_name("node"), entry] if entry.exists() else [code_server]
+    command += ["--user-data-dir", scratch / "user", "--extensions-dir", scratch / "extensions"]
+    env = os.environ | {"EXTENSIONS_GALLERY": "{}"}
+    (scratch / "user/User").mkdir(parents=True, exist_ok=True)
+    (scratch / "user/User/settings.json").write_text(json.dumps(SETTINGS | (settings or {})))
+    subprocess.run(
+        [*command, "--install-extension", vsix], env=env, check=True, capture_output=True
+    )
+    command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
+    command += ["--disable-telemetry", "--disable-update-check"]
+    log = scratch / "code-server.log"
+    with log.open("w") as out:
+        server = psutil.Popen(command, env=env, stdout=out, stderr=out)
+    try:
+        eventually(log.read_text, "HTTP server listening")
+        url = re.search(r"listening on (http\S+)", log.read_text())[1]
+        with sync_playwright() as playwright:
+            offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+            browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
+            page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+            page.set_default_timeout(40_000)
+            expect.set_options(timeout=40_000)
+            page.goto(f"{url}?folder={root.as_uri().removeprefix('file://')}")
+            yield VsCode(page, server)
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait()
