@@ -33,10 +33,12 @@ async def test_the_usual_question_costs_one_call_and_is_cited(bench):
 @pytest.mark.parametrize(
     "text",
     ["Hello!", "thanks a lot", "What is the capital of France?", "How do I sort a list in Python?",
-     "What is a server?", "Explain DER encoding", "Use of zork?", "Write a haiku about hats"],
+     "What is a server?", "Write a function that adds",
+     "Explain DER encoding", "Use of zork?", "Write a haiku about hats"],
 )  # fmt: skip
 async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, text):
-    turn = await bench.ask(text, says("Fine."))
+    await bench.ask(PORT, says("8123."), thread="t")
+    turn = await bench.ask(text, says("Fine."), thread="t")
     assert (turn.steps, turn.citations, bench.messages[-1].text) == ([], [], text)
 
 

@@ -71,6 +71,9 @@ async def test_what_is_no_fixed_edit_goes_to_the_loop(bench, text):
         ("a.py", "/edit README.md is wrong", "a = 1\n", {}, "a = 2", None),
         ("a.py", "/edit x", "class A:\n    def m(s): ...\n", {"lines": (2, 2)},
          "class A:\n    def m(s): 1", "class A:\n    def m(s): 1\n"),
+        ("a.py", "/edit x", 'def f():\n    "A function that is."\n    return 1\n', {},
+         "def f():\n    # c\n    return 2",
+         'def f():\n    "A function that is."\n    # c\n    return 2\n'),
         ("a.md", "/edit x", "Guide\n", {}, "Here is the guide.", None),
     ],
 )  # fmt: skip

@@ -70,7 +70,8 @@ def test_chat(fake, code):
     code.chat.get_by_role("button", name="Retry").click()
     expect(code.chat.locator("main")).to_contain_text("Again.")
 
-    code.run("Developer: Restart Extension Host")
+    code.run("File: Save All Files")
+    code.page.reload()
     expect(code.status).to_contain_text("idle")
     code.run("Deskmate: Open Chat")
     expect(code.chat.locator("main")).to_contain_text("Again.")
@@ -80,9 +81,10 @@ def test_chat(fake, code):
     code.page.get_by_role("option", name="Zork").click()
     expect(code.chat.locator("main")).to_contain_text("Again.")
 
-    next(
+    *_, server = (
         p for p in code.server.children(recursive=True) if p.cmdline()[-2:] == ["serve", "--stdio"]
-    ).kill()
+    )
+    server.kill()
     code.notified("server stopped")
     code.page.get_by_role("button", name="Restart", exact=True).click()
     expect(code.status).to_contain_text("idle")
@@ -108,8 +110,8 @@ def test_explain_and_edit(fake, code, root):
     fake.script.append(text(f"It sets the unit. {UNTRUSTED}"))
     for key in ("Control+Home", "ArrowDown", "Shift+End", "Control+Period"):
         code.keys.press(key)
-    code.page.locator(".action-widget").get_by_text("Deskmate: Explain").click(force=True)
-    code.keys.press("Enter") if code.page.locator(".action-widget").count() else None
+    code.page.locator(".action-widget").get_by_text("Deskmate: Explain").wait_for()
+    code.keys.press("Enter")
     expect(code.page.locator(".review-widget")).to_contain_text("It sets the unit.")
     expect(
         code.page.locator(".comment-body img, .comment-body a[data-href^=command]")

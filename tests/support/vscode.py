@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import psutil
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.editors import EDITORS, eventually
@@ -31,16 +32,21 @@ class VsCode:
         self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.status = page.locator("#deskmate\\.deskmate\\.deskmate")
 
-    def pick(self, opener, words):
-        self.keys.press(opener)
-        self.page.locator(".quick-input-box input").press_sequentially(words)
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=words).first.click()
+    def pick(self, prefix, words):
+        """Tries again, since the list closes whenever VS Code moves the focus of its own accord."""
+        row = self.page.locator(".quick-input-list .monaco-list-row", has_text=words).first
+        for _ in range(10):
+            with contextlib.suppress(PlaywrightTimeoutError):
+                self.keys.press("F1")
+                self.page.locator(".quick-input-box input").fill(prefix + words, timeout=3000)
+                return row.click(timeout=3000)
+        raise AssertionError(f"{words} is not in the list")
 
     def run(self, command):
-        self.pick("F1", command)
+        self.pick(">", command)
 
     def open(self, name):
-        self.pick("Control+P", name)
+        self.pick("", name)
         expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
         self.page.locator(".editor-instance .view-lines").first.click()
 
@@ -73,7 +79,8 @@ def running(code_server, chromium, vsix, scratch, root, settings=None, size=(130
     entry = Path(code_server).parents[1] / "share/code-server/out/node/entry.js"
     command = [Path(code_server).with_name("node"), entry] if entry.exists() else [code_server]
     command += ["--user-data-dir", scratch / "user", "--extensions-dir", scratch / "extensions"]
-    env = os.environ | {"EXTENSIONS_GALLERY": "{}"}
+    # As if started from a terminal, so that PATH is ours and not a login shell's.
+    env = os.environ | {"EXTENSIONS_GALLERY": "{}", "VSCODE_CLI": "1"}
     (scratch / "user/User").mkdir(parents=True, exist_ok=True)
     (scratch / "user/User/settings.json").write_text(json.dumps(SETTINGS | (settings or {})))
     subprocess.run(

@@ -46,15 +46,13 @@ export function activate(context: vscode.ExtensionContext): void {
 
   async function pickModel(): Promise<void> {
     type Model = { name: string; detail: string; current: boolean };
-    const items = server
-      .request<{ models: Model[] }>("deskmate/models", {})
-      .then(({ models }) =>
-        models.map((model) => ({
-          label: model.name,
-          description: model.current ? "in use" : "",
-          detail: model.detail,
-        })),
-      );
+    const items = server.request<{ models: Model[] }>("deskmate/models", {}).then(({ models }) =>
+      models.map((model) => ({
+        label: model.name,
+        description: model.current ? "in use" : "",
+        detail: model.detail,
+      })),
+    );
     const chosen = await vscode.window.showQuickPick(items, { placeHolder: "Model" });
     if (chosen) await server.request("deskmate/selectModel", { name: chosen.label });
   }

@@ -1,6 +1,7 @@
 /** Answers in comment threads, beside the code that they are about. */
 
 import * as vscode from "vscode";
+import { codeEditor } from "./place";
 import type { Place, Turn } from "./protocol";
 import { newTurn, type Server } from "./server";
 
@@ -30,6 +31,10 @@ export class InlineAnswers implements vscode.Disposable {
       uri,
       new vscode.Range(start.line, 0, last, 0),
       [],
+    );
+    codeEditor()?.revealRange(
+      new vscode.Range(last, 0, last, 0),
+      vscode.TextEditorRevealType.InCenter,
     );
     comments.canReply = false;
     comments.label = question;

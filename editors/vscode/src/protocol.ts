@@ -31,6 +31,8 @@ export interface Proposal {
   files: ProposedFile[];
   hunks: Hunk[];
   warnings: string[];
+  /** Ours: what the server last said of it. */
+  verdict?: string;
 }
 
 export interface Status {

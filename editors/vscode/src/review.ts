@@ -69,6 +69,8 @@ export class Review implements vscode.TextDocumentContentProvider {
       "deskmate/resolveProposal",
       { id: proposal.id, accept, hunks },
     );
+    proposal.verdict = message;
+    this.changed.fire();
     if (outcome === "applied" || outcome === "declined") {
       if (proposal === this.pending) await this.set(undefined);
       vscode.window.setStatusBarMessage(message, 6000);

@@ -3,18 +3,19 @@
 import * as vscode from "vscode";
 import type { Status } from "./protocol";
 
+// None spins: without a GPU, drawing that takes a core away from the model.
 const ICONS = {
   idle: "comment",
-  loading: "loading~spin",
+  loading: "sync",
   ready: "comment",
-  busy: "loading~spin",
+  busy: "sync",
   error: "error",
 };
 
 export function showStatus(item: vscode.StatusBarItem, status: Status): void {
   const speed = status.tokensPerSecond && `${status.tokensPerSecond.toFixed(0)} tokens/s`;
   const device = status.device?.replace(/ \(.*/, "");
-  item.text = `$(${ICONS[status.state]}) ${[`Deskmate: ${status.state}`, status.model, device, speed].filter(Boolean).join(" · ")}`;
+  item.text = `$(${ICONS[status.state]}) ${[`Deskmate: ${status.state}`, device, speed, status.model].filter(Boolean).join(" · ")}`;
   item.tooltip =
     [status.message, status.model, status.device].filter(Boolean).join("\n") || "Pick a model";
   item.command =

@@ -159,8 +159,8 @@ def describe(proposal: Proposal) -> str:
         f"`{change.source.name}`" + " (new)" * (not change.source.exists)
         for change in proposal.changes
     )
-    summary = f"Proposed a change to {names}. Checked: {'; '.join(proposal.checks)}."
-    return " ".join([summary, *proposal.warnings, "It has not been run."])
+    checked = f"Checked: {'; '.join(proposal.checks)}. It has not been run."
+    return "\n\n".join([f"Proposed a change to {names}.", *proposal.warnings, checked])
 
 
 def give_up(desk: Desk, error: RejectedError) -> Outcome:

@@ -11,6 +11,7 @@ from deskmate.assistant.desk import Desk
 from deskmate.assistant.language import language_hint
 from deskmate.assistant.loop import ending_of
 from deskmate.assistant.outcome import Outcome
+from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target, find_target
 from deskmate.assistant.turn import Citation, Ending
 from deskmate.errors import PromptTooLongError, UsageError
@@ -31,6 +32,8 @@ async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
     )
     if not "".join(target.selected).strip():
         raise UsageError(f"There is no text there in {target.source.name}.")
+    if target.diagnostics and action.name == "explain":  # said always, it makes a model invent one
+        instruction = f"{prompt('problem')} {instruction}"
     chain = Chain(desk, action)
     used = Observation("")
     if "definitions" in action.variables:

@@ -104,7 +104,8 @@ def refinement_in(text: str) -> str:
 
 
 def refers_back(text: str) -> bool:
-    return len(query_terms(text)) <= 5 and _REFERS_BACK.search(text) is not None
+    is_short = len(query_terms(text)) <= 5
+    return is_short and _REFERS_BACK.search(text) is not None and not _GENERAL.search(text)
 
 
 def arithmetic_in(text: str) -> str | None:

@@ -29,7 +29,9 @@ _STANDS_IN = re.compile(
 """In a comment that takes the place of code, these words are enough."""
 _READERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
-_DEFINED = re.compile(r"\b(?:def|class|function|func|fn)\s+(\w+)")
+_DEFINED = re.compile(
+    r"(?m)^[ \t]*(?:(?:async|export|pub|local) )*(?:def|class|function|func|fn) (\w+) ?[(:{<]"
+)
 
 
 class RejectedError(Exception):
@@ -51,7 +53,7 @@ def propose(
     changes = [change for change in changes if change.hunks]
     if not changes:
         raise UnchangedError
-    checks, warnings = ["complete, with no elision or markup", "differs from the original"], []
+    checks, warnings = ["complete", "differs from the original"], []
     for change in changes:
         _check_text(change)
         source = change.source

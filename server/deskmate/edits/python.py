@@ -63,6 +63,23 @@ def take_imports(new: Sequence[str], old: Sequence[str]) -> tuple[list[str], lis
     return [line for line in new[:count] if line.strip()], list(new[count:])
 
 
+def with_docstring_kept(new: Sequence[str], old: Sequence[str]) -> list[str]:
+    """Small models drop a docstring in passing. Both are one definition, at the margin."""
+    trees = [parsed("\n".join(lines)) for lines in (old, new)]
+    match [tree.body[0] if tree and len(tree.body) == 1 else None for tree in trees]:
+        case [
+            ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() as was,
+            ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() as now,
+        ] if ast.get_docstring(was) and ast.get_docstring(now) is None:
+            text, first = was.body[0], now.body[0]
+            if text.lineno > was.lineno and text.col_offset == first.col_offset:
+                at = first.lineno - 1
+                while not new[at - 1].strip() or new[at - 1].lstrip().startswith(("#", "@")):
+                    at -= 1
+                return [*new[:at], *old[text.lineno - 1 : text.end_lineno], *new[at:]]
+    return list(new)
+
+
 def imports_for(names: Collection[str], text: str) -> list[str]:
     """Imports for those of the names that can only mean the standard library's."""
     if "datetime" in names and re.search(

@@ -21,6 +21,7 @@ class Stream:
         self._editor, self._events, self._bar = editor, events, bar
         self._task = asyncio.current_task()
         self._open = False
+        self._progress: tuple[str, int | None] | None = None
 
     def __enter__(self) -> Self:
         self._open = True
@@ -65,8 +66,13 @@ class Stream:
         self._send("notice", message=message)
 
     def progress(self, message: str, fraction: float | None) -> None:
-        percentage = None if fraction is None else int(fraction * 100)
-        self._send("progress", message=message, **({"percentage": percentage} if fraction else {}))
+        percentage = None if fraction is None else int(fraction * 20) * 5
+        if (message, percentage) == self._progress:  # redrawing takes a core from the model
+            return
+        self._progress = message, percentage
+        self._send(
+            "progress", message=message, **({"percentage": percentage} if percentage else {})
+        )
         if self._bar is not None and self._open:
             report = types.WorkDoneProgressReport(message=message, percentage=percentage)
             self._editor.work_done_progress.report(self._bar, report)

@@ -133,6 +133,7 @@ local function show(number)
       ["[f"] = { bound(show, (number - 2) % #files + 1), "Previous file" },
     })
   end
+  vim.api.nvim_create_autocmd("VimResized", { buffer = after, command = "wincmd =" })
   mark()
   vim.cmd(("normal! %dG"):format(hunks[1].new))
 end

@@ -19,6 +19,7 @@ export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLE
   );
   if (turn.progress) article.append(element("div", "aside", `${turn.progress}…`));
   if (turn.error) article.append(element("p", "error", turn.error));
+  if (turn.proposal?.verdict) article.append(element("div", "aside", turn.proposal.verdict));
   if (isPending) {
     const choices = [
       button("Accept", "primary", { kind: "accept" }),

@@ -35,6 +35,8 @@ def rewrite(target: Target, instruction: str) -> Placement:
                 new = without_demonstration(new, dedented(old))
             if python.is_python(source.name) and target.definition:
                 imports, new = python.take_imports(new, old)
+                if not re.search("doc|comment", instruction, re.IGNORECASE):
+                    new = python.with_docstring_kept(new, dedented(old))
             new = fitted(_without_owner(new, target), old, source.lines)
         change = Lines(target.first - 1, target.last, tuple(new))
         return with_imports(source, [change], imports, also=target.problems())
