@@ -110,8 +110,7 @@ def test_explain_and_edit(fake, code, root):
     fake.script.append(text(f"It sets the unit. {UNTRUSTED}"))
     for key in ("Control+Home", "ArrowDown", "Shift+End", "Control+Period"):
         code.keys.press(key)
-    code.page.locator(".action-widget").get_by_text("Deskmate: Explain").wait_for()
-    code.keys.press("Enter")
+    code.choose_action("Deskmate: Explain")
     expect(code.page.locator(".review-widget")).to_contain_text("It sets the unit.")
     expect(
         code.page.locator(".comment-body img, .comment-body a[data-href^=command]")

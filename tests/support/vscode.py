@@ -45,6 +45,13 @@ class VsCode:
     def run(self, command):
         self.pick(">", command)
 
+    def choose_action(self, title):
+        """The menu ignores clicks until the mouse has moved over it."""
+        row = self.page.locator(".action-widget").get_by_text(title)
+        row.hover(force=True, position={"x": 5, "y": 5})
+        row.hover(force=True)
+        row.click()
+
     def open(self, name):
         self.pick("", name)
         expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
