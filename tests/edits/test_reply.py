@@ -24,7 +24,7 @@ def test_only_the_code_is_taken(reply):
 
 
 @pytest.mark.parametrize(
-    "wrap", ["{}", "```markdown\n{}\n```", "````\n{}\n````\nDone.", "```md\n{}"]
+    "wrap", ["{}", "```markdown\n{}\n```", "````\n{}\n````\nDone.", "```md\n{}", "````md\n{}\n```"]
 )
 @pytest.mark.parametrize(
     "old", ["Run:\n```sh\nold\n```\nEnd.", "```sh\nold\n```", "Say\n```\nold\n```", "old\n```"]

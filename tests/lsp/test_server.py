@@ -162,3 +162,16 @@ async def test_when_the_editor_dies_mid_turn_no_process_stays(with_small_model, 
     await until(
         lambda: not psutil.pid_exists(engine) or psutil.Process(engine).status() == "zombie"
     )
+
+
+async def test_a_picked_model_is_stored_and_answers_the_next_turn(fake, root, folders):
+    folders.settings.write_text("# mine\nseed = 1\n")
+    fake.pages["/v1/models"] = {"data": [{"id": "a"}, {"id": "b"}]}
+    fake.script.append(text("Fine."))
+    async with serving([root]) as client:
+        await client.request("deskmate/selectModel", {"name": "b"})
+        listed = (await client.request("deskmate/models"))["models"]
+        await client.chat("Hi")
+    assert [(model["name"], model["current"]) for model in listed] == [("a", False), ("b", True)]
+    assert fake.requests[0]["model"] == "b"
+    assert folders.settings.read_text() == '# mine\nseed = 1\nmodel = "b"\n'

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import huggingface_hub
 import pytest
 
+from benchmarks.client import RequestError, serving
 from deskmate.cli.models import better_model
 from deskmate.errors import DeskmateError
 from deskmate.model.catalog import fitting
@@ -161,3 +162,15 @@ async def test_a_wrong_model_names_the_cause(hub, store, root, write, name, mess
     write({"notes.gguf": "text"})
     with pytest.raises(DeskmateError, match=message):
         await choose_model(store, name.format(root=root), Heard())
+
+
+@pytest.mark.slow
+async def test_an_editor_is_asked_before_a_download_and_shown_its_progress(hub, store, root):
+    async with serving([root], env={"DESKMATE_MODEL": "qwen3.5-2b"}) as client:
+        with pytest.raises(RequestError, match="not confirmed"):
+            await client.chat("Hi")
+        assert not hub.downloading.is_set()
+        client.handlers["window/showMessageRequest"] = lambda _: {"title": "Download"}
+        with pytest.raises(RequestError, match="could not be loaded"):  # it holds no real weights
+            await client.chat("Hi", partialResultToken="p")
+    assert client.events("p", "progress")[0]["message"] == f"Downloading {TWO_B[0]}"

@@ -91,9 +91,8 @@ def _named(desk: Desk, names: list[str]) -> Target | None:
     """Of several definitions, the one in the file that the user names or is in."""
     searcher, focus = desk.searcher, desk.question.focus
     found = [t for name in names[:8] for t in definitions_named(searcher, name)] if searcher else []
-    files = [name for name, _, _ in routing.paths_in(desk.question.text)] or [
-        focus.name if focus else "\0"
-    ]
+    files = [name for name, _, _ in routing.paths_in(desk.question.text)]
+    files = files or ([focus.name] if focus else [])
     here = [target for target in found if target.source.name.endswith(tuple(files))]
     places = {(target.source.name, target.first): target for target in here or found}
     return next(iter(places.values())) if len(places) == 1 else None

@@ -55,10 +55,11 @@ def _unwrap(lines: list[str], original: Sequence[str]) -> list[str]:
     fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
     own = [line for line in original if _FENCE.fullmatch(line)]
     mark = "`" * lines[0].count("`")
-    if len(mark) > max([3, *(line.count("`") for line in own)]):  # no inner fence can close it
-        return lines[1 : next((i for i in fences[1:] if lines[i].strip() == mark), None)]
+    is_longer = len(mark) > max([3, *(line.count("`") for line in own)])
+    if is_longer and (closing := next((i for i in fences[1:] if lines[i].strip() == mark), 0)):
+        return lines[1:closing]
     first = next((line for line in original if line.strip()), "")
-    if _FENCE.fullmatch(first) and len(fences) <= len(own):
+    if not is_longer and _FENCE.fullmatch(first) and len(fences) <= len(own):
         return lines
     is_closed = (len(fences) - len(own)) % 2 == 0 and len(fences) > 1
     return lines[1 : fences[-1] if is_closed else None]

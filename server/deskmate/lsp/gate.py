@@ -145,11 +145,8 @@ class Gate:
                     types.ApplyWorkspaceEditParams(edit, "Deskmate")
                 )
             agreed = bool(reply and reply.applied)
-            reason = (
-                "its text does not show it"
-                if agreed
-                else (reply and reply.failure_reason) or "it refused"
-            )
+            refusal = (reply and reply.failure_reason) or "it refused"
+            reason = "its text does not show it" if agreed else refusal
         except JsonRpcException as error:
             reason = error.message
         except TimeoutError:
