@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     presence_penalty: float = Field(0, ge=-2, le=2)
     seed: int | None = Field(None, ge=0)
 
-    max_steps: int = Field(6, ge=0)
+    max_steps: int = Field(6, ge=1)
     max_seconds: float = Field(180, gt=0)
     context_tokens: int | None = Field(None, ge=100)
 

@@ -39,7 +39,23 @@ async def test_the_usual_question_costs_one_call_and_is_cited(bench):
 async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, text):
     await bench.ask(PORT, says("8123."), thread="t")
     turn = await bench.ask(text, says("Fine."), thread="t")
-    assert (turn.steps, turn.citations, bench.messages[-1].text) == ([], [], text)
+    assert (turn.steps, turn.citations) == ([], [])
+    assert bench.messages[-1].text.startswith(text)
+    assert "Answer" not in bench.messages[-1].text
+
+
+@pytest.mark.parametrize(
+    ("text", "choice"), [("What is a closure?", "none"), ("List the files", "auto"), (PORT, "auto")]
+)
+async def test_a_model_untrained_in_tools_gets_none_for_a_general_question(bench, text, choice):
+    bench.model.knows_tools = False
+    await bench.ask(text, says("So."))
+    assert bench.model.requests[0][1]["tool_choice"] == choice
+
+
+async def test_a_first_greeting_is_not_shown_the_tools(bench):
+    await bench.ask("hello", says("Hi."))
+    assert bench.model.requests[0][1]["tools"] == []
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,11 @@ async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
     assert "app.py, other.py" in turn.notices[0]
 
 
+async def test_a_new_file_that_the_user_named_needs_no_empty_old(bench):
+    made = calls("propose_edit", path="new.py", old="x", new="x = 1")
+    assert after(await bench.ask("Create new.py", made, says("Done."))) == {"new.py": "x = 1\n"}
+
+
 async def test_the_loop_can_rename_in_two_calls(bench):
     turn = await bench.ask(
         "Zork!",

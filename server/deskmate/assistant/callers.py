@@ -21,6 +21,7 @@ from deskmate_tools.syntax import Definition, definitions, enclosing, language_o
 from deskmate_tools.workspace import Workspace
 
 _MOST_CALLERS = 12
+_LONGEST_CALLER = 15  # lines; copying a longer function takes minutes on a CPU
 
 
 async def update_callers(
@@ -94,14 +95,15 @@ def _files_using(
 
 
 def _places(source: Source, uses: References, target: Target) -> Iterator[Target]:
-    """Each calling function, or the statement where a use is in none. No two overlap."""
+    """Each short calling function, else the statement of the use. No two overlap."""
     own = range(target.first, target.last + 1) if source.name == target.source.name else range(0)
     covered = 0
     for number in uses.columns:
         if number <= covered or number in own:
             continue
         holder = enclosing(source.name, source.lines, number, number)
-        if holder and holder.is_function and holder.line > covered:
+        is_short = holder and holder.end_line - holder.line < _LONGEST_CALLER
+        if holder and is_short and holder.is_function and holder.line > covered:
             use = Target.of(source, holder)
         else:
             use = Target(source, number, _closing_line(source.lines, number))

@@ -22,8 +22,8 @@ EDIT_TOOL = "propose_edit"
 
 
 class EditRecorder:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, request: str) -> None:
+        self._workspace, self._request = workspace, request
         self.changes: dict[str, FileChange] = {}
         self.failures: list[RejectedError] = []
         """Since the last edit that was recorded."""
@@ -49,8 +49,11 @@ class EditRecorder:
         return propose_edit
 
     def _record(self, path: str, old: str, new: str) -> None:
-        source = open_file(self._workspace, path, may_be_new=not old.strip())
+        # A missing file is a slip of the model's, unless `old` is empty or the user named it.
+        may_be_new = not old.strip() or path in self._request or path in self.changes
+        source = open_file(self._workspace, path, may_be_new=may_be_new)
         earlier = self.changes.get(source.name)
+        old = old if source.exists or earlier else ""
         source = earlier.source if earlier else source
         lines = _replace(lines_of(earlier.result) if earlier else source.lines, old, new)
         change = with_imports(source, differences(source.lines, lines))

@@ -28,11 +28,11 @@ class Loop:
     def __init__(self, desk: Desk, conversation: Conversation, toolbox: Toolbox) -> None:
         self._desk, self._conversation, self._toolbox = desk, conversation, toolbox
 
-    async def run(self) -> Ending:
+    async def run(self, first_choice: str = "auto") -> Ending:
         settings, transcript = self._desk.settings, self._desk.transcript
         deadline = time.monotonic() + settings.max_seconds
-        for _ in range(settings.max_steps):
-            reply = await self._ask("auto")
+        for step in range(settings.max_steps):
+            reply = await self._ask("auto" if step else first_choice)
             if reply.invalid_tool_calls and not reply.tool_calls:
                 transcript.take_back()
                 reply = await self._ask("auto", [HumanMessage(prompt("broken_call"))])
@@ -54,11 +54,8 @@ class Loop:
         return await self._conclude(Ending.OUT_OF_STEPS)
 
     async def answer_directly(self) -> Ending:
-        reply = await self._ask("none")
-        if reply.tool_calls or reply.invalid_tool_calls:  # a server may not take no for an answer
-            self._desk.transcript.take_back()
-            return await self.run()
-        return ending_of(reply, self._desk.transcript)
+        """A server may not take no for an answer, so this can still become a loop."""
+        return await self.run(first_choice="none")
 
     async def insist_on(self, tool: str, request: str) -> bool:
         """After an answer, one forced call. False if the model still made none."""

@@ -49,6 +49,9 @@ _REFINES = re.compile(
 _NO_REQUEST = re.compile(
     r"\W*(why|what|how|where|is|does|explain|show|tell|thank|(don't|do not) (apply|do))", re.I
 )
+_TOOL_WORDS = re.compile(
+    r"\b(files|folders?|director(y|ies)|grep|search for|calculate)\b|\d\D+\d", re.IGNORECASE
+)
 _REFERS_BACK = re.compile(r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they)\b", re.I)
 _ARITHMETIC = re.compile(
     r"(?:what(?:'s| is)|how much is|calculate|compute|evaluate)?\s*(.*\d.*?)[\s?=.]*", re.IGNORECASE
@@ -101,6 +104,10 @@ def refines(text: str) -> bool:
 
 def refinement_in(text: str) -> str:
     return _REFINES.sub("", text).strip() or text
+
+
+def may_need_a_tool(text: str) -> bool:
+    return bool(_TOOL_WORDS.search(text) or paths_in(text)) or asks_for_edit(text)
 
 
 def refers_back(text: str) -> bool:

@@ -85,7 +85,8 @@ class Display:
         label = message if fraction is None else f"{message} {fraction:.0%}"
         self._spinner.update(text=Text(label, "dim"))
         stage = message, int((fraction or 0) * 10)
-        if not self._live.console.is_terminal and message != "Reading" and stage != self._logged:
+        is_slow = message not in ("Reading", "Writing", "Trying again")
+        if not self._live.console.is_terminal and is_slow and stage != self._logged:
             self._logged = stage
             print(label, file=sys.stderr)
 

@@ -41,6 +41,8 @@ class ChatModel(BaseChatModel):
     window: int
     prompt_speed: float | None = None
     """Tokens a second, where it was measured."""
+    knows_tools: bool = True
+    """If not, it has only our word on tools, and calls them for questions that need none."""
     sampling: Sampling = Sampling()
 
     @abstractmethod

@@ -42,6 +42,7 @@ class LocalChatModel(ChatModel):
             def counter(prompt: str) -> int:
                 return len(client.ask(engine.Tokenize(prompt)))
 
+        template = ChatTemplate(about.chat)
         return cls(
             model=file.stem,
             device=about.device,
@@ -49,7 +50,8 @@ class LocalChatModel(ChatModel):
             prompt_speed=about.prompt_speed,
             sampling=sampling,
             client=client,
-            template=ChatTemplate(about.chat),
+            template=template,
+            knows_tools=template.calls.in_template,
             counter=counter,
         )
 
