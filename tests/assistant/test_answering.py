@@ -54,6 +54,7 @@ async def test_a_model_untrained_in_tools_gets_none_for_a_general_question(bench
 
 
 async def test_a_first_greeting_is_not_shown_the_tools(bench):
+    bench.model.knows_tools = False
     await bench.ask("hello", says("Hi."))
     assert bench.model.requests[0][1]["tools"] == []
 

@@ -24,24 +24,24 @@ async def answer_question(desk: Desk) -> Outcome:
     recorder = EditRecorder(desk.workspace, text) if desk.workspace else None
     tools = workspace_tools(desk.searcher, desk.budget()) if desk.searcher else []
     tools += [calculate, recorder.as_tool()] if recorder else [calculate]
-    if is_small_talk(text) and not desk.recent.turns:
-        tools = []  # with nothing else to go on, a small model talks about them
     conversation = Conversation(desk, [convert_to_openai_tool(tool) for tool in tools])
-    loop = Loop(desk, conversation, Toolbox(tools))
     asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
     room = await asyncio.to_thread(conversation.room_beside, asked)
 
+    wants_edit, context = asks_for_edit(text), ""
     if is_small_talk(text):
         transcript.prompt = prompt("small_talk", text=asked)
-        return Outcome(await loop.answer_directly(), cut=conversation.history.cut)
-    wants_edit = asks_for_edit(text)
-    if context := await Gatherer(desk, min(desk.shares.context, room * 2 // 5)).gather():
-        transcript.prompt = prompt(
-            "request" if wants_edit else "question", context=context, question=asked
-        )
+    elif context := await Gatherer(desk, min(desk.shares.context, room * 2 // 5)).gather():
+        kind = "request" if wants_edit else "question"
+        transcript.prompt = prompt(kind, context=context, question=asked)
     is_a_sum = any(step.tool == calculate.name for step in transcript.steps)
     is_general = not (context or desk.model.knows_tools or may_need_a_tool(text))
-    ending = await (loop.answer_directly() if is_a_sum or is_general else loop.run())
+    if (is_general or is_small_talk(text)) and not (desk.recent.turns or desk.model.knows_tools):
+        # Such a model talks about tools that it is shown. Later in a thread they stay all the
+        # same, since taking them out would cost the cached prefix.
+        tools, conversation = [], Conversation(desk, [])
+    loop = Loop(desk, conversation, Toolbox(tools))
+    ending = await loop.run("none" if is_a_sum or is_general or is_small_talk(text) else "auto")
     if recorder and wants_edit and (context or paths_in(text)) and "```" in transcript.answer:
         # A small model tends to print the code that it should have proposed.
         while not recorder.changes and len(recorder.failures) < TRIES:

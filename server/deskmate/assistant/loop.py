@@ -28,7 +28,8 @@ class Loop:
     def __init__(self, desk: Desk, conversation: Conversation, toolbox: Toolbox) -> None:
         self._desk, self._conversation, self._toolbox = desk, conversation, toolbox
 
-    async def run(self, first_choice: str = "auto") -> Ending:
+    async def run(self, first_choice: str) -> Ending:
+        """With "none" the model should answer at once, but a server may call a tool anyway."""
         settings, transcript = self._desk.settings, self._desk.transcript
         deadline = time.monotonic() + settings.max_seconds
         for step in range(settings.max_steps):
@@ -52,10 +53,6 @@ class Loop:
             if time.monotonic() > deadline:
                 return await self._conclude(Ending.OUT_OF_TIME)
         return await self._conclude(Ending.OUT_OF_STEPS)
-
-    async def answer_directly(self) -> Ending:
-        """A server may not take no for an answer, so this can still become a loop."""
-        return await self.run(first_choice="none")
 
     async def insist_on(self, tool: str, request: str) -> bool:
         """After an answer, one forced call. False if the model still made none."""

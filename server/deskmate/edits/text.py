@@ -32,7 +32,7 @@ class Splice:
 
 
 def lines_of(text: str) -> list[str]:
-    lines = _BREAK.split(text.removeprefix(BOM))
+    lines = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return lines if lines[-1] else lines[:-1]
 
 

@@ -1,11 +1,11 @@
 """Maps between LSP positions and offsets into a text."""
 
 import bisect
-import re
+import io
+import itertools
 
 from lsprotocol import types
 
-_BREAK = re.compile(r"\r\n|\r|\n")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -15,15 +15,17 @@ class Positions:
     def __init__(self, text: str, encoding: str) -> None:
         self._text = text
         self._codec, self._unit = _CODECS[encoding]
-        breaks = list(_BREAK.finditer(text))
-        self._starts = [0, *(match.end() for match in breaks)]
-        self._ends = [*(match.start() for match in breaks), len(text)]
+        self._lines = io.StringIO(text, newline="").readlines()
+        if not text or text.endswith(("\r", "\n")):
+            self._lines.append("")
+        self._starts = [0, *itertools.accumulate(map(len, self._lines[:-1]))]
 
     def offset(self, position: types.Position) -> int:
         """A position past the end of its line, or of the text, means that end."""
         if position.line >= len(self._starts):
             return len(self._text)
-        start, end = self._starts[position.line], self._ends[position.line]
+        start = self._starts[position.line]
+        end = start + len(self._lines[position.line].rstrip("\r\n"))
         candidates = range(start, min(end, start + position.character) + 1)
         after = bisect.bisect_right(
             candidates, position.character, key=lambda offset: self._width(start, offset)

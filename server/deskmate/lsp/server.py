@@ -1,6 +1,7 @@
 """Wires the methods to the protocol, and runs it on standard input and output."""
 
 import asyncio
+import gc
 import importlib
 import logging
 import os
@@ -50,6 +51,7 @@ class Server:
             status = {"state": "idle", "model": "", "device": "", "message": "", "endpoint": ""}
             editor.protocol.notify("deskmate/status", status)
             code_actions.warm_up()
+            gc.freeze()  # else a full collection over all that was imported stalls some menu
 
         @editor.feature(
             types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(list(code_actions.KINDS))
@@ -68,6 +70,7 @@ class Server:
             if self.requests is None:
                 module = await asyncio.to_thread(importlib.import_module, "deskmate.lsp.requests")
                 self.requests = module.Requests(self.editor)
+                gc.freeze()
         assert self.requests is not None
         return self.requests
 
