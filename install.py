@@ -67,7 +67,7 @@ def sync(backend: "str | None" = None, *, dev: bool = False) -> None:
     command += [] if dev else ["--no-dev"]
     cores = os.cpu_count() or 1
     if backend != built:
-        command += ["--reinstall-package", "llama-cpp-python"]
+        command += ["--reinstall-package", "llama-cpp-python"] if built else []
         longer = " GPU kernels can add half an hour to that." if backend == "cuda" else ""
         say(
             f"Compiling llama.cpp for {backend}, unless it is cached: about "

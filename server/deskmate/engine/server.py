@@ -128,6 +128,8 @@ def _relay(
 
 
 if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(10)  # the model takes every core, and the editor must stay quick
     address = Address(Path(sys.argv[1]))
     # Of two engines started at once, the one that loses the lock leaves quietly.
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(address.lock, timeout=0):
