@@ -38,6 +38,9 @@ class Settings(BaseSettings):
     max_seconds: float = Field(180, gt=0)
     context_tokens: int | None = Field(None, ge=100)
 
+    embeddings: bool = True
+    embedding_model: str | None = None
+
     @field_validator("endpoint")
     @classmethod
     def _base_url(cls, url: str | None) -> str | None:

@@ -66,7 +66,7 @@ async def test_a_first_greeting_is_not_shown_the_tools(bench):
         ("What is 1,000 * 3?", "calculate", "= 3000"),
         ("sqrt(16) + 100/4", "calculate", "= 29"),
         ("What does server.py import?", "read_file", "import os"),
-        ("What is this project?", "read_file", "list of hats"),
+        ("What is this project?", "project_map", "list of hats"),
     ],
 )
 async def test_the_obvious_first_step_is_taken_in_code(bench, text, tool, shown):

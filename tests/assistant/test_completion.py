@@ -2,6 +2,7 @@ import pytest
 
 from deskmate.assistant.completion import complete
 from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.search.store import IndexStore
 from deskmate_tools.workspace import Workspace
 from tests.support.turns import says
 
@@ -28,7 +29,7 @@ def files(write):
     ],
 )
 def test_commands_files_and_symbols_complete(root, folders, typed, expected):
-    searcher = Searcher(Workspace(root), folders.indexes)
+    searcher = Searcher(Workspace(root), IndexStore(root, folders.indexes))
     assert [item.text for item in complete(typed, searcher)] == expected
 
 

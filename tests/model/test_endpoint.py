@@ -6,6 +6,7 @@ import urllib.request
 import pytest
 
 from deskmate.assistant.assistant import Assistant
+from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Question, Scope
 from deskmate.errors import DeskmateError
 from deskmate.model.backend import Backend
@@ -25,7 +26,7 @@ def statuses():
 @pytest.fixture
 def ask(folders, root, write, statuses):
     write({"port.py": "LISTEN_PORT = 8123\n"})
-    assistant = Assistant(folders, Backend(folders), statuses.append)
+    assistant = Assistant(folders, Backend(folders), Indexes(folders), statuses.append)
     return lambda question="Zork?", heard=None: assistant.ask(
         Scope(root), Question(question, "t"), heard or Heard()
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from deskmate.assistant.assistant import Assistant
+from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Question, Scope
 from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call
 
@@ -84,7 +85,7 @@ class Bench:
         self.restart()
 
     def restart(self):
-        self.assistant = Assistant(self.folders, self, self.statuses.append)
+        self.assistant = Assistant(self.folders, self, Indexes(self.folders), self.statuses.append)
 
     async def open(self, settings, onlooker):
         return self.model

@@ -8,13 +8,14 @@ from deskmate_tools import workspace as workspace_module
 from deskmate_tools.search.chunks import chunk_file
 from deskmate_tools.search.excerpts import excerpts
 from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.search.store import IndexStore
 from deskmate_tools.spans import Budget, split_lines
 from deskmate_tools.workspace import Workspace
 
 
 @pytest.fixture
 def searcher(root, folders):
-    return lambda *more: Searcher(Workspace(root), folders.indexes, *more)
+    return lambda *more: Searcher(Workspace(root), IndexStore(root, folders.indexes), *more)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 
 from deskmate_tools.grep import grep
 from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.search.store import IndexStore
 from deskmate_tools.spans import Budget
 from deskmate_tools.toolbox import Toolbox, calculate, workspace_tools
 from deskmate_tools.workspace import Workspace
@@ -17,7 +18,9 @@ BUDGET = Budget(200, lambda text: len(text) // 4)
 def run(root, folders):
     async def run(tool, unsaved=None, **arguments):
         buffers = {root / name: text for name, text in (unsaved or {}).items()}
-        searcher = Searcher(Workspace(root, buffers, [root / "own"]), folders.indexes)
+        searcher = Searcher(
+            Workspace(root, buffers, [root / "own"]), IndexStore(root, folders.indexes)
+        )
         toolbox = Toolbox([*workspace_tools(searcher, BUDGET), calculate])
         return (await toolbox.run({"name": tool, "args": arguments, "id": "1"})).text
 

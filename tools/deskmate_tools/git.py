@@ -1,45 +1,99 @@
-"""The staged diff, without hidden files and without running what a repository's config names."""
+"""Diffs, without hidden files and without running what a repository's config names."""
 
+import os
 import subprocess
 
 from deskmate_tools.errors import ToolError
 from deskmate_tools.hidden import holds_private_key
+from deskmate_tools.spans import Budget, Observation, shorten
 from deskmate_tools.workspace import Workspace
 
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false")
-_DIFF = ("diff", "--cached", "--relative", "--no-renames", "--no-color", "--submodule=short")
-_NO_PROGRAMS = ("--no-ext-diff", "--no-textconv")
+_PLAIN = ("--relative", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv")
+_STAGED = ("diff", "--cached", "--submodule=short", *_PLAIN)
+# Unlike `git diff`, this never writes the index, and so never runs a hook.
+_UNCOMMITTED = ("diff-index", "--ignore-submodules", *_PLAIN, "HEAD")
 _MOST_FILES = 100
 
 
 def staged_diffs(workspace: Workspace) -> tuple[dict[str, str], int]:
     """Each staged file's diff, and how many files were left out."""
-    _git(workspace, "rev-parse", "--git-dir")
-    names = [n for n in _git(workspace, *_DIFF, "--name-only", "-z").split("\0") if n]
-    diffs = {}
-    for name in names[:_MOST_FILES]:
+    return _Git(workspace).diffs(_STAGED, ".")
+
+
+def git_diff(workspace: Workspace, budget: Budget, requested: str | None) -> Observation:
+    """What was saved since the last commit, staged or not."""
+    git, place = _Git(workspace), workspace.locate(requested or ".").relative
+    has_commit = git.run("rev-parse", "--quiet", "--verify", "HEAD", may_fail=True)
+    diffs, hidden = git.diffs(_UNCOMMITTED if has_commit else _STAGED, place)
+    others = git.run("ls-files", "--others", "--exclude-standard", "-z", "--", place).split("\0")
+    new = sorted(set(others).intersection(workspace.listing.paths))
+    text, is_cut = condensed(diffs, budget)
+    rows = [text, f"New files: {shorten(', '.join(new))}" if new else ""]
+    cuts = ["Only the start of each file's diff is shown."] * is_cut
+    cuts += [f"Files left out as secret, ignored or too many: {hidden}."] * bool(hidden)
+    shown = "\n\n".join(filter(None, rows)) or "Nothing has changed since the last commit."
+    return Observation("\n".join([shown, *(f"[{c}]" for c in cuts)]), cut=" ".join(cuts) or None)
+
+
+def condensed(diffs: dict[str, str], budget: Budget) -> tuple[str, bool]:
+    """Each file's name and changed lines, and whether any had to be cut."""
+    blocks, is_cut = [], False
+    for name, diff in diffs.items():
+        rows = [shorten(r) for r in diff.partition("\n@@")[2].split("\n")[1:] if r[:2] != "@@"]
+        shown = [name + " (new)" * ("\nnew file" in diff[:500]), *rows]
+        count = Budget(budget.tokens // len(diffs), budget.count).fitting(shown[: budget.tokens])
+        is_cut |= count < len(shown)
+        blocks.append("\n".join(shown[:count]).rstrip())
+    return "\n\n".join(blocks), is_cut
+
+
+class _Git:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        # A partial clone would fetch what it lacks, with a command that its config names.
+        self._environment = {**os.environ, "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+        self.run("rev-parse", "--git-dir")
+        keys = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
+        for number, key in enumerate(filter(None, keys.split("\0"))):  # filters run on a diff too
+            self._environment |= {
+                "GIT_CONFIG_COUNT": str(number + 1),
+                f"GIT_CONFIG_KEY_{number}": key,
+                f"GIT_CONFIG_VALUE_{number}": "",
+            }
+
+    def diffs(self, command: tuple[str, ...], place: str) -> tuple[dict[str, str], int]:
+        names = [n for n in self.run(*command, "--name-only", "-z", "--", place).split("\0") if n]
+        diffs, left_out = {}, len(names[_MOST_FILES:])
+        for name in names[:_MOST_FILES]:
+            if not self._may_show(command, name):
+                left_out += 1
+            elif diff := self.run(*command, "-U1", "--", name):  # else it was only touched
+                diffs[name] = diff
+        return diffs, left_out
+
+    def _may_show(self, command: tuple[str, ...], name: str) -> bool:
         try:
-            workspace.locate(name)
+            self._workspace.locate(name)
         except ToolError:
-            continue
+            return False
         # With the whole file as context, a changed line of a key is seen for what it is.
-        if not holds_private_key(_git(workspace, *_DIFF, *_NO_PROGRAMS, "-U99999", "--", name)):
-            diffs[name] = _git(workspace, *_DIFF, *_NO_PROGRAMS, "-U1", "--", name)
-    return diffs, len(names) - len(diffs)
+        return not holds_private_key(self.run(*command, "-U99999", "--", name))
 
-
-def _git(workspace: Workspace, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            [*_GIT, *arguments],
-            cwd=workspace.root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=30,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ToolError(f"git could not be run: {error}.") from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").partition("\n")[0]
-        raise ToolError(f"git failed in {workspace.root}: {cause}")
-    return done.stdout.decode(errors="replace")
+    def run(self, *arguments: str, may_fail: bool = False) -> str:
+        root = self._workspace.root
+        try:
+            done = subprocess.run(
+                [*_GIT, *arguments],
+                cwd=root,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=30,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise ToolError(f"git could not be run: {error}.") from None
+        if done.returncode and not may_fail:
+            cause = done.stderr.decode(errors="replace").partition("\n")[0]
+            raise ToolError(f"git failed in {root}: {cause}")
+        return done.stdout.decode(errors="surrogateescape" if "config" in arguments else "replace")

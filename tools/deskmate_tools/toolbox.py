@@ -7,8 +7,8 @@ from langchain_core.tools import BaseTool, tool
 from pydantic import ValidationError
 
 from deskmate_tools import calculate as arithmetic
+from deskmate_tools import git, reading, symbols
 from deskmate_tools import grep as grepping
-from deskmate_tools import reading
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.excerpts import excerpts
 from deskmate_tools.search.searcher import Searcher
@@ -44,7 +44,22 @@ def workspace_tools(searcher: Searcher, budget: Budget) -> list[BaseTool]:
         """List files."""
         return reading.list_files(workspace, budget, glob)
 
-    return [search, read_file, grep, list_files]
+    @tool
+    def outline(path: str) -> Observation:
+        """List a file's definitions."""
+        return symbols.outline(workspace, budget, path)
+
+    @tool
+    def find_symbol(name: str) -> Observation:
+        """Find where a name is defined and used."""
+        return symbols.find_symbol(searcher, budget, name)
+
+    @tool
+    def git_diff(path: str | None = None) -> Observation:
+        """Show the changes since the last commit."""
+        return git.git_diff(workspace, budget, path)
+
+    return [search, read_file, grep, list_files, outline, find_symbol, git_diff]
 
 
 class Toolbox:

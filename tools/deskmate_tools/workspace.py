@@ -10,7 +10,7 @@ import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -22,10 +22,10 @@ from deskmate_tools.hidden import HiddenPaths, holds_private_key
 from deskmate_tools.spans import Span, split_lines
 
 MAX_FILE_BYTES = 20 * 2**20
-MAX_FILES = 200_000
-_WALK_SECONDS = 15
+MAX_FILES = 500_000
+_WALK_SECONDS = 60
 _UNSHOWABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
-_NEVER_SEARCHED = {
+NEVER_SEARCHED = {
     "node_modules", "__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache",
     ".pytest_cache", ".ruff_cache", ".cache", ".gradle", ".next",
 }  # fmt: skip
@@ -42,6 +42,7 @@ class WorkspacePath:
 @dataclass(frozen=True)
 class Listing:
     paths: list[str]
+    folders: list[str]
     complete: bool
 
 
@@ -49,16 +50,25 @@ class Workspace:
     """A snapshot of the unsaved text, the ignore rules and the file list: make one per request."""
 
     def __init__(
-        self, root: Path, unsaved: Mapping[Path, str] | None = None, own: Iterable[Path] = ()
+        self,
+        root: Path,
+        unsaved: Mapping[Path, str] | None = None,
+        own: Iterable[Path] = (),
+        on_disk: Listing | None = None,
     ) -> None:
+        """`on_disk` saves a walk, for a caller that knows the files."""
+        self._on_disk = [on_disk] if on_disk else []  # shared with this view's copies
         self.root = root.resolve()
         self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
         self._hidden = HiddenPaths(self.root, [path.resolve() for path in own])
 
-    def on_disk(self) -> Self:
+    def on_disk(self, listing: Listing | None = None) -> Self:
         """The same workspace without the editor's text."""
         view = copy.copy(self)
         view._unsaved = {}
+        view._on_disk = [listing] if listing else self._on_disk
+        for name in ("listing", "unsaved_paths"):
+            vars(view).pop(name, None)
         return view
 
     def locate(self, requested: str | Path) -> WorkspacePath:
@@ -137,31 +147,43 @@ class Workspace:
         paths = [path for name in names for path in by_name[name]]
         return difflib.get_close_matches(wrong, paths, 3, 0)
 
+    @property
+    def open_paths(self) -> set[str]:
+        inside = (path for path in self._unsaved if path.is_relative_to(self.root))
+        return {path.relative_to(self.root).as_posix() for path in inside}
+
     @cached_property
     def unsaved_paths(self) -> list[str]:
         """Searchable files whose text comes from the editor."""
-        inside = (path for path in self._unsaved if path.is_relative_to(self.root))
-        names = {path.relative_to(self.root).as_posix() for path in inside}
-        return [path for path in self.listing.paths if path in names]
+        return sorted(self.open_paths.intersection(self.listing.paths))
 
     @cached_property
     def listing(self) -> Listing:
         """The files that search may look at: neither hidden nor named by a `.gitignore`."""
-        deadline = time.monotonic() + _WALK_SECONDS
-        walk = self._walk(deadline)
-        paths = set(itertools.islice(walk, MAX_FILES))
-        complete = len(paths) < MAX_FILES and time.monotonic() < deadline
-        for path in self._unsaved:
-            if path.is_relative_to(self.root) and not path.exists():
-                relative = path.relative_to(self.root).as_posix()
-                if not self._hidden.reason(relative):
-                    paths.add(relative)
-        return Listing(sorted(paths), complete)
+        if not self._on_disk:
+            deadline = time.monotonic() + (_WALK_SECONDS / 6 if self._is_home else _WALK_SECONDS)
+            found = sorted(itertools.islice(self._walk(deadline), MAX_FILES))
+            files, folders = (
+                [p for p, kind in found if kind == wanted] for wanted in (False, True)
+            )
+            complete = len(found) < MAX_FILES and time.monotonic() < deadline
+            self._on_disk.append(Listing(files, folders, complete))
+        disk = self._on_disk[0]
+        new = [
+            name
+            for name in self.open_paths
+            if not (self.root / name).exists() and not self._hidden.reason(name)
+        ]
+        return replace(disk, paths=sorted({*disk.paths, *new})) if new else disk
 
-    def _walk(self, deadline: float) -> Iterator[str]:
+    @cached_property
+    def _is_home(self) -> bool:
+        """There, dot-files are other programs' settings, histories and tokens."""
+        return self.root == Path.home().resolve()
+
+    def _walk(self, deadline: float) -> Iterator[tuple[str, bool]]:
+        """Each file and folder, and whether it is a folder."""
         prefix = len(str(self.root / "-")) - 1
-        # In a home folder, dot-files are other programs' settings, histories and tokens.
-        is_home = self.root == Path.home().resolve()
         faults: list[ToolError] = []
 
         def relative(path: Path) -> str:
@@ -170,7 +192,7 @@ class Workspace:
         def skip(path: Path) -> bool:
             name = relative(path)
             if (
-                path.name in _NEVER_SEARCHED
+                path.name in NEVER_SEARCHED
                 or _UNSHOWABLE.search(name)
                 or time.monotonic() > deadline
             ):
@@ -180,7 +202,7 @@ class Workspace:
             except ToolError as fault:  # the walker would swallow it
                 faults.append(fault)
                 return True
-            return bool(hidden) or (is_home and name.startswith("."))
+            return bool(hidden) or (self._is_home and name.startswith("."))
 
         walker = rignore.walk(
             self.root,
@@ -195,8 +217,9 @@ class Workspace:
                 path = next(walker, None)
                 if path is None:
                     break
-                if stat.S_ISREG(path.lstat().st_mode):
-                    yield relative(path)
+                mode = path.lstat().st_mode
+                if stat.S_ISREG(mode) or (stat.S_ISDIR(mode) and path != self.root):
+                    yield relative(path), stat.S_ISDIR(mode)
             except OSError:  # an unreadable folder, or a file that has just gone
                 continue
         if faults:

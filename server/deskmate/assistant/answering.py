@@ -1,57 +1,145 @@
-"""The route for a free question: gather, loop, cite."""
+"""The route for a free question: gather, loop, check, cite."""
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from deskmate.assistant import routing
+from deskmate.assistant.chat_tools import reading_tools
 from deskmate.assistant.citations import cite, unlink_unread
 from deskmate.assistant.conversation import Conversation
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.edit_tool import EDIT_TOOL, EditRecorder
 from deskmate.assistant.editing import TRIES, give_up, offer
-from deskmate.assistant.gather import Gatherer
 from deskmate.assistant.language import language_hint
 from deskmate.assistant.loop import Loop
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt
-from deskmate.assistant.routing import asks_for_edit, is_small_talk, may_need_a_tool, paths_in
-from deskmate_tools.toolbox import Toolbox, calculate, workspace_tools
+from deskmate.assistant.retrieval.followups import parts_of
+from deskmate.assistant.retrieval.gather import Gathered, Gatherer, stand_alone
+from deskmate.assistant.retrieval.grounding import not_found, unsupported
+from deskmate.assistant.retrieval.judging import Verdict
+from deskmate.assistant.turn import Ending
+from deskmate_tools.spans import Observation, Span
+from deskmate_tools.toolbox import Toolbox
 
 
 async def answer_question(desk: Desk) -> Outcome:
+    text, focus = desk.question.text, desk.question.focus
+    has_subject = (focus and focus.lines) or routing.is_general(text) or routing.asks_for_edit(text)
+    if desk.searcher and not has_subject and len(parts := parts_of(text)) > 1:
+        return await _answer_parts(desk, parts)
+    return await _answer(desk, is_part=False)
+
+
+async def _answer_parts(desk: Desk, parts: list[str]) -> Outcome:
+    """Each finding is already an answer, so joining them takes no model."""
+    transcript, findings, citations = desk.transcript, list[str](), []
+    last = next(reversed(desk.recent.turns.values()), None)
+    before = (last.question, last.answer) if last else ("", "")
+    for part in parts:
+        question = await asyncio.to_thread(stand_alone, desk, part, *before)
+        transcript.own_step("investigate", {"question": question})
+        finding, outcome, spans = await _answer_apart(desk, question)
+        transcript.spans += spans
+        findings.append(finding)
+        citations += outcome.citations
+        before = question, finding
+    transcript.say("\n\n".join(findings))
+    return Outcome(Ending.ANSWERED, list(dict.fromkeys(citations)))
+
+
+async def _investigate(desk: Desk, question: str) -> Observation:
+    finding, outcome, spans = await _answer_apart(desk, question)
+    sources = [f"Source: {c.path}:{c.line}-{c.end_line}" for c in outcome.citations]
+    return Observation("\n".join([finding, *sources]), spans)
+
+
+async def _answer_apart(desk: Desk, question: str) -> tuple[str, Outcome, tuple[Span, ...]]:
+    """The same loop in a context of its own. Only the finding and what it cites come back."""
+    own = desk.apart(question)
+    outcome = await _answer(own, is_part=True)
+    cited = [
+        Span.of(c.path, desk.workspace.lines(c.path), c.line, c.end_line)
+        for c in outcome.citations
+        if desk.workspace
+    ]
+    return own.transcript.answer.strip(), outcome, tuple(cited)
+
+
+async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
     transcript, text = desk.transcript, desk.question.text
     recorder = EditRecorder(desk.workspace, text) if desk.workspace else None
-    tools = workspace_tools(desk.searcher, desk.budget()) if desk.searcher else []
-    tools += [calculate, recorder.as_tool()] if recorder else [calculate]
-    conversation = Conversation(desk, [convert_to_openai_tool(tool) for tool in tools])
-    asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
-    room = await asyncio.to_thread(conversation.room_beside, asked)
+    tools = reading_tools(desk, None if is_part else partial(_investigate, desk))
+    tools += [recorder.as_tool()] if recorder and not is_part else []
+    conversation = await asyncio.to_thread(
+        Conversation, desk, [*map(convert_to_openai_tool, tools)]
+    )
+    gathered = await _prepare(desk, conversation)
+    finding = gathered.finding
+    # A model that knows tools may yet find it by other words; a small one would make it up.
+    if finding and finding.verdict == Verdict.ABSENT and not desk.model.knows_tools:
+        transcript.say(not_found(finding))
+        return Outcome(Ending.NOT_FOUND)
 
-    wants_edit, context = asks_for_edit(text), ""
-    if is_small_talk(text):
-        transcript.prompt = prompt("small_talk", text=asked)
-    elif context := await Gatherer(desk, min(desk.shares.context, room * 2 // 5)).gather():
-        kind = "request" if wants_edit else "question"
-        transcript.prompt = prompt(kind, context=context, question=asked)
-    is_a_sum = any(step.tool == calculate.name for step in transcript.steps)
-    is_general = not (context or desk.model.knows_tools or may_need_a_tool(text))
-    if (is_general or is_small_talk(text)) and not (desk.recent.turns or desk.model.knows_tools):
+    needs_tools = _needs_tools(desk, gathered)
+    if not (needs_tools or desk.recent.turns or desk.model.knows_tools):
         # Such a model talks about tools that it is shown. Later in a thread they stay all the
         # same, since taking them out would cost the cached prefix.
-        tools, conversation = [], Conversation(desk, [])
+        tools, conversation = [], await asyncio.to_thread(Conversation, desk, [])
     loop = Loop(desk, conversation, Toolbox(tools))
-    ending = await loop.run("none" if is_a_sum or is_general or is_small_talk(text) else "auto")
-    if recorder and wants_edit and (context or paths_in(text)) and "```" in transcript.answer:
-        # A small model tends to print the code that it should have proposed.
-        while not recorder.changes and len(recorder.failures) < TRIES:
-            if not await loop.insist_on(EDIT_TOOL, prompt("use_edit_tool")):
-                break
+    transcript.is_held = bool(finding and finding.verdict != Verdict.ENOUGH)
+    ending = await loop.run("auto" if needs_tools else "none")
+    invented = unsupported(transcript.answer, conversation.text()) if finding else []
+    if finding and transcript.is_held and invented:
+        transcript.answer, ending = not_found(finding), Ending.NOT_FOUND
+    elif invented:
+        transcript.notice(f"Not in what was read, so check: {', '.join(invented[:5])}.")
+    transcript.release()
+    if recorder and not is_part:
+        await _insist_on_edit(desk, loop, recorder, gathered)
 
     evidence = await asyncio.to_thread(list, filter(desk.is_current, conversation.evidence()))
     transcript.answer = unlink_unread(transcript.answer, evidence)
-    outcome = Outcome(ending, cite(text, transcript.answer, evidence), conversation.history.cut)
+    citations = cite(text, transcript.answer, evidence) if ending != Ending.NOT_FOUND else []
+    outcome = Outcome(ending, citations, conversation.history.cut)
     return await _with_edits(desk, recorder, outcome) if recorder else outcome
+
+
+async def _prepare(desk: Desk, conversation: Conversation) -> Gathered:
+    """Puts the question, with what it needs, into the transcript's prompt."""
+    transcript, text = desk.transcript, desk.question.text
+    asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
+    room = await asyncio.to_thread(conversation.room_beside, asked)
+    if routing.is_small_talk(text):
+        transcript.prompt = prompt("small_talk", text=asked)
+        return Gathered("")
+    gathered = await Gatherer(desk, min(desk.shares.context, room * 2 // 5)).gather()
+    if gathered.context:
+        kind = "request" if routing.asks_for_edit(text) else "question"
+        transcript.prompt = prompt(kind, context=gathered.context, question=asked)
+    return gathered
+
+
+def _needs_tools(desk: Desk, gathered: Gathered) -> bool:
+    text = desk.question.text
+    if routing.is_small_talk(text) or any(s.tool == "calculate" for s in desk.transcript.steps):
+        return False
+    return bool(gathered.context) or desk.model.knows_tools or routing.may_need_a_tool(text)
+
+
+async def _insist_on_edit(
+    desk: Desk, loop: Loop, recorder: EditRecorder, gathered: Gathered
+) -> None:
+    """A small model tends to print the code that it should have proposed."""
+    text = desk.question.text
+    has_target = gathered.context or routing.paths_in(text)
+    if routing.asks_for_edit(text) and has_target and "```" in desk.transcript.answer:
+        while not recorder.changes and len(recorder.failures) < TRIES:
+            if not await loop.insist_on(EDIT_TOOL, prompt("use_edit_tool")):
+                break
 
 
 async def _with_edits(desk: Desk, recorder: EditRecorder, outcome: Outcome) -> Outcome:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from deskmate.assistant.budget import Shares
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.dispatch import command_in, dispatch
-from deskmate.assistant.indexing import searcher_for
+from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.proposals import Pending, PendingProposals
 from deskmate.assistant.transcript import Transcript
@@ -25,8 +25,9 @@ _INDEXING_SECONDS = 20
 
 class Assistant:
     def __init__(
-        self, folders: Folders, backend: Backend, report: Callable[[Status], None] = lambda _: None
+        self, folders: Folders, backend: Backend, indexes: Indexes, report: Callable[[Status], None]
     ) -> None:
+        self._indexes = indexes
         self._folders, self._backend, self._report = folders, backend, report
         self._one_at_a_time = asyncio.Lock()
         self._status = Status(state="idle")
@@ -63,7 +64,7 @@ class Assistant:
     ) -> Outcome:
         # Read for each turn, so that a mended setting needs no restart.
         settings = load_settings(self._folders.settings)
-        with searcher_for(scope, self._folders, transcript.progress, _INDEXING_SECONDS) as searcher:
+        with self._indexes.searcher(scope, transcript.progress, _INDEXING_SECONDS) as searcher:
             recent = await asyncio.to_thread(threads.recent, transcript.thread)
             warm = self._status.state == "ready"
             self._set(state="busy" if warm else "loading", endpoint=settings.endpoint or "")

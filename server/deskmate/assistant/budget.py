@@ -25,6 +25,11 @@ class Shares:
     """For what is gathered before the first call, and again for each observation."""
     history: int
 
+    @property
+    def notes(self) -> int:
+        """For the workspace's own instructions."""
+        return min(self.context, self.prompt // 6)
+
     @classmethod
     def of(cls, model: ChatModel, settings: Settings) -> Self:
         """On a slow machine the limit is the user's patience, long before it is the window."""

@@ -19,7 +19,7 @@ from deskmate.assistant.targets import Target, definitions_named, find_target
 from deskmate.edits.checks import RejectedError
 from deskmate_memory.records import StoredRewrite
 from deskmate_tools.errors import ToolError
-from deskmate_tools.search.ranking import identifiers
+from deskmate_tools.search.query import identifiers
 
 _CALLERS = re.compile(
     r"[,;.]? *(and |then )*(also )?(update|fix|change|adjust|in) (all )?(of )?(its |the |their )?"

@@ -28,6 +28,8 @@ def complete(typed: str, searcher: Searcher | None) -> list[Completion]:
     part = mention[1].lower()
     paths = [p for p in searcher.workspace.listing.paths if part in p.lower() and " " not in p]
     paths.sort(key=lambda path: (not path.rpartition("/")[2].lower().startswith(part), len(path)))
-    names = searcher.names_starting(mention[1], _MOST // 2) if len(part) > 1 else {}
+    names = {}
+    if len(part) > 1:
+        names = searcher.use(lambda index: index.names_starting(mention[1], _MOST // 2))
     found = [Completion(text=f"@{name}", detail=path) for name, path in names.items()]
     return [Completion(text=f"@{p}", detail="file") for p in paths[: _MOST - len(found)]] + found

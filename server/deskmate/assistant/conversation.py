@@ -6,7 +6,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from deskmate.assistant.budget import count_messages
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.prompts import prompt
+from deskmate.assistant.instructions import instructions
 from deskmate.errors import UsageError
 from deskmate.model.chat import ToolSchema
 from deskmate_memory.history import History, fit_history, step_messages
@@ -21,7 +21,7 @@ class Conversation:
 
     def __init__(self, desk: Desk, tools: Sequence[ToolSchema]) -> None:
         self._desk, self._tools = desk, tools
-        self._system = SystemMessage(prompt("system"))
+        self._system = SystemMessage(instructions(desk))
         self._limit = desk.shares.prompt
         self._size = 0
         self.history = History([], desk.recent.cut, [])
@@ -69,6 +69,11 @@ class Conversation:
             if self._size <= self._limit:
                 return messages
             budget = budget * 3 // 4
+
+    def text(self) -> str:
+        """All that the model has been told."""
+        told = [self._system, *self.history.messages, *step_messages(self._desk.transcript.steps)]
+        return "\n".join([self._desk.transcript.prompt, *(message.text for message in told)])
 
     def evidence(self) -> list[Span]:
         """All that the model was shown of the workspace in this thread, this turn's first."""

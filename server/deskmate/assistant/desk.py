@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import AsyncGenerator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from langchain_core.messages import AIMessageChunk
@@ -14,6 +14,7 @@ from deskmate.assistant.transcript import Transcript
 from deskmate.assistant.turn import Question
 from deskmate.model.chat import ChatModel
 from deskmate.settings import Settings
+from deskmate_memory.records import Cut
 from deskmate_memory.threads import Recent, Threads
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Budget, Span
@@ -39,6 +40,13 @@ class Desk:
     def budget(self, tokens: int | None = None) -> Budget:
         return Budget(self.shares.context if tokens is None else tokens, self.model.get_num_tokens)
 
+    def apart(self, text: str) -> "Desk":
+        """For a part of the question: no earlier turns, and a transcript of its own."""
+        whole = self.transcript
+        transcript = Transcript(whole.thread, text, whole.listener, whole)
+        question = replace(self.question, text=text)
+        return replace(self, question=question, recent=Recent({}, Cut()), transcript=transcript)
+
     def is_current(self, span: Span) -> bool:
         return self.workspace is not None and self.workspace.is_current(span)
 
@@ -46,12 +54,14 @@ class Desk:
         """So that a later turn can tell that what this one read has changed."""
         transcript = self.transcript
         if workspace := self.workspace:
-            for span in transcript.spans:
-                if not workspace.is_current(span):
-                    transcript.versions[span.path] = "changed during the turn"
-                transcript.versions.setdefault(span.path, workspace.version(span.path))
-            if any(step.tool in ("list_files", "grep") for step in transcript.steps):
+            stale = {span.path for span in transcript.spans if not workspace.is_current(span)}
+            for path in {span.path for span in transcript.spans}:
+                transcript.versions[path] = "stale" if path in stale else workspace.version(path)
+            tools = {step.tool for step in transcript.steps}
+            if tools & {"list_files", "grep", "project_map"}:
                 transcript.versions["."] = workspace.version(".")
+            if "git_diff" in tools:  # a commit changes it and no file, so it is never replayed
+                transcript.versions["."] = "stale"
 
     async def call(
         self, chain: Runnable[Any, Any], given: Any, show: Callable[[str], None]

@@ -15,7 +15,7 @@ from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target, find_target
 from deskmate.assistant.turn import Citation, Ending
 from deskmate.errors import PromptTooLongError, UsageError
-from deskmate_tools.git import staged_diffs
+from deskmate_tools.git import condensed, staged_diffs
 from deskmate_tools.search.excerpts import definition_of
 from deskmate_tools.spans import Observation, shorten
 from deskmate_tools.syntax import language_of
@@ -147,19 +147,11 @@ async def draft_commit(desk: Desk, action: Action, instruction: str) -> Outcome:
         desk.transcript.notice(f"Staged files left out as secret, ignored or too many: {hidden}.")
     if not diffs:
         raise UsageError("Nothing is staged. Run `git add` first.")
-    chain, blocks = Chain(desk, action), []
-    room = min(
-        chain.room({"instruction": instruction}) - chain.reply_tokens, 3 * desk.shares.context
-    )
-    for name, diff in diffs.items():
-        rows = [
-            shorten(row) for row in diff.partition("\n@@")[2].split("\n")[1:] if row[:2] != "@@"
-        ]
-        shown = [name + " (new)" * ("\nnew file" in diff[:500]), *rows]
-        count = desk.budget(room // len(diffs)).fitting(shown[:room])
-        if count < len(shown):
-            desk.transcript.notice("The diff is long, so only the start of each file's was read.")
-        blocks.append("\n".join(shown[:count]).rstrip())
-    variables = {"selection": "\n\n".join(blocks), "instruction": instruction}
+    chain = Chain(desk, action)
+    room = chain.room({"instruction": instruction}) - chain.reply_tokens
+    shown, is_cut = condensed(diffs, desk.budget(min(room, 3 * desk.shares.context)))
+    if is_cut:
+        desk.transcript.notice("The diff is long, so only the start of each file's was read.")
+    variables = {"selection": shown, "instruction": instruction}
     desk.transcript.prompt = chain.request(variables).text
     return Outcome(ending_of(await chain.run(variables, desk.transcript.say), desk.transcript))

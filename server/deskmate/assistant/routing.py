@@ -34,6 +34,27 @@ _OVERVIEW = re.compile(
     r" (this|the) (project|repo(sitory)?|codebase|workspace|package|library)( do| about| for)?\W*$",
     re.IGNORECASE,
 )
+_SOFTWARE = re.compile(
+    r"^\W*(\w+ )?(what|which|where|who|when|how (?!(do|can|should|would) (i|you)|to )).*\b("
+    r"function|method|class|module|table|column|database|server|client|port|host|cache|queue|topic"
+    r"|timeout|limit|default|config\w*|setting|option|flag|variable|constant|endpoint|route|request"
+    r"|response|session|user|account|login|token|key|error|exception|log|command|job|worker|app"
+    r"|scheduler|service|handler|api|url|code|test|stored|returned|raised|called|sent)(e?s)?\b",
+    re.IGNORECASE,
+)
+_NAME = r"`?(?:the )?`?([\w.]*\w)(?:\(\))?`?(?: function| method| class)?"
+_USES = re.compile(
+    rf"\b(?:(?:who|what|which \w+) (?:calls?|uses?)|(?:callers?|usages?|uses) of|references to)"
+    rf" {_NAME}\W*$|\bwhere (?:else )?(?:is|are) {_NAME} (?:used|called|referenced)\W*$",
+    re.IGNORECASE,
+)
+_CHANGES = re.compile(
+    r"\b(uncommitted|unstaged|git diff|my (current |local |recent )?(changes|diff|edits)"
+    r"|what (did|have) (i|we) (just )?changed?|since the last commit)\b",
+    re.IGNORECASE,
+)
+_PROBLEMS = re.compile(r"\b(errors|warnings|problems|diagnostics|what('s| is) wrong)\b", re.I)
+_OUTLINE = re.compile(r"\b(outline|structure of|(functions|classes|methods|definitions)\b)", re.I)
 _WHERE_DEFINED = re.compile(r"\b(where|file|module)\b.*\b(defined|declared|implemented)\b", re.I)
 _EDIT = re.compile(
     r"^\W*((please|now|can you|could you) )*(add|change|rename|replace|remove|delete|update"
@@ -52,13 +73,15 @@ _NO_REQUEST = re.compile(
 _TOOL_WORDS = re.compile(
     r"\b(files|folders?|director(y|ies)|grep|search for|calculate)\b|\d\D+\d", re.IGNORECASE
 )
-_REFERS_BACK = re.compile(r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they)\b", re.I)
+_REFERS_BACK = re.compile(
+    r"^\W*(and|what about|why)\b|\b(it|its|that|those|them|they|their)\b", re.I
+)
 _ARITHMETIC = re.compile(
     r"(?:what(?:'s| is)|how much is|calculate|compute|evaluate)?\s*(.*\d.*?)[\s?=.]*", re.IGNORECASE
 )
 _QUOTED_PATH = re.compile(r"""["`']([^"`'\n]+ [^"`'\n]+\.\w+)["`']""")
 _PATH = re.compile(r"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+)(?::(\d+)(?:-(\d+))?)?")
-_ENOUGH_COVERAGE = 0.4
+_ENOUGH_COVERAGE, _CLOSE = 0.4, 0.45
 
 
 def is_small_talk(text: str) -> bool:
@@ -74,7 +97,30 @@ def is_about_workspace(text: str, project: str, hits: list[Hit]) -> bool:
     own_name = query_terms(re.split(r"-\d", project)[0])[:1]
     if own_name and own_name[0] in query_terms(text):
         return True
-    return not _GENERAL.search(text) and any(hit.coverage >= _ENOUGH_COVERAGE for hit in hits)
+    names_code = re.search(r"(?<![\w.])[^\W_]+_\w+(?![\w.]*\.\w)", text)
+    is_close = any(h.coverage >= _ENOUGH_COVERAGE or h.similarity >= _CLOSE for h in hits)
+    return not is_general(text) and bool(is_close or names_code or _SOFTWARE.search(text[:500]))
+
+
+def is_general(text: str) -> bool:
+    return _GENERAL.search(text) is not None
+
+
+def asks_for_uses_of(text: str) -> str | None:
+    match = _USES.search(text[-300:])
+    return match and (match[1] or match[2])
+
+
+def asks_for_changes(text: str) -> bool:
+    return _CHANGES.search(text) is not None and not asks_for_edit(text)
+
+
+def asks_for_problems(text: str) -> bool:
+    return _PROBLEMS.search(text) is not None
+
+
+def asks_for_outline(text: str) -> bool:
+    return _OUTLINE.search(text) is not None
 
 
 def points_at_document(text: str) -> bool:

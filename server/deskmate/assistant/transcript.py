@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from typing import Any
 
 from langchain_core.messages import AIMessageChunk
 
@@ -13,7 +14,13 @@ from deskmate_tools.spans import Observation, Span
 
 
 class Transcript:
-    def __init__(self, thread: str, question: str, listener: Listener) -> None:
+    def __init__(
+        self, thread: str, question: str, listener: Listener, whole: "Transcript | None" = None
+    ) -> None:
+        """A part of a `whole` is not heard, but for its steps, and books its cost there."""
+        self._whole = whole
+        self.is_held = False
+        """What is said is kept back until `release`, so that it can be checked first."""
         self.thread, self.question, self.listener = thread, question, listener
         self.prompt = question
         self.answer = ""
@@ -27,13 +34,20 @@ class Transcript:
         self._first_text: float | None = None
 
     def say(self, text: str) -> None:
-        if text:
+        self.answer += text
+        if text and not self.is_held and not self._whole:
             self._first_text = self._first_text or time.monotonic()
-            self.answer += text
             self.listener.text(text)
 
+    def release(self) -> None:
+        if self.is_held:
+            self.is_held, held, self.answer = False, self.answer, ""
+            self.say(held)
+
     def notice(self, message: str) -> None:
-        if message not in self.notices:
+        if self._whole:
+            self._whole.notice(message)
+        elif message not in self.notices:
             self.notices.append(message)
             self.listener.notice(message)
 
@@ -46,8 +60,8 @@ class Transcript:
     def take_back(self) -> None:
         """What was said led to a call that will not be made, and is no part of the answer."""
         if self.answer:
+            self.say("\n\n")
             self.answer = ""
-            self.listener.text("\n\n")
 
     def begin_step(self, step: Step) -> str:
         """Returns what was said before it, which turns out to have been a thought."""
@@ -55,13 +69,20 @@ class Transcript:
         self.listener.step(step)
         return thought
 
+    def own_step(self, tool: str, arguments: dict[str, Any]) -> None:
+        """One that the server takes, whose result goes into the prompt."""
+        self.begin_step(Step(tool=tool, arguments=arguments))
+        self.steps.append(StoredStep(tool=tool, arguments=arguments))
+
     def observe(self, observation: Observation) -> None:
         self.spans += observation.spans
         if observation.cut:
             self.notice(observation.cut)
 
     def count(self, reply: AIMessageChunk, seconds_generating: float) -> None:
-        if usage := reply.usage_metadata:
+        if self._whole:
+            self._whole.count(reply, seconds_generating)
+        elif usage := reply.usage_metadata:
             self._prompt_tokens += usage["input_tokens"]
             self._cached_tokens += usage.get("input_token_details", {}).get("cache_read", 0)
             self._output_tokens += usage["output_tokens"]

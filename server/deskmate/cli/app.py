@@ -81,11 +81,14 @@ def search(
 
 
 @app.command()
-def index(workspace: WorkspaceOption = None) -> None:
-    """Bring the workspace's search index up to date."""
+def index(
+    workspace: WorkspaceOption = None,
+    list_all: Annotated[bool, typer.Option("--all", help="List every skipped file.")] = False,
+) -> None:
+    """Bring the workspace's search indexes up to date, and list what was skipped."""
     from deskmate.cli import workspace as commands
 
-    commands.index(find_root(workspace))
+    commands.index(find_root(workspace), list_all)
 
 
 @app.command()
@@ -147,7 +150,7 @@ def model_import(
     source: Annotated[str, typer.Argument(help="A checkpoint's folder or hub repository.")],
     quant: Annotated[str | None, typer.Option(help="Q4_0 (default), Q4_K_M, Q8_0 or F16.")] = None,
 ) -> None:
-    """Convert a Llama-family safetensors checkpoint, and quantize it."""
+    """Convert a Llama-family or BERT safetensors checkpoint, and quantize it."""
     from deskmate.cli import models
 
     models.import_checkpoint(source, quant)

@@ -10,7 +10,7 @@ from pathlib import Path
 import deskmate
 from deskmate import gpu_backend
 from deskmate.cli.display import Display
-from deskmate.cli.models import better_model, model_in_use
+from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
 from deskmate.engine import messages
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
@@ -28,6 +28,7 @@ def doctor() -> None:
     )
     _row("Settings", f"{folders.settings}{'' if folders.settings.exists() else ' (not there)'}")
     settings = load_settings(folders.settings)
+    _row("Vectors", embeddings_in_use(folders))
     if settings.endpoint:
         asyncio.run(_examine_endpoint(folders, settings))
     else:

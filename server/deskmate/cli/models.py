@@ -7,13 +7,14 @@ from pathlib import Path
 from deskmate.cli.display import Display, printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
-from deskmate.model.catalog import CATALOG, fitting
+from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, fitting
 from deskmate.model.choices import list_choices
 from deskmate.model.choose import download_model
+from deskmate.model.embeddings import open_embeddings
 from deskmate.model.fetch import fetch, plan_download, plan_import
 from deskmate.model.machine import Machine
 from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore, check_gguf
+from deskmate.model.store import ModelStore, check_gguf, is_embedding_model
 from deskmate.settings import load_settings
 
 
@@ -26,10 +27,19 @@ def list_models() -> None:
         print(
             printable(f"{'*' if choice.current else ' '} {choice.name:<{width}}  {choice.detail}")
         )
+    print(f"\nEmbeddings: {embeddings_in_use(folders)}")
     if not settings.endpoint:
-        print(f"\n* is in use. Models are kept in {store.folder}.")
+        print(f"* is in use. Models are kept in {store.folder}.")
         if advice := better_model(store, Machine.probe(), model_in_use(store)):
             print(advice)
+
+
+def embeddings_in_use(folders: Folders) -> str:
+    settings = load_settings(folders.settings)
+    if found := open_embeddings(settings, folders):
+        return found.name.rpartition("-")[0]
+    cure = f"none, so search goes by words alone. Get one: deskmate model pull {EMBEDDING_NAME}"
+    return cure if settings.embeddings else "turned off"
 
 
 def model_in_use(store: ModelStore) -> Path | Reference | None:
@@ -57,6 +67,8 @@ def pull(name: str | None) -> None:
             found = asyncio.run(download_model(store, found, display))
     check_gguf(found)
     _announce(store, found)
+    if not name and not store.files(embedding=True):
+        pull(EMBEDDING_NAME)
 
 
 def import_checkpoint(source: str, quant: str | None) -> None:
@@ -79,6 +91,6 @@ def import_checkpoint(source: str, quant: str | None) -> None:
 
 def _announce(store: ModelStore, file: Path) -> None:
     print(file)
-    if model_in_use(store) != file:
+    if model_in_use(store) != file and not is_embedding_model(file):
         settings = Folders.from_environment().settings
         Display().notice(f'To use it, put model = "{file.stem}" in {settings}.')

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from deskmate.assistant.assistant import Assistant
+from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Focus, Question, Scope, Status, Turn
 from deskmate.cli.display import Display, printable
 from deskmate.errors import DeskmateError, UsageError
@@ -53,9 +54,10 @@ def chat(root: Path, thread: str | None) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  (gives input() editing and history)
 
-    assistant, thread = new_assistant(), thread or Threads.new_name()
+    indexes = Indexes(Folders.from_environment(), _warn, watch=True)
+    assistant, thread = new_assistant(indexes), thread or Threads.new_name()
     print(f"{root.name}, thread {thread}. /new starts another; Ctrl-D leaves.", file=sys.stderr)
-    with asyncio.Runner() as runner:
+    with asyncio.Runner() as runner, contextlib.closing(indexes):
         while (text := _read_line()) not in (None, "/quit", "/exit"):
             if text == "/new":
                 thread = Threads.new_name()
@@ -71,7 +73,7 @@ def chat(root: Path, thread: str | None) -> None:
                     print(error, file=sys.stderr)
 
 
-def new_assistant() -> Assistant:
+def new_assistant(indexes: Indexes | None = None) -> Assistant:
     folders = Folders.from_environment()
     told: set[str] = set()
 
@@ -80,7 +82,11 @@ def new_assistant() -> Assistant:
             told.add(status.endpoint)
             print(f"Code is sent to {status.endpoint}.", file=sys.stderr)
 
-    return Assistant(folders, Backend(folders), report)
+    return Assistant(folders, Backend(folders), indexes or Indexes(folders, _warn), report)
+
+
+def _warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def _read_line() -> str | None:

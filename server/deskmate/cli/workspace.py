@@ -2,20 +2,25 @@
 
 import asyncio
 import json
+import re
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
-from deskmate.assistant import indexing, past
+from deskmate.assistant import past
+from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Scope
 from deskmate.cli.display import Display, printable
 from deskmate.folders import Folders
 
+_SKIPPED_SHOWN = 10
+
 
 def search(root: Path, query: str, limit: int, as_json: bool) -> None:
     with Display(show_text=False) as display:
-        folders = Folders.from_environment()
-        hits = asyncio.run(indexing.search(Scope(root), folders, query, limit, display.progress))
+        indexes = Indexes(Folders.from_environment(), display.notice)
+        hits = asyncio.run(indexes.search(Scope(root), query, limit, display.progress))
     if as_json:
         print(json.dumps({"hits": [hit.to_json() for hit in hits]}, indent=2))
         return
@@ -26,19 +31,22 @@ def search(root: Path, query: str, limit: int, as_json: bool) -> None:
         sys.exit(1)
 
 
-def index(root: Path) -> None:
-    async def refresh(display: Display) -> str:
-        folders = Folders.from_environment()
-        with indexing.searcher_for(Scope(root), folders, display.progress) as searcher:
-            assert searcher is not None
-            await asyncio.to_thread(searcher.search, "")
-            listing = searcher.workspace.listing
-        rest = "" if listing.complete else " There are more than can be listed: open a subfolder."
-        return f"The index of {root} is up to date with {len(listing.paths)} files.{rest}"
-
+def index(root: Path, list_all: bool) -> None:
     with Display(show_text=False) as display:
-        report = asyncio.run(refresh(display))
-    print(report)
+        indexes = Indexes(Folders.from_environment(), display.notice)
+        report = asyncio.run(indexes.complete(root, display.progress))
+    by_reason = defaultdict(list)
+    for path, reason in report.skipped.items():
+        by_reason[re.sub(r" \(line \d+\)", "", reason)].append(path)
+    for reason, paths in by_reason.items():
+        shown = paths if list_all else paths[:_SKIPPED_SHOWN]
+        print(printable("\n  ".join([f"Skipped, because it {reason}:", *shown])))
+        if more := len(paths) - len(shown):
+            print(f"  and {more} more, which --all lists")
+    by = "words and meaning" if report.has_vectors else "words"
+    print(f"{report.files - len(report.skipped)} files of {root} can be searched by {by}.")
+    if not report.complete:
+        print("There are more files than can be listed. Open a subfolder.")
 
 
 def list_threads(root: Path, as_json: bool) -> None:

@@ -30,6 +30,11 @@ class Address:
         return self.stem.with_suffix(".lock")
 
     @property
+    def busy(self) -> Path:
+        """Held while a chat model works, so that embedding can leave it the machine."""
+        return self.stem.with_suffix(".busy")
+
+    @property
     def log(self) -> Path:
         return self.stem.with_suffix(".log")
 

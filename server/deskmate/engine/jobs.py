@@ -5,18 +5,14 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from deskmate.engine.messages import Generate, Measure
+from deskmate.engine.messages import Work
 
 
 @dataclass(eq=False)
 class Job:
-    request: Generate | Measure
+    request: Work
     send: Callable[[object], None]
     cancelled: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def background(self) -> bool:
-        return isinstance(self.request, Generate) and self.request.background
 
 
 class JobQueue:
@@ -27,7 +23,7 @@ class JobQueue:
 
     def add(self, job: Job) -> None:
         with self._changed:
-            (self._background if job.background else self._turns).append(job)
+            (self._background if job.request.background else self._turns).append(job)
             self._changed.notify()
 
     def take(self, timeout: float) -> Job | None:
@@ -37,4 +33,4 @@ class JobQueue:
             return (self._turns or self._background).popleft()
 
     def must_stop(self, job: Job) -> bool:
-        return job.cancelled.is_set() or (job.background and bool(self._turns))
+        return job.cancelled.is_set() or (job.request.background and bool(self._turns))

@@ -30,10 +30,10 @@ class LoadedModel:
 
 def load(config: EngineConfig, log: NativeLog) -> LoadedModel:
     gpus = find_gpus() if config.gpu_layers != 0 else []
-    threads = config.threads or _cores()
+    threads = config.threads or cores()
     header = open_model(config.model, log, vocab_only=True)
     wanted = config.window or (_GPU_WINDOW if gpus else _CPU_WINDOW)
-    window = min(wanted, _number(header, "context_length") or wanted)
+    window = min(wanted, number(header, "context_length") or wanted)
     footprint = _footprint(header, Path(config.model), window)
     llama_cpp.llama_model_free(header)
 
@@ -90,16 +90,16 @@ def _place(
     return vocabulary, Context(handle, window, params.n_batch, len(vocabulary.pieces), log)
 
 
-def _number(model: llama_cpp.llama_model_p, key: str) -> int:
+def number(model: llama_cpp.llama_model_p, key: str) -> int:
     value = metadata(model, f"{metadata(model, 'general.architecture')}.{key}") or ""
     return int(value) if value.isdigit() else 0
 
 
 def _footprint(model: llama_cpp.llama_model_p, path: Path, window: int) -> Footprint:
-    blocks, heads = _number(model, "block_count"), _number(model, "attention.head_count") or 1
-    width = _number(model, "attention.key_length") or _number(model, "embedding_length") // heads
-    cached_heads = _number(model, "attention.head_count_kv") or heads
-    cached_blocks = blocks // (_number(model, "full_attention_interval") or 1)
+    blocks, heads = number(model, "block_count"), number(model, "attention.head_count") or 1
+    width = number(model, "attention.key_length") or number(model, "embedding_length") // heads
+    cached_heads = number(model, "attention.head_count_kv") or heads
+    cached_blocks = blocks // (number(model, "full_attention_interval") or 1)
     stem = re.sub(r"\d{5}-of-\d{5}\.gguf$", "", path.name)
     parts = [p for p in path.parent.iterdir() if p.name.startswith(stem) and p.suffix == ".gguf"]
     return Footprint(
@@ -109,7 +109,7 @@ def _footprint(model: llama_cpp.llama_model_p, path: Path, window: int) -> Footp
     )
 
 
-def _cores() -> int:
+def cores() -> int:
     """Hyperthreads add nothing to matrix work, but a small virtual machine has little else."""
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return min(allowed, max(psutil.cpu_count(logical=False) or allowed, 4))

@@ -14,6 +14,7 @@ class EngineConfig:
     gpu_layers: int | None = None
     threads: int | None = None
     idle_seconds: float = 600
+    embeds: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,25 @@ class Tokenize:
 class Measure:
     """Answered by `Speed`, timed afresh."""
 
+    background: bool = False
+
+
+@dataclass(frozen=True)
+class Embed:
+    """Answered by a list of vectors."""
+
+    texts: tuple[str, ...]
+    background: bool = False
+
 
 @dataclass(frozen=True)
 class Quit:
     """Ends the engine."""
 
 
-Request = Generate | Describe | ListPieces | Tokenize | Measure | Quit
+Question = Describe | ListPieces | Tokenize
+Work = Generate | Measure | Embed
+Request = Question | Work | Quit
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,8 @@ import filelock
 
 from deskmate.engine import messages
 from deskmate.engine.address import Address
-from deskmate.engine.decoding import measure
 from deskmate.engine.jobs import Job, JobQueue
-from deskmate.engine.loading import LoadedModel, load
-from deskmate.engine.native import NativeLog
-from deskmate.engine.worker import run_job
+from deskmate.engine.worker import ChatWorker, EmbeddingWorker, Worker, run_job
 from deskmate.errors import DeskmateError
 
 _TICK_SECONDS = 0.25
@@ -34,7 +31,7 @@ class Engine:
         self._config, self._address = config, address
         self._key = secrets.token_bytes(32)
         self._jobs = JobQueue()
-        self._model: Future[tuple[LoadedModel, messages.Description]] = Future()
+        self._worker: Future[Worker] = Future()
         self._clients: set[Connection] = set()
         self._last_used = time.monotonic()
         self._quit = threading.Event()
@@ -53,22 +50,18 @@ class Engine:
 
     def _work(self) -> None:
         try:
-            model = load(self._config, NativeLog())
-            speed = measure(model.context, min(model.context.batch // 4, 128), 1, lambda: False)
+            kind = EmbeddingWorker if self._config.embeds else ChatWorker
+            worker = kind(self._config, self._address)
         except DeskmateError as error:
-            self._model.set_exception(error)
+            self._worker.set_exception(error)
             while not self._idle_for(2 * _TICK_SECONDS):  # those who wait must hear why
                 time.sleep(_TICK_SECONDS)
             return
-        vocabulary, window = model.vocabulary, model.context.window
-        description = messages.Description(
-            vocabulary.chat, vocabulary.pre_tokenizer, window, model.device, speed.prompt
-        )
-        self._model.set_result((model, description))
+        self._worker.set_result(worker)
         self._last_used = time.monotonic()
         while not self._quit.is_set() and not self._idle_for(self._config.idle_seconds):
             if job := self._jobs.take(_TICK_SECONDS):
-                run_job(model, job, self._jobs)
+                run_job(worker, job, self._jobs)
 
     def _idle_for(self, seconds: float) -> bool:
         return not self._clients and time.monotonic() - self._last_used > seconds
@@ -98,20 +91,15 @@ class Engine:
         if isinstance(request, messages.Quit):
             self._quit.set()
             return
-        model, description = self._model.result()
-        match request:
-            case messages.Describe():
-                connection.send(description)
-            case messages.ListPieces():
-                connection.send(model.vocabulary.ordinary_pieces())
-            case messages.Tokenize(prompt):
-                connection.send(model.vocabulary.encode_prompt(prompt))
-            case _:
-                _relay(request, connection, self._jobs.add)
+        worker = self._worker.result()
+        if isinstance(request, messages.Work):
+            _relay(request, connection, self._jobs.add)
+        else:
+            connection.send(worker.look_up(request))
 
 
 def _relay(
-    request: messages.Generate | messages.Measure,
+    request: messages.Work,
     connection: Connection,
     submit: Callable[[Job], None],
 ) -> None:

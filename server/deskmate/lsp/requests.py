@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from deskmate.assistant import indexing, past
+from deskmate.assistant import past
 from deskmate.assistant.assistant import Assistant
 from deskmate.assistant.completion import complete
+from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Status, Turn, Wire
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
@@ -40,9 +41,20 @@ class Requests:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self._folders = Folders.from_environment()
-        self._assistant = Assistant(self._folders, Backend(self._folders), self._report)
+        loop = asyncio.get_running_loop()
+
+        def warn(message: str) -> None:
+            loop.call_soon_threadsafe(editor.tell, message)
+
+        self._indexes = Indexes(self._folders, warn, watch=True)
+        backend = Backend(self._folders)
+        self._assistant = Assistant(self._folders, backend, self._indexes, self._report)
         self._gate = Gate(editor, self._assistant.pending, self._folders)
         self.plain = PlainEditor(editor, self._gate, self._folders.views)
+
+    def close(self) -> None:
+        self.plain.close()
+        self._indexes.close()
 
     def _report(self, status: Status) -> None:
         self._editor.protocol.notify("deskmate/status", status.to_json())
@@ -62,8 +74,8 @@ class Requests:
     async def search(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(SearchParams, raw)
         with Stream(self._editor, bar=params.work_done_token) as stream:
-            hits = await indexing.search(
-                params.scope(documents), self._folders, params.query, params.limit, stream.progress
+            hits = await self._indexes.search(
+                params.scope(documents), params.query, params.limit, stream.progress
             )
         return {"hits": [hit.to_json() for hit in hits]}
 
@@ -81,7 +93,7 @@ class Requests:
     async def complete(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(CompleteParams, raw)
         scope = params.scope(documents)
-        with indexing.searcher_for(scope, self._folders, lambda *_: None, patience=0.3) as searcher:
+        with self._indexes.searcher(scope, lambda *_: None, patience=0.3) as searcher:
             items = await asyncio.to_thread(complete, params.text, searcher)
         return {"items": [item.to_json() for item in items]}
 

@@ -119,5 +119,5 @@ def serve() -> None:
     server = Server()
     server.editor.start_io(stdout=protocol_out)
     if server.requests:
-        server.requests.plain.close()
+        server.requests.close()
     sys.exit(0 if server.editor.protocol.was_shut_down else 1)

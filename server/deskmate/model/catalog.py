@@ -53,6 +53,8 @@ CATALOG = (
     ),
 )  # fmt: skip
 
+EMBEDDING_NAME, EMBEDDING_REFERENCE = "minilm", "sentence-transformers/all-MiniLM-L6-v2"
+
 
 def fitting(machine: Machine) -> list[Entry]:
     """Never empty: the last entry is the last resort."""

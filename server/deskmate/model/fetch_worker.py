@@ -9,9 +9,10 @@ from pathlib import Path
 from deskmate.engine.quantize import quantize
 from deskmate.errors import DeskmateError
 from deskmate.model import hub
+from deskmate.model.convert.architectures import converter_for
 from deskmate.model.convert.checkpoint import Checkpoint
-from deskmate.model.convert.llama import check_architecture, write_llama
 from deskmate.model.fetch_job import FetchJob
+from deskmate.model.store import is_embedding_model
 
 
 class Stage:
@@ -46,7 +47,7 @@ def _download(job: FetchJob, folder: Path) -> list[Path]:
         paths[name] = hub.download(job.source, name, folder, report)
         done += job.files[name]
         if name == "config.json":  # small files come first, so this fails before the weights
-            check_architecture(json.loads(paths[name].read_bytes()))
+            converter_for(json.loads(paths[name].read_bytes()))
     return [paths[name] for name in job.files]
 
 
@@ -54,9 +55,12 @@ def _convert(job: FetchJob, quant: str, staging: Path) -> Path:
     name = Path(job.source).name
     f16 = staging / f"{name}-F16.gguf"
     folder = staging / "download" if job.files else Path(job.source)
-    write_llama(Checkpoint(folder), f16, Stage(f"Converting {name}"))
+    checkpoint = Checkpoint(folder)
+    converter_for(checkpoint.config)(checkpoint, f16, Stage(f"Converting {name}"))
     shutil.rmtree(staging / "download", ignore_errors=True)
-    target = staging / job.result_name
+    # Four bits would cost a small embedding model much, and save next to nothing.
+    quant = "Q8_0" if is_embedding_model(f16) and quant.startswith("Q4") else quant
+    target = staging / f"{name}-{quant}.gguf"
     if target != f16:
         quantize(f16, target, quant, Stage(f"Quantizing to {quant}"))
     return target

@@ -16,7 +16,7 @@ from deskmate.model.reference import Reference
 
 _CHECKPOINT_FILE = re.compile(
     r"model(-\d+-of-\d+)?\.safetensors|(config|tokenizer|tokenizer_config)\.json"
-    r"|chat_template\.jinja"
+    r"|chat_template\.jinja|1_Pooling/config\.json"
 )
 
 

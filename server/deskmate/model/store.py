@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from deskmate.errors import DeskmateError, UsageError
-from deskmate.model.catalog import CATALOG
+from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, EMBEDDING_REFERENCE
 from deskmate.model.reference import Reference, is_chat_gguf
 
 _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$")
@@ -14,13 +14,14 @@ class ModelStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def files(self) -> list[Path]:
-        """Newest first."""
+    def files(self, *, embedding: bool = False) -> list[Path]:
+        """The chat models, or the embedding models. Newest first."""
         found = [*self.folder.glob("*.gguf"), *self.folder.glob("[!.]*/*.gguf")]
         models = [
             path
             for path in found
             if path.is_file() and is_chat_gguf(path.name) and not _LATER_PART.search(path.name)
+            if is_embedding_model(path) == embedding
         ]
         return sorted(models, key=lambda path: -path.stat().st_mtime_ns)
 
@@ -31,11 +32,12 @@ class ModelStore:
 
     def locate(self, name: str) -> Path | Reference:
         """The file that a name means, or where to get it."""
-        name = next((entry.reference for entry in CATALOG if entry.name == name.lower()), name)
+        known = {entry.name: entry.reference for entry in CATALOG}
+        name = {**known, EMBEDDING_NAME: EMBEDDING_REFERENCE}.get(name.lower(), name)
         path = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
         if path.is_absolute():
             return path
-        for file in self.files():
+        for file in [*self.files(), *self.files(embedding=True)]:
             if name in (file.name, file.stem):
                 return file
         if name.endswith(".gguf") and path.is_file():
@@ -50,6 +52,12 @@ class ModelStore:
             f"There is no model called `{name}`. Give a name from `deskmate model list`, "
             "a hub reference (owner/repo:Q4_K_M) or the path of a GGUF file."
         )
+
+
+def is_embedding_model(path: Path) -> bool:
+    """Only those say how to pool. The key stands before the vocabulary, which is slow to parse."""
+    with path.open("rb") as file:
+        return b".pooling_type" in file.read(2**16).partition(b"tokenizer.ggml.")[0]
 
 
 def check_gguf(path: Path) -> None:

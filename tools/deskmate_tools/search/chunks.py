@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from deskmate_tools.search.kinds import PROSE
 from deskmate_tools.syntax import definitions, language_of, parse
-
-PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 
 _LONGEST_DEFINITION, _LONGEST_OTHER = 80, 24
 _COMMENT = re.compile(r"\s*(#|//|/\*|\*|--)")

@@ -1,30 +1,46 @@
-"""Orders chunks by how well they answer a query."""
+"""Orders chunks: by their words, fused with their meaning, then by what else is known."""
 
-import itertools
-import math
-import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from deskmate_tools.search.chunks import PROSE, Chunk
-from deskmate_tools.search.index import Entry
-from deskmate_tools.search.terms import FILLER, terms, words
+from deskmate_tools.search.chunks import Chunk
+from deskmate_tools.search.entries import Entry
+from deskmate_tools.search.evidence import Evidence, Scores
+from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.passages import Matcher
+from deskmate_tools.search.query import Query
 
-_TEST_PATH = re.compile(r"(^|/)(tests?|testing|specs?|__tests__)/|(^|/)test_|[._](test|spec)\.")
-_HISTORY_PATH = re.compile(
-    r"(^|/)(change(s|log)|history|news|releases?)(/|\.(md|rst|txt)$|$)", re.I
-)
-_ASKS_FOR_TESTS = re.compile(r"\b(tested|(wh(at|ich)|the|any|unit) tests?|tests? (for|of))\b", re.I)
-_KIND_OF_THING = re.compile(
-    r"\b(?:(?<=which )(?:function|class|method|file|module)|(?<=how )\w+|use[sd]?|defined"
-    r"|(?<=by )default|project|code|happens?|works?|explain|show)\b",
-    re.IGNORECASE,
-)
-_ASKS_FOR_HISTORY = re.compile(
-    r"\b(changed|changelog|release|(what|which) version|deprecat)", re.IGNORECASE
-)
-_TYPICAL_LENGTH = 120
+# Each signal's weight for a question and for a report. A question is answered by a passage; a
+# report's words are spread over a file.
+WEIGHTS = {
+    "passage": (1.0, 1.0),
+    "quoted": (0.1, 0.25),
+    "more": (0.05, 0.7),
+    "text": (0.15, 0.2),
+    "names": (0.05, 0.4),
+    "path": (0.1, 0.5),
+    "title": (0.0, 0.8),
+    "title_path": (0.0, 0.4),
+    "defines": (0.1, 0.3),
+    "mentioned": (0.4, 0.35),
+    "traceback": (0.4, 0.15),
+    "imported": (0.05, 0.7),
+    "size": (0.05, 1.2),
+    "at_hand": (0.1, 0.2),
+}
+_OF_WORDS = ("passage", "quoted", "more", "text", "names", "path", "title", "title_path")
+# Tests and change logs repeat the code's words without saying how it works.
+PRIORS = {
+    Kind.SOURCE: (1.0, 1.0),
+    Kind.DOCS: (0.82, 0.65),
+    Kind.OTHER: (0.85, 0.65),
+    Kind.TEST: (0.55, 0.55),
+    Kind.HISTORY: (0.55, 0.55),
+}
+_WANTED = 1.5
+_SAME_FILE_AGAIN = (0.97, 0.6)
+_RANK_OFFSET = 10
 
 
 @dataclass(frozen=True)
@@ -36,61 +52,112 @@ class Hit:
     """The share of the query's weight that the chunk holds."""
     named: bool
     """Whether it defines an identifier that the query spells out."""
+    similarity: float
+    """Of its vector to the query's. 0 if it is not among the nearest."""
 
 
-def weigh(query: str, frequencies: dict[str, int], chunks: int) -> dict[str, float]:
-    """Rare terms count most. Words that only say what kind of thing is wanted count little."""
-    weak = set(terms(" ".join(_KIND_OF_THING.findall(query))))
-    return {
-        term: math.log(1 + (chunks + 1) / (frequency + 0.5)) * (0.3 if term in weak else 1)
-        for term, frequency in frequencies.items()
-    }
+@dataclass(frozen=True)
+class Nearest:
+    similarity: Mapping[int, float]
+    """By digest."""
+    coverage: float
+    """The share of the workspace that has vectors."""
 
 
-def identifiers(query: str) -> set[str]:
-    """The words of a query that are written as code: `a_b`, `aB`, `a()`, `a.b`, or in backticks."""
-    marked = re.findall(r"`([^`]+)`|(\w+)\(|(\w+(?:\.\w+)+)", query)
-    found = {word for groups in marked for word in words(" ".join(groups))}
-    return found | {
-        word for word in words(query) if re.search(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}", word)
-    }
+def rank(
+    query: Query,
+    evidence: Evidence,
+    nearest: Nearest,
+    signals: Mapping[str, tuple[float, float]] = WEIGHTS,
+    priors: Mapping[Kind, tuple[float, float]] = PRIORS,
+) -> list[Hit]:
+    """The benchmark passes other `signals` and `priors`, to show what each stage adds."""
+    matcher, column = Matcher(query, evidence.weights), int(query.is_report)
+    pairs = ((entry, matcher.match(entry)) for entry in evidence.entries)
+    pointed_at = {*evidence.files["mentioned"], *evidence.files["traceback"]}
+    kept = [
+        (entry, match)
+        for entry, match in pairs
+        if match.score or entry.digest in nearest.similarity or entry.path in pointed_at
+    ]
+    if not kept:
+        return []
+    best = max(match.score for _, match in kept) or 1
+    files = {**evidence.files, "more": _more([(e.path, m.score / best) for e, m in kept])}
+    weights = {name: both[column] for name, both in signals.items()}
+    prior = {kind: _WANTED if kind == query.wants else priors[kind][column] for kind in Kind}
+
+    def of_file(path: str, *, words: bool) -> float:
+        chosen = (name for name in files if (name in _OF_WORDS) == words)
+        return sum(weights[name] * files[name].get(path, 0) for name in chosen)
+
+    paths = {entry.path for entry, _ in kept}
+    worded, known = ({p: of_file(p, words=words) for p in paths} for words in (True, False))
+    most_quoted = max(20, *(match.quoted for _, match in kept))
+    by_words = [
+        weights["passage"] * match.score / best
+        + weights["quoted"] * match.quoted / most_quoted
+        + worded[entry.path]
+        for entry, match in kept
+    ]
+    fused = _fuse(query, [entry for entry, _ in kept], by_words, nearest)
+    scored = sorted(
+        (
+            (
+                -(score + known[entry.path]) * prior[kind_of(entry.path)],
+                entry.path,
+                entry.chunk.line,
+                i,
+            )
+            for i, ((entry, _), score) in enumerate(zip(kept, fused, strict=True))
+        )
+    )
+    seen, hits = Counter[str](), []
+    for negative, path, _, index in scored:
+        entry, match = kept[index]
+        score = -negative * _SAME_FILE_AGAIN[column] ** seen[path]
+        similarity = nearest.similarity.get(entry.digest, 0)
+        hits.append(Hit(path, entry.chunk, score, match.coverage, match.named, similarity))
+        seen[path] += 1
+    return sorted(hits, key=lambda hit: -hit.score)
 
 
-def rank(query: str, weights: dict[str, float], entries: Iterable[Entry]) -> list[Hit]:
-    code = identifiers(query)
-    spelt = {word for word in words(query) if word.lower() not in FILLER}
-    total = sum(weights.values())
-    hits = []
-    for entry in entries:
-        title, place, body = entry.title.split(), entry.place.split(), entry.body.split()
-        counts = Counter(body)
-        length = 0.5 + 0.5 * len(body) / _TYPICAL_LENGTH
-        score = covered = 0.0
-        for term, weight in weights.items():
-            strength = counts[term] / length + 2 * (term in title) + 0.7 * (term in place)
-            score += weight * 1.8 * strength / (strength + 0.8)
-            covered += weight * bool(strength)
-        if not covered:
-            continue
-        # Words that stand together say more than the same words far apart.
-        rows = [weights.keys() & row.split() for row in entry.body.split("\n")]
-        pairs = (a | b for a, b in itertools.pairwise([*rows, set()]) if a)
-        score += 0.6 * max((sum(map(weights.__getitem__, pair)) for pair in pairs), default=0)
-        names = set(entry.chunk.names.split())
-        for name in spelt & (names | set(entry.chunk.title.split("."))):
-            # A plain word may be a name by chance.
-            sure = name in code or name != name.lower()
-            weight = max((weights.get(term, 0) for term in terms(name)), default=0)
-            score += weight * (1.0 if sure else 0.4) * (1 if name in names else 0.6)
-        score *= (0.5 + 0.5 * covered / total) * _prior(entry.path, query)
-        hits.append(Hit(entry.path, entry.chunk, score, covered / total, bool(names & code)))
-    return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.chunk.line))
+def _more(passages: Sequence[tuple[str, float]]) -> Scores:
+    """How well a file's next best chunks match."""
+    by_file = defaultdict(list)
+    for path, score in passages:
+        by_file[path].append(score)
+    return {path: sum(sorted(own, reverse=True)[1:4]) / 3 for path, own in by_file.items()}
 
 
-def _prior(path: str, query: str) -> float:
-    """Tests and change logs repeat the code's words without saying how it works."""
-    if _TEST_PATH.search(path):
-        return 1.1 if _ASKS_FOR_TESTS.search(query) else 0.55
-    if _HISTORY_PATH.search(path) and not _ASKS_FOR_HISTORY.search(query):
-        return 0.55
-    return 0.85 if path.endswith(PROSE) else 1
+def _fuse(
+    query: Query, entries: Sequence[Entry], by_words: list[float], nearest: Nearest
+) -> list[float]:
+    """Weighted reciprocal rank fusion.
+
+    The fused order takes over the keyword scores, best to best. So the signals that are added
+    later weigh the same with vectors and without.
+    """
+    if not nearest.similarity:
+        return by_words
+    spells_code = query.is_report or any(sure >= 1 for sure in query.names.values())
+    by_meaning = [nearest.similarity.get(entry.digest, 0) for entry in entries]
+    fused = [0.0] * len(entries)
+    for scores, weight in (
+        (by_words, 1),
+        (by_meaning, nearest.coverage * (0.4 if spells_code else 1)),
+    ):
+        # Within each kind of file, or a hundred like tests would push all else down both lists.
+        places = Counter[Kind]()
+        for index in sorted(range(len(entries)), key=lambda i: -scores[i]):
+            if scores[index]:
+                kind = kind_of(entries[index].path)
+                places[kind] += 1
+                fused[index] += weight / (_RANK_OFFSET + places[kind])
+    result = [0.0] * len(entries)
+    for kind in Kind:
+        own = [i for i, entry in enumerate(entries) if kind_of(entry.path) == kind]
+        scores = sorted((by_words[i] for i in own), reverse=True)
+        for index, score in zip(sorted(own, key=lambda i: -fused[i]), scores, strict=True):
+            result[index] = score or by_meaning[index]
+    return result

@@ -1,22 +1,23 @@
 """Searches one workspace, as it is now."""
 
-import hashlib
-import sqlite3
+import difflib
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.chunks import Chunk
-from deskmate_tools.search.index import FORMAT, Entry, Index, entries_of
-from deskmate_tools.search.ranking import Hit, rank, weigh
-from deskmate_tools.search.terms import query_terms
+from deskmate_tools.search.entries import FileEntries, read_entries
+from deskmate_tools.search.evidence import Evidence, collect
+from deskmate_tools.search.imports import Modules
+from deskmate_tools.search.index import GoOn, Index
+from deskmate_tools.search.query import Query
+from deskmate_tools.search.ranking import Hit, Nearest, rank
+from deskmate_tools.search.store import IndexStore
 from deskmate_tools.workspace import Workspace
 
-_CANDIDATES = 400
-_MOST_TERMS = 48
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NEAREST = 100
 
 T = TypeVar("T")
 
@@ -26,71 +27,87 @@ class Results:
     hits: list[Hit]
     weights: dict[str, float]
     """The query's terms, by how rare they are in this workspace."""
+    unknown: list[str]
+    """Those that it does not hold at all."""
+    chunks: int
+    """How many it has."""
 
 
 class Searcher:
     """Lives for one request, like its workspace. The first search brings the index up to date."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        folder: Path,
-        go_on: Callable[[int, int], bool] = lambda done, total: True,
+        self, workspace: Workspace, store: IndexStore, go_on: GoOn = lambda done, total: True
     ) -> None:
-        self.workspace = workspace
-        key = hashlib.sha256(bytes(workspace.root)).hexdigest()[:16]
-        self._file = folder / f"{key}-{FORMAT}.sqlite"
-        self._go_on = go_on
-        self._live: dict[str, list[Entry]] = {}
+        self.workspace, self._store, self._go_on = workspace, store, go_on
+        self._read: dict[str, FileEntries] = {}
         self.unread: int | None = None
         """How many files the index was not given time to read."""
 
-    def search(self, query: str, limit: int = 10, within: str | None = None) -> Results:
+    @property
+    def modules(self) -> Modules:
+        return self._store.modules(self.workspace.listing)
+
+    def search(self, text: str, limit: int = 10, within: str | None = None) -> Results:
         """`within` names the one file to look in, which need not be indexed."""
+        query, evidence, nearest = self.gather(text, limit)
+        if within:
+            evidence = replace(evidence, entries=list(self._live([within])[within].entries))
+        hits = (hit for hit in rank(query, evidence, nearest) if self._is_there(hit.path))
+        best = list(itertools.islice(hits, limit))
+        return Results(best, evidence.weights, evidence.unknown, evidence.chunks)
 
-        def look_up(index: Index) -> tuple[dict[str, float], list[Entry]]:
-            size = index.size()
-            counts = {term: index.frequency(term) for term in query_terms(query)[:1000]}
-            rarest = sorted(filter(counts.get, counts), key=counts.__getitem__)[:_MOST_TERMS]
-            found = index.candidates(rarest, max(_CANDIDATES, limit)) if rarest else []
-            return weigh(query, counts, size), [] if within else found
+    def gather(self, text: str, limit: int) -> tuple[Query, Evidence, Nearest]:
+        query, vectors = Query.read(text), self._store.vectors
+        live = self._live(self.workspace.unsaved_paths)
+        near, count = dict[int, float](), 0
+        if vectors and query.emphasis:
+            near, count = vectors.nearest(query.text[:1000], _NEAREST)
 
-        weights, entries = self._use_index(look_up)
-        live = [within] if within else self.workspace.unsaved_paths
-        entries = [entry for entry in entries if entry.path not in live] + self._entries(live)
-        return Results(rank(query, weights, entries)[:limit], weights)
+        def look_up(index: Index) -> tuple[Query, Evidence, Nearest]:
+            nearest = Nearest(near, min(count / (index.size() or 1), 1) if near else 0)
+            return query, collect(index, self.modules, query, live, near, limit), nearest
+
+        return self.use(look_up)
 
     def defining(self, name: str) -> list[tuple[str, Chunk]]:
         """The chunks that define exactly this name, each with its file."""
-        live = self.workspace.unsaved_paths
-        found = [
-            pair for pair in self._use_index(lambda i: i.defining(name)) if pair[0] not in live
-        ]
-        return found + [
+        live = self._live(self.workspace.unsaved_paths)
+        stored = self.use(lambda index: index.defining(name, 50)).values()
+        return [pair for pair in stored if pair[0] not in live and self._is_there(pair[0])] + [
             (entry.path, entry.chunk)
-            for entry in self._entries(live)
+            for read in live.values()
+            for entry in read.entries
             if name in entry.chunk.names.split()
         ]
 
-    def names_starting(self, start: str, limit: int) -> dict[str, str]:
-        return self._use_index(lambda index: index.names_starting(start, limit))
+    def holding(self, term: str) -> list[str]:
+        """The files that may hold a term."""
+        stored = self.use(lambda index: index.files_holding(term))
+        return list(dict.fromkeys([*self.workspace.unsaved_paths, *stored]))
 
-    def _entries(self, paths: list[str]) -> list[Entry]:
+    def spelt_like(self, term: str) -> list[str]:
+        """The workspace's terms that this one may be a slip for."""
+        known = self.use(lambda index: index.terms_starting(term[:2]))
+        return difflib.get_close_matches(term, known, 2, 0.84) if len(term) > 4 else []
+
+    def use(self, work: Callable[[Index], T]) -> T:
+        def fresh(index: Index) -> T:
+            if self.unread is None or index.is_empty():  # the second, if it was just rebuilt
+                self.unread = self._store.refresh(index, self.workspace, self._go_on)
+            return work(index)
+
+        return self._store.use(fresh)
+
+    def _live(self, paths: list[str]) -> dict[str, FileEntries]:
         for path in paths:
-            if path not in self._live:
-                self._live[path] = entries_of(self.workspace, path)
-        return [entry for path in paths for entry in self._live[path]]
+            if path not in self._read:
+                self._read[path] = read_entries(self.workspace, path)
+        return {path: self._read[path] for path in paths}
 
-    def _use_index(self, use: Callable[[Index], T], *, may_rebuild: bool = True) -> T:
+    def _is_there(self, path: str) -> bool:
+        """The watcher lags a little, and a file that has just been hidden must not show."""
         try:
-            with Index.open(self._file) as index:
-                if self.unread is None:
-                    self.unread = index.refresh(self.workspace, self._go_on)
-                return use(index)
-        except (sqlite3.Error, OSError) as error:
-            if not may_rebuild or getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
-                raise ToolError(f"The search index {self._file} cannot be used: {error}.") from None
-        for part in self._file.parent.glob(f"{self._file.name}*"):
-            part.unlink(missing_ok=True)
-        self.unread = None
-        return self._use_index(use, may_rebuild=False)
+            return self.workspace.exists(self.workspace.locate(path))
+        except ToolError:
+            return False

@@ -29,6 +29,11 @@ def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in _word_terms(word)]
 
 
+def plain_words(text: str) -> str:
+    """Without punctuation and with identifiers in parts, as a model of prose reads code best."""
+    return " ".join(" ".join(_PART.findall(word)) or word for word in words(text))
+
+
 def query_terms(text: str) -> list[str]:
     """Each once, in order, and without filler unless there is nothing else."""
     telling = [word for word in words(text) if word.lower() not in FILLER]

@@ -10,7 +10,7 @@ from deskmate.edits.layout import dedented, fitted, indent_of
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import fence_for, new_text, without_demonstration
 from deskmate.edits.text import Lines
-from deskmate_tools.search.chunks import PROSE
+from deskmate_tools.search.kinds import PROSE
 
 _WANTS_A_DEMONSTRATION = re.compile(r"print|log|example|test|call|usage", re.IGNORECASE)
 

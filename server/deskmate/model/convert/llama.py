@@ -16,17 +16,8 @@ from deskmate.model.convert.tokenizer import add_tokenizer
 _TENSORS_PER_BLOCK = 9
 
 
-def check_architecture(config: dict[str, Any]) -> None:
-    if (kind := config.get("model_type")) not in ("llama", "mistral"):
-        raise DeskmateError(
-            f"Only Llama-family checkpoints can be imported, and this one is `{kind}`. "
-            "Get a GGUF of it with `deskmate model pull`."
-        )
-
-
 def write_llama(checkpoint: Checkpoint, target: Path, report: Callable[[float], None]) -> None:
     config = checkpoint.config
-    check_architecture(config)
     writer = gguf.GGUFWriter(target, "llama")
     try:
         frequencies = _add_hyperparameters(writer, config)

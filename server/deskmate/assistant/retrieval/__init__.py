@@ -1,0 +1,1 @@
+"""Finds what a question needs before the model is called. Code decides, so it costs no tokens."""

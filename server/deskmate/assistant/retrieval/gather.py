@@ -1,0 +1,215 @@
+"""Takes the obvious first steps in code, so that the usual question costs one model call."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from deskmate.assistant import routing
+from deskmate.assistant.chat_tools import problems
+from deskmate.assistant.desk import Desk
+from deskmate.assistant.focus import file_named, open_focus
+from deskmate.assistant.retrieval.following import follow, points_elsewhere
+from deskmate.assistant.retrieval.followups import standalone
+from deskmate.assistant.retrieval.judging import Finding, Verdict, look_for
+from deskmate.assistant.targets import definitions_named
+from deskmate.assistant.turn import Focus
+from deskmate_tools.calculate import calculate
+from deskmate_tools.errors import ToolError
+from deskmate_tools.git import git_diff
+from deskmate_tools.project_map import project_map
+from deskmate_tools.search.excerpts import excerpts, passage
+from deskmate_tools.search.searcher import Results, Searcher
+from deskmate_tools.search.terms import terms
+from deskmate_tools.spans import Observation, Span
+from deskmate_tools.symbols import find_symbol, outline
+
+_LEAST_WORTH_SEARCHING = 150  # tokens
+_LINES_ABOVE_CURSOR = 15
+
+
+@dataclass(frozen=True)
+class Gathered:
+    context: str
+    """Empty for a general question."""
+    finding: Finding | None = None
+    """Where the answer has to come from a search alone."""
+
+
+def stand_alone(desk: Desk, text: str, question: str, answer: str) -> str:
+    searcher = desk.searcher
+    if not searcher or not question:
+        return text
+    return standalone(text, question, answer, lambda name: bool(searcher.defining(name)))
+
+
+class Gatherer:
+    def __init__(self, desk: Desk, tokens: int) -> None:
+        self._desk, self._left = desk, tokens
+        self._blocks: list[str] = []
+
+    async def gather(self) -> Gathered:
+        desk, text = self._desk, self._desk.question.text
+        if expression := routing.arithmetic_in(text):
+            with contextlib.suppress(ToolError):
+                result = Observation(f"{expression} = {calculate(expression)}")
+                self._take(result, "calculate", expression=expression)
+                return Gathered(result.text)
+        focus = desk.question.focus
+        if focus and focus.diagnostics and not focus.lines and routing.asks_for_problems(text):
+            await self._run("diagnostics", lambda: problems(desk))
+        elif focus and (focus.lines or routing.points_at_document(text)):
+            await self._add_focus(focus)
+        finding = None
+        if searcher := desk.searcher:
+            last = next(reversed(desk.recent.turns.values()), None)
+            if last and last.spans:
+                text = await asyncio.to_thread(stand_alone, desk, text, last.question, last.answer)
+            if not await self._add_asked_for(searcher, text):
+                await self._add_named_files(searcher)
+                await self._add_mentioned_definitions(searcher)
+                if self._left >= _LEAST_WORTH_SEARCHING:
+                    finding = await self._add_search(searcher, text)
+        return Gathered("\n\n".join(self._blocks), finding)
+
+    async def _add_asked_for(self, searcher: Searcher, text: str) -> bool:
+        """Runs the tool that the question all but names."""
+        workspace, budget = searcher.workspace, self._desk.budget(max(self._left, 50))
+        name = routing.asks_for_uses_of(text) or ""
+        is_defined = bool(name) and await asyncio.to_thread(
+            searcher.defining, name.rpartition(".")[2]
+        )
+        if routing.asks_for_overview(text):
+            await self._run("project_map", lambda: project_map(searcher, budget))
+        elif routing.asks_for_changes(text):
+            await self._run("git_diff", lambda: git_diff(workspace, budget, None))
+        elif is_defined:
+            await self._run("find_symbol", lambda: find_symbol(searcher, budget, name), name=name)
+        else:
+            return False
+        return True
+
+    async def _run(self, tool: str, work: Callable[[], Observation], **arguments: Any) -> None:
+        try:
+            observation = await asyncio.to_thread(work)
+        except ToolError as error:
+            observation = Observation(str(error), cut=str(error))
+        self._take(observation, tool, **arguments)
+
+    def _take(self, observation: Observation, tool: str | None = None, **arguments: Any) -> None:
+        transcript = self._desk.transcript
+        if tool:
+            transcript.own_step(tool, arguments)
+        transcript.observe(observation)
+        self._blocks.append(observation.text)
+        self._left -= self._desk.model.get_num_tokens(observation.text)
+
+    async def _add_focus(self, focus: Focus) -> None:
+        desk = self._desk
+        try:
+            document = await asyncio.to_thread(open_focus, focus, desk.workspace)
+        except ToolError as error:
+            desk.transcript.notice(str(error))
+            return
+        first = max((focus.cursor or 1) - _LINES_ABOVE_CURSOR, 1)
+        first, last = focus.lines or (first, len(document.lines))
+        # What the user selected is worth waiting for.
+        budget = desk.budget(self._left * (2 if focus.lines else 1))
+        shown = await asyncio.to_thread(passage, document.name, document.lines, first, last, budget)
+        problems = [d for d in focus.diagnostics if first <= d.line <= last][:5]
+        text = "\n".join([shown.text, *(f"Line {d.line}: {d.message[:300]}" for d in problems)])
+        self._take(Observation(text, shown.spans if document.in_workspace else (), shown.cut))
+
+    async def _add_named_files(self, searcher: Searcher) -> None:
+        workspace, text = searcher.workspace, self._desk.question.text
+        named = routing.paths_in(text)
+        named += [(name, None, None) for name in routing.mentions_in(text) if "." not in name[1:]]
+        for name, first, last in named[:3]:
+            try:
+                path = await asyncio.to_thread(file_named, workspace, name)
+                if path is None or self._left < _LEAST_WORTH_SEARCHING:
+                    continue
+                lines = await asyncio.to_thread(workspace.lines, path)
+            except ToolError as error:
+                self._desk.transcript.notice(str(error))
+                self._take(Observation(str(error)))
+                continue
+            budget = self._desk.budget(self._left)
+            start, end = first or 1, last or (first + 20 if first else len(lines))
+            shown = await asyncio.to_thread(passage, path, lines, start, end, budget)
+            if shown.cut and not first:
+                # Too long to show whole: the parts that match the question beat its first lines.
+                query = text.replace(name, "")
+                results = await asyncio.to_thread(searcher.search, query, within=path)
+                if routing.asks_for_outline(text):
+                    shown = await asyncio.to_thread(outline, workspace, budget, path)
+                    self._take(shown, "outline", path=path)
+                    continue
+                if any(hit.coverage > 0.3 for hit in results.hits):
+                    shown = await asyncio.to_thread(excerpts, searcher, budget, results)
+            self._take(shown, "read_file", path=path)
+
+    async def _add_mentioned_definitions(self, searcher: Searcher) -> None:
+        for name in routing.mentions_in(self._desk.question.text)[:3]:
+            for target in (await asyncio.to_thread(definitions_named, searcher, name))[:2]:
+                source, budget = target.source, self._desk.budget(max(self._left, 50))
+                shown = passage(source.name, source.lines, target.first, target.last, budget)
+                self._take(
+                    shown, "read_file", path=source.name, start=target.first, end=target.last
+                )
+
+    async def _add_search(self, searcher: Searcher, query: str) -> Finding | None:
+        desk, text = self._desk, self._desk.question.text
+        finding = await asyncio.to_thread(look_for, searcher, query)
+        results, is_whole = finding.results, searcher.workspace.listing.complete
+        if searcher.unread or not is_whole:
+            desk.transcript.notice(
+                "This workspace is large, and not all of it has been searched yet. "
+                "`deskmate index` reads the rest; a smaller folder is quicker."
+            )
+        last = next(reversed(desk.recent.turns.values()), None)
+        follows_on = last is not None and bool(last.spans) and routing.refers_back(text)
+        stands_alone = not (self._blocks or follows_on or routing.asks_for_edit(text))
+        if self._blocks or (last and follows_on and last.question.startswith("/")):
+            # With text already in hand, only the definitions that the question names add to it.
+            shown = {(s.path, n) for s in desk.transcript.spans for n, _ in s.numbered()}
+            hits = [h for h in results.hits if h.named and (h.path, h.chunk.head) not in shown]
+            results = replace(results, hits=hits)
+            if not hits:
+                return None
+        elif not routing.is_about_workspace(query, searcher.workspace.root.name, results.hits):
+            return None
+        elif routing.asks_where_defined(query):  # its uses would only mislead
+            results = replace(results, hits=[h for h in results.hits if h.named] or results.hits)
+        if stands_alone and finding.verdict == Verdict.ABSENT:
+            results = replace(results, hits=[])
+        for earlier in finding.queries[:-1]:
+            desk.transcript.own_step("search", {"query": earlier})
+        if not (points_elsewhere(query) and await self._add_followed(searcher, query, results)):
+            budget = desk.budget(self._left)
+            found = await asyncio.to_thread(excerpts, searcher, budget, results)
+            self._take(found, "search", query=finding.queries[-1])
+        return finding if stands_alone else None
+
+    async def _add_followed(self, searcher: Searcher, query: str, results: Results) -> bool:
+        """The definition that the question names, then the one that it leads to."""
+        start = next((hit for hit in results.hits if hit.named), None)
+        if start is None:
+            return False
+        budget = self._desk.budget(self._left // 2)
+        lines = await asyncio.to_thread(searcher.workspace.lines, start.path)
+        whole = Span.of(start.path, lines, start.chunk.line, start.chunk.end_line)
+        second = await asyncio.to_thread(follow, searcher, query, whole, results.weights, budget)
+        if second is None:
+            return False
+        name, definition = second
+        weights = results.weights | dict.fromkeys(
+            terms(name)[:1], 2 * max(results.weights.values())
+        )
+        first = replace(results, hits=[start], weights=weights)
+        self._take(
+            await asyncio.to_thread(excerpts, searcher, budget, first), "search", query=query
+        )
+        self._take(definition, "find_symbol", name=name)
+        return True

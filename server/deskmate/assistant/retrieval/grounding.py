@@ -1,0 +1,35 @@
+"""Tells an answer that rests on what was read from one that was made up."""
+
+import re
+
+from deskmate.assistant.retrieval.judging import Finding
+from deskmate_tools.search.query import identifiers
+
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w|\. )")
+
+
+def unsupported(answer: str, read: str) -> list[str]:
+    """The names and numbers in an answer's prose that are nowhere in what the model was given."""
+    prose = re.sub(r"```.*?(```|\Z)", "", answer, flags=re.DOTALL)
+    prose, read = (re.sub(r"(?<=\d)[,_](?=\d{3})", "", text) for text in (prose, read.lower()))
+    prose = re.sub(r"\b(e\.g|i\.e)\.", "", prose)
+    stated = {*identifiers(prose), *_NUMBER.findall(prose)}
+    return sorted(each for each in stated if each.lower() not in read)
+
+
+def not_found(finding: Finding) -> str:
+    lacks = ", ".join(f"`{word}`" for word in finding.missing[:4])
+    places = (
+        f"`{hit.path}:{hit.chunk.line}`" for hit in finding.results.hits[:3] if hit.coverage > 0.2
+    )
+    closest = ", ".join(places)
+    return " ".join(
+        filter(
+            None,
+            [
+                "I could not find that in this workspace.",
+                lacks and f"No file mentions {lacks}.",
+                closest and f"The closest places are {closest}.",
+            ],
+        )
+    )
