@@ -1,4 +1,4 @@
-"""Threads on disk, and the part of them that fits a prompt.
+"""Threads and facts on disk, and the part of them that fits a prompt.
 
 A workspace's memory is its own, and a stored turn survives a crash.
 """

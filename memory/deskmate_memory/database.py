@@ -6,15 +6,26 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from deskmate_memory.errors import NewerFormatError, StoreError
+
 _MIGRATIONS = (
     (
         """CREATE TABLE threads (
-            name TEXT PRIMARY KEY, title TEXT NOT NULL, turns INT NOT NULL, updated REAL NOT NULL,
-            kept_from INT NOT NULL, whole_from INT NOT NULL)""",
+            id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL,
+            turns INT NOT NULL, updated REAL NOT NULL, cut TEXT NOT NULL DEFAULT '{}',
+            summary TEXT NOT NULL DEFAULT '{}', erasures INT NOT NULL DEFAULT 0)""",
         """CREATE TABLE turns (
-            thread TEXT NOT NULL, number INT NOT NULL, created REAL NOT NULL, record TEXT NOT NULL,
-            key TEXT, PRIMARY KEY (thread, number))""",
+            id INTEGER PRIMARY KEY, thread INT NOT NULL, number INT NOT NULL, created REAL NOT NULL,
+            record TEXT NOT NULL, key TEXT, UNIQUE (thread, number))""",
         "CREATE INDEX turns_by_key ON turns (key)",
+        "CREATE VIRTUAL TABLE said USING fts5 (thread, words, tokenize = ascii)",
+        """CREATE TABLE vectors (
+            turn INTEGER PRIMARY KEY, thread INT NOT NULL, model TEXT NOT NULL, vector BLOB)""",
+        "CREATE INDEX vectors_by_thread ON vectors (model, thread)",
+        """CREATE TABLE facts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL, created REAL NOT NULL)""",
     ),
 )
 """The statements that lead to each format version, from 1. Append only."""
@@ -22,12 +33,24 @@ _MIGRATIONS = (
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class StoreError(Exception):
-    """The message is for the user."""
+@contextlib.contextmanager
+def transaction(file: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    with _connection(file) as database:
+        database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield database
+        database.execute("COMMIT")
+
+
+def overwrite_freed_space(file: Path) -> None:
+    """Deleted text lives on in the search index's old segments and in the log, until this."""
+    with _connection(file) as database:
+        database.execute("INSERT INTO said (said) VALUES ('rebuild')")
+        database.execute("VACUUM")
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 @contextlib.contextmanager
-def transaction(file: Path) -> Iterator[sqlite3.Connection]:
+def _connection(file: Path) -> Iterator[sqlite3.Connection]:
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not file.exists():
@@ -35,26 +58,35 @@ def transaction(file: Path) -> Iterator[sqlite3.Connection]:
         with contextlib.closing(
             sqlite3.connect(file, timeout=10, isolation_level=None)
         ) as database:
-            if _version(database) > len(_MIGRATIONS):
-                raise StoreError(f"{file} was written by a newer Deskmate. Upgrade to use it.")
-            # Two servers may both find a new file. One switching it to WAL is enough.
-            with contextlib.suppress(sqlite3.OperationalError):
-                database.execute("PRAGMA journal_mode = WAL")
+            if (version := _version(database)) > len(_MIGRATIONS):
+                raise NewerFormatError(f"{file} is from a newer Deskmate. Upgrade to use it.")
             database.execute("PRAGMA secure_delete = ON")
-            database.execute("BEGIN IMMEDIATE")
-            for version in range(_version(database), len(_MIGRATIONS)):
-                for statement in _MIGRATIONS[version]:
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {version + 1}")
+            if version < len(_MIGRATIONS):
+                _migrate(database)
             yield database
-            database.execute("COMMIT")
-    except (sqlite3.Error, OSError) as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+    except (sqlite3.Error, OSError, ValidationError) as error:
+        if isinstance(error, ValidationError) or _code(error) in _DAMAGED:
             raise StoreError(
                 f"This workspace's memory was damaged, and is set aside as {_set_aside(file)}. "
-                "Ask again to start a new one."
+                "A new one starts from here."
             ) from None
         raise StoreError(f"The memory in {file} cannot be used: {error}.") from None
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", None) or 0) & 0xFF
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    # Two servers may both find a new file. One switching it to WAL is enough.
+    with contextlib.suppress(sqlite3.OperationalError):
+        database.execute("PRAGMA journal_mode = WAL")
+    database.execute("BEGIN IMMEDIATE")
+    for version in range(_version(database), len(_MIGRATIONS)):
+        for statement in _MIGRATIONS[version]:
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {version + 1}")
+    database.execute("COMMIT")
 
 
 def _version(database: sqlite3.Connection) -> int:

@@ -1,18 +1,29 @@
 """Fits a thread's earlier turns into a token budget.
 
 Turns are replayed exactly as the model saw them, so that its cache still holds. When they outgrow
-the budget they are cut to half of it, so that the cache is lost rarely.
+the budget, what they read goes first, and then the oldest turns.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, trim_messages
 
-from deskmate_memory.records import Cut, StoredSpan, StoredStep, StoredTurn
+from deskmate_memory.records import Cut, StoredSpan, StoredStep, StoredTurn, Summary
 from deskmate_memory.threads import Recent
 
 CountMessages = Callable[[Sequence[BaseMessage]], int]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    name: Literal["auto", "buffer", "window", "summary"] = "auto"
+    window_turns: int = 6
+
+    @property
+    def summarizes(self) -> bool:
+        return self.name in ("auto", "summary")
 
 
 @dataclass(frozen=True)
@@ -24,33 +35,51 @@ class History:
 
 
 def fit_history(
-    recent: Recent, budget: int, count: CountMessages, version_of: Callable[[str], str]
+    recent: Recent,
+    strategy: Strategy,
+    budget: int,
+    count: CountMessages,
+    version_of: Callable[[str], str],
 ) -> History:
-    turns, cut = recent.turns, recent.cut
+    """The summary has a budget of its own, and is in the result's cut."""
+    turns, kept_from, whole_from = recent.turns, recent.cut.kept_from, recent.cut.whole_from
+    numbers = list(turns)
+    if strategy.name == "window" and numbers:
+        kept_from = numbers[-strategy.window_turns :][0]
+    elif strategy.name == "summary" and numbers:
+        kept_from = max(kept_from, min(recent.summary.end, numbers[-1]))
     now = {path: version_of(path) for path in {p for t in turns.values() for p in t.versions}}
     changed = {n: [p for p, was in t.versions.items() if now[p] != was] for n, t in turns.items()}
 
-    def replay(cut: Cut) -> list[BaseMessage]:
+    def replay() -> list[BaseMessage]:
         messages = []
         for number, turn in turns.items():
-            if number >= cut.kept_from:
-                whole = number >= cut.whole_from and not changed[number]
+            if number >= kept_from:
+                whole = number >= whole_from and not changed[number]
                 messages += _whole(turn) if whole else _brief(turn, changed[number])
         return messages
 
-    if turns and count(replay(cut)) > budget:
-        end = max(turns) + 1
-        brief = replay(Cut(kept_from=cut.kept_from, whole_from=end))
-        # The last turn is what a follow-up refers to, so it may take more than half.
-        room = min(max(budget // 2, count(brief[-2:])), budget)
+    if count(messages := replay()) > budget and numbers:
+        whole_from = numbers[-1] + 1
+        brief = replay()
+        # Cutting to half leaves room for many turns before the cache is lost again. The last turn
+        # is what a follow-up refers to, so it may take more.
+        room = min(max(budget // 2, count(brief[-2:])), budget) if strategy.summarizes else budget
         kept = trim_messages(brief, max_tokens=room, token_counter=count, start_on="human")
-        cut = Cut(kept_from=end - len(kept) // 2, whole_from=end)
-    numbers = [number for number in turns if number >= cut.kept_from]
+        if len(kept) < len(brief):
+            kept_from = numbers[-len(kept) // 2] if kept else whole_from
+        messages = replay()
+    summary = _summary_to_use(recent, kept_from) if strategy.summarizes else Summary()
     return History(
-        replay(cut),
-        cut,
-        [span for number in numbers for span in turns[number].spans],
+        messages,
+        Cut(kept_from=kept_from, whole_from=whole_from, summary=summary),
+        [span for number in numbers if number >= kept_from for span in turns[number].spans],
     )
+
+
+def _summary_to_use(recent: Recent, kept_from: int) -> Summary:
+    """One that was written ahead waits for the cut, since it changes the start of the prompt."""
+    return recent.summary if recent.cut.summary.end < kept_from else recent.cut.summary
 
 
 def step_messages(steps: Sequence[StoredStep]) -> list[BaseMessage]:
@@ -73,9 +102,13 @@ def _whole(turn: StoredTurn) -> list[BaseMessage]:
 
 
 def _brief(turn: StoredTurn, changed: list[str]) -> list[BaseMessage]:
+    read = ", ".join(list(dict.fromkeys(span.path for span in turn.spans))[:3])
     names = ", ".join("the list of files" if name == "." else name for name in changed)
     note = f"\n(Out of date: {names} changed after this.)" if changed else ""
-    return [HumanMessage(turn.question), AIMessage((turn.answer or "…") + _outcome(turn) + note)]
+    return [
+        HumanMessage(f"(Read: {read})\n{turn.question}" if read else turn.question),
+        AIMessage((turn.answer or "…") + _outcome(turn) + note),
+    ]
 
 
 def _outcome(turn: StoredTurn) -> str:

@@ -52,6 +52,18 @@ class StoredTurn(BaseModel, frozen=True):
     """Of each file that was read. `.` stands for the list of files."""
     notices: tuple[str, ...] = ()
     proposal: StoredProposal | None = None
+    tokens: dict[str, int] = {}
+    """How its last prompt divided the window."""
+    recalled_from: tuple[int, ...] = ()
+    """The threads that it quotes."""
+    aside: bool = False
+    """Shown in its thread, but never to the model."""
+
+
+class Summary(BaseModel, frozen=True):
+    text: str = ""
+    end: int = 0
+    """It stands for the turns before this one."""
 
 
 class Cut(BaseModel, frozen=True):
@@ -60,6 +72,8 @@ class Cut(BaseModel, frozen=True):
     kept_from: int = 0
     whole_from: int = 0
     """Earlier turns are down to their question and answer."""
+    summary: Summary = Summary()
+    """The one that the prompt holds."""
 
 
 class ThreadSummary(BaseModel, frozen=True):

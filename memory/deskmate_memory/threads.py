@@ -2,26 +2,38 @@
 
 import hashlib
 import secrets
+import sqlite3
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from deskmate_memory.database import transaction
-from deskmate_memory.records import Cut, StoredTurn, ThreadSummary
+from deskmate_memory.errors import StoreError
+from deskmate_memory.records import Cut, StoredTurn, Summary, ThreadSummary
+from deskmate_memory.words import telling
 
 
 @dataclass(frozen=True)
 class Recent:
-    """A thread from its cut onwards, by turn number."""
+    """The end of a thread, by turn number: from its cut on, or as far back as could be of use."""
 
-    turns: dict[int, StoredTurn]
-    cut: Cut
+    turns: dict[int, StoredTurn] = field(default_factory=dict)
+    cut: Cut = field(default_factory=Cut)
+    summary: Summary = field(default_factory=Summary)
+    """The latest, which the prompt may not have taken up yet."""
+    erasures: int = 0
+    """Counts what was forgotten, so that work from before can be told from work after."""
+
+    @property
+    def last(self) -> StoredTurn | None:
+        return next(reversed(self.turns.values()), None)
 
 
 class Threads:
     def __init__(self, folder: Path, workspace: Path | None) -> None:
-        key = hashlib.sha256(bytes(workspace.resolve())).hexdigest()[:16] if workspace else "none"
-        self.file = folder / f"{key}.sqlite"
+        path = bytes(workspace.resolve()) if workspace else b""
+        self.key = hashlib.sha256(path).hexdigest()[:16]
+        self.file = folder / f"{self.key}.sqlite"
 
     @staticmethod
     def new_name() -> str:
@@ -35,60 +47,98 @@ class Threads:
             ).fetchall()
         return [ThreadSummary(name=r[0], title=r[1], turns=r[2], updated=r[3]) for r in rows]
 
-    def turns(self, thread: str, first: int = 0) -> dict[int, StoredTurn]:
+    def turns(self, thread: str, first: int = 0, end: int = 2**62) -> dict[int, StoredTurn]:
         with transaction(self.file) as database:
             rows = database.execute(
-                "SELECT number, record FROM turns WHERE thread = ? AND number >= ? ORDER BY number",
-                [thread, first],
-            ).fetchall()
-        return {number: StoredTurn.model_validate_json(record) for number, record in rows}
+                """SELECT number, record FROM turns JOIN threads ON thread = threads.id
+                   WHERE name = ? AND number >= ? AND number < ? ORDER BY number""",
+                [thread, first, end],
+            )
+            return {number: StoredTurn.model_validate_json(record) for number, record in rows}
 
-    def recent(self, thread: str) -> Recent:
+    def recent(self, thread: str, characters: int = 2**62) -> Recent:
+        """Stops going back when the questions and answers have that many characters."""
         with transaction(self.file) as database:
-            row = database.execute(
-                "SELECT kept_from, whole_from FROM threads WHERE name = ?", [thread]
-            ).fetchone()
-        cut = Cut(kept_from=row[0], whole_from=row[1]) if row else Cut()
-        return Recent(self.turns(thread, cut.kept_from), cut)
+            query = "SELECT id, cut, summary, erasures FROM threads WHERE name = ?"
+            if not (row := database.execute(query, [thread]).fetchone()):
+                return Recent()
+            cut, turns = Cut.model_validate_json(row[1]), []
+            query = "SELECT number, record FROM turns WHERE thread = ? AND number >= ?"
+            for number, record in database.execute(
+                f"{query} ORDER BY number DESC", [row[0], cut.kept_from]
+            ):
+                if characters < 0:
+                    cut = cut.model_copy(update={"kept_from": number + 1})
+                    break
+                if not (turn := StoredTurn.model_validate_json(record)).aside:
+                    turns.append((number, turn))
+                    characters -= len(turn.question) + len(turn.answer) + 40
+            return Recent(dict(reversed(turns)), cut, Summary.model_validate_json(row[2]), row[3])
 
     def find(self, key: str) -> StoredTurn | None:
         with transaction(self.file) as database:
             row = database.execute("SELECT record FROM turns WHERE key = ?", [key]).fetchone()
-        return StoredTurn.model_validate_json(row[0]) if row else None
+            return StoredTurn.model_validate_json(row[0]) if row else None
 
     def record_outcome(self, proposal: str, outcome: str) -> None:
-        with transaction(self.file) as database:
+        with transaction(self.file, write=True) as database:
             database.execute(
                 "UPDATE turns SET record = json_set(record, '$.proposal.outcome', ?) WHERE key = ?",
                 [outcome, proposal],
             )
 
     def append(
-        self, thread: str, turn: StoredTurn, cut: Cut | None = None, key: str | None = None
+        self,
+        thread: str,
+        turn: StoredTurn,
+        cut: Cut | None = None,
+        key: str | None = None,
+        erasures: int = 0,
     ) -> None:
         """Makes the thread if it is new. Without a cut, the thread keeps the one it has.
 
         A turn can be found again by its key, which for a turn with a proposal is that one's id.
         """
         now, title = time.time(), " ".join(turn.question.split())[:80]
-        with transaction(self.file) as database:
-            [(count,)] = database.execute(
-                """INSERT INTO threads VALUES (?, ?, 1, ?, 0, 0) ON CONFLICT DO UPDATE
-                   SET turns = turns + 1, updated = excluded.updated RETURNING turns""",
+        with transaction(self.file, write=True) as database:
+            [(owner, count)] = database.execute(
+                """INSERT INTO threads (name, title, turns, updated) VALUES (?, ?, 1, ?)
+                   ON CONFLICT DO UPDATE SET turns = turns + 1, updated = excluded.updated
+                   RETURNING id, turns""",
                 [thread, title, now],
             )
-            database.execute(
-                "INSERT INTO turns VALUES (?, ?, ?, ?, ?)",
-                [
-                    thread,
-                    count - 1,
-                    now,
-                    turn.model_dump_json(),
-                    turn.proposal.id if turn.proposal else key,
-                ],
+            key = turn.proposal.id if turn.proposal else key
+            [(row,)] = database.execute(
+                "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+                [owner, count - 1, now, turn.model_dump_json(), key],
             )
+            index_turn(database, row, owner, turn)
             if cut:
                 database.execute(
-                    "UPDATE threads SET kept_from = ?, whole_from = ? WHERE name = ?",
-                    [cut.kept_from, cut.whole_from, thread],
+                    "UPDATE threads SET cut = ? WHERE id = ? AND erasures = ?",
+                    [cut.model_dump_json(), owner, erasures],
                 )
+
+    def keep_summary(self, thread: str, summary: Summary, erasures: int) -> None:
+        with transaction(self.file, write=True) as database:
+            database.execute(
+                "UPDATE threads SET summary = ? WHERE name = ? AND erasures = ? AND turns >= ?",
+                [summary.model_dump_json(), thread, erasures, summary.end],
+            )
+
+    def rename(self, thread: str, name: str) -> None:
+        with transaction(self.file, write=True) as database:
+            taken = database.execute("SELECT 1 FROM threads WHERE name = ?", [name]).fetchone()
+            if taken and name != thread:
+                raise StoreError(f"There is a thread `{name}` already. Choose another name.")
+            database.execute(
+                "UPDATE threads SET name = ?1, title = ?1 WHERE name = ?2", [name, thread]
+            )
+
+
+def index_turn(database: sqlite3.Connection, row: int, thread: int, turn: StoredTurn) -> None:
+    if not turn.aside:
+        said = " ".join(telling(f"{turn.question[:20_000]}\n{turn.answer}"))
+        database.execute(
+            "INSERT INTO said (rowid, thread, words) VALUES (?, ?, ?)", [row, f"t{thread}", said]
+        )

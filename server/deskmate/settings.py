@@ -4,7 +4,7 @@ import difflib
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import tomlkit
@@ -37,6 +37,10 @@ class Settings(BaseSettings):
     max_steps: int = Field(6, ge=1)
     max_seconds: float = Field(180, gt=0)
     context_tokens: int | None = Field(None, ge=100)
+
+    memory: Literal["auto", "buffer", "window", "summary"] = "auto"
+    memory_turns: int = Field(6, ge=1)
+    keep_days: float | None = Field(None, gt=0)
 
     embeddings: bool = True
     embedding_model: str | None = None

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deskmate_memory.database import StoreError
-from deskmate_memory.history import fit_history
+from deskmate_memory.errors import StoreError
+from deskmate_memory.history import Strategy, fit_history
 from deskmate_memory.records import Cut, StoredSpan, StoredStep, StoredTurn
 from deskmate_memory.threads import Recent, Threads
 
@@ -83,7 +83,7 @@ def test_history_fits_and_holds_whole_turns(sizes, budget):
         )
         for number, (q, o, a) in enumerate(sizes)
     }
-    history = fit_history(Recent(turns, Cut()), budget, size, str)
+    history = fit_history(Recent(turns, Cut()), Strategy(), budget, size, str)
     shape = "".join(message.type[0] for message in history.messages).replace("at", "")
     assert size(history.messages) <= budget
     assert shape == "ha" * (len(turns) - history.cut.kept_from)
@@ -92,7 +92,7 @@ def test_history_fits_and_holds_whole_turns(sizes, budget):
 def test_a_long_thread_is_trimmed_rarely(threads):
     before, rewrites = [], 0
     for _ in range(40):
-        history = fit_history(threads.recent("t"), 600, size, str)
+        history = fit_history(threads.recent("t"), Strategy(), 600, size, str)
         rewrites += history.messages[: len(before)] != before
         before = history.messages
         threads.append("t", SAMPLE, history.cut)

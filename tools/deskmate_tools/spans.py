@@ -53,6 +53,14 @@ class Budget:
     tokens: int
     count: CountTokens
 
+    def start_of(self, text: str) -> str:
+        """As much of the text as fits, in whole lines where it has several."""
+        text = text[: self.tokens * 20]
+        while (size := self.count(text)) > self.tokens:
+            text = text[: len(text) * self.tokens // size]
+            text = text.rpartition("\n")[0] or text
+        return text
+
     def fitting(self, lines: Sequence[str]) -> int:
         """How many of the first lines fit. At least one, so that a reader always gets ahead."""
         spent = 0

@@ -14,6 +14,7 @@ from deskmate_tools.workspace import NEVER_SEARCHED, Listing, Workspace
 _RULES = (".gitignore", ".ignore", IGNORE_FILE)
 # Linux needs a watch for each folder, ignored ones too if it is left to find them.
 _BY_FOLDER = sys.platform == "linux"
+_FEW = 50  # with more files coming and going, one walk over all is quicker
 
 
 class Watcher:
@@ -57,7 +58,7 @@ class Watcher:
             self._warn(f"{view.root} cannot be watched ({cause}), so each search checks its files.")
 
     def _watch(self, root: Path, watched: Listing) -> Listing:
-        """Until files come or go. Returns the listing to watch next."""
+        """Until the folders change. Returns the listing to watch next."""
         folders = [root, *(root / name for name in watched.folders if _BY_FOLDER)]
         known: set[str] | None = None
         batches = watchfiles.watch(
@@ -80,8 +81,14 @@ class Watcher:
                     known, inside = set(listing.paths), {"", *listing.folders}
                     self._publish(listing)
                 touched = _relative(root, events)
-                if any(_changes_listing(root, n, kind, known, inside) for kind, n in touched):
-                    break
+                if moved := {n for k, n in touched if _changes_listing(root, n, k, known, inside)}:
+                    if len(moved) > _FEW or any(name.endswith(_RULES) for name in moved):
+                        break
+                    listing = self._view().relisted(listing, moved)
+                    self._publish(listing)
+                    if listing.folders != watched.folders or not listing.complete:
+                        return listing
+                    known = set(listing.paths)
                 if changed := known.intersection(name for _, name in touched):
                     with self._lock:
                         if self._suspects is not None:

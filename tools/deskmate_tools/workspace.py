@@ -9,7 +9,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -176,12 +176,31 @@ class Workspace:
         ]
         return replace(disk, paths=sorted({*disk.paths, *new})) if new else disk
 
+    def relisted(self, listing: Listing, names: Collection[str]) -> Listing:
+        """The listing after another look at these files and folders, and at no others."""
+        below = tuple(f"{name}/" for name in names)
+        above = {str(parent) for name in names for parent in PurePosixPath(name).parents}
+        found = list(
+            self._walk(
+                time.monotonic() + _WALK_SECONDS,
+                lambda name: name in above or f"{name}/".startswith(below),
+            )
+        )
+        files, folders = (
+            sorted(
+                {name for name in old if not f"{name}/".startswith(below)}
+                | {name for name, is_folder in found if is_folder == kind}
+            )
+            for old, kind in ((listing.paths, False), (listing.folders, True))
+        )
+        return Listing(files, folders, len(files) + len(folders) < MAX_FILES)
+
     @cached_property
     def _is_home(self) -> bool:
         """There, dot-files are other programs' settings, histories and tokens."""
         return self.root == Path.home().resolve()
 
-    def _walk(self, deadline: float) -> Iterator[tuple[str, bool]]:
+    def _walk(self, deadline: float, wanted: Callable[[str], bool] = bool) -> Iterator[tuple[str, bool]]:
         """Each file and folder, and whether it is a folder."""
         prefix = len(str(self.root / "-")) - 1
         faults: list[ToolError] = []
@@ -193,6 +212,7 @@ class Workspace:
             name = relative(path)
             if (
                 path.name in NEVER_SEARCHED
+                or not wanted(name)
                 or _UNSHOWABLE.search(name)
                 or time.monotonic() > deadline
             ):

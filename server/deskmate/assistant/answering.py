@@ -15,6 +15,7 @@ from deskmate.assistant.edit_tool import EDIT_TOOL, EditRecorder
 from deskmate.assistant.editing import TRIES, give_up, offer
 from deskmate.assistant.language import language_hint
 from deskmate.assistant.loop import Loop
+from deskmate.assistant.memory.recalling import Remembered, remember_for
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt
 from deskmate.assistant.retrieval.followups import parts_of
@@ -22,6 +23,8 @@ from deskmate.assistant.retrieval.gather import Gathered, Gatherer, stand_alone
 from deskmate.assistant.retrieval.grounding import not_found, unsupported
 from deskmate.assistant.retrieval.judging import Verdict
 from deskmate.assistant.turn import Ending
+from deskmate_memory.errors import StoreError
+from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation, Span
 from deskmate_tools.toolbox import Toolbox
 
@@ -37,7 +40,7 @@ async def answer_question(desk: Desk) -> Outcome:
 async def _answer_parts(desk: Desk, parts: list[str]) -> Outcome:
     """Each finding is already an answer, so joining them takes no model."""
     transcript, findings, citations = desk.transcript, list[str](), []
-    last = next(reversed(desk.recent.turns.values()), None)
+    last = desk.recent.last
     before = (last.question, last.answer) if last else ("", "")
     for part in parts:
         question = await asyncio.to_thread(stand_alone, desk, part, *before)
@@ -116,10 +119,18 @@ async def _prepare(desk: Desk, conversation: Conversation) -> Gathered:
     if routing.is_small_talk(text):
         transcript.prompt = prompt("small_talk", text=asked)
         return Gathered("")
-    gathered = await Gatherer(desk, min(desk.shares.context, room * 2 // 5)).gather()
-    if gathered.context:
+    tokens, remembered = min(desk.shares.context, room * 2 // 5), Remembered()
+    if not routing.asks_for_edit(text) or desk.facts:
+        kept_from = await asyncio.to_thread(conversation.kept_from, tokens + desk.shares.recalled)
+        with desk.transcript.surviving(StoreError):
+            remembered = await asyncio.to_thread(remember_for, desk, kept_from)
+    transcript.recalled, gathered = remembered.text, Gathered("")
+    with desk.transcript.surviving(ToolError):  # such as an index that a full disk has no room for
+        gathered = await Gatherer(desk, tokens, is_told=remembered.is_told).gather()
+    if context := "\n\n".join(filter(None, [gathered.context, remembered.text])):
         kind = "request" if routing.asks_for_edit(text) else "question"
-        transcript.prompt = prompt(kind, context=gathered.context, question=asked)
+        kind = kind if gathered.context else "with_memory"
+        transcript.prompt = prompt(kind, context=context, question=asked)
     return gathered
 
 

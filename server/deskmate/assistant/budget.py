@@ -11,7 +11,8 @@ from deskmate.settings import Settings
 
 _SECONDS_FOR_CONTEXT = 8
 _LEAST_CONTEXT, _MOST_CONTEXT, _UNMEASURED_CONTEXT = 600, 4000, 2000
-_CONTEXTS_OF_HISTORY = 5
+_CONTEXTS_OF_HISTORY = 7
+_INSTRUCTIONS = 250
 _TOKENS_PER_MESSAGE = 8
 
 
@@ -24,11 +25,16 @@ class Shares:
     context: int
     """For what is gathered before the first call, and again for each observation."""
     history: int
+    notes: int
+    """For the workspace's own instructions."""
+    facts: int
+    summary: int
+    recalled: int
 
     @property
-    def notes(self) -> int:
-        """For the workspace's own instructions."""
-        return min(self.context, self.prompt // 6)
+    def usual_history(self) -> int:
+        """What earlier turns are left with beside a question and its context."""
+        return min(self.history, self.prompt - self.context - self.summary - _INSTRUCTIONS)
 
     @classmethod
     def of(cls, model: ChatModel, settings: Settings) -> Self:
@@ -40,7 +46,17 @@ class Shares:
             affordable = int(model.prompt_speed * _SECONDS_FOR_CONTEXT) // 300 * 300
         context = settings.context_tokens or min(max(affordable, _LEAST_CONTEXT), _MOST_CONTEXT)
         context = min(context, model.window // 3)
-        return cls(model.window - reply, reply, context, context * _CONTEXTS_OF_HISTORY)
+        prompt = model.window - reply
+        return cls(
+            prompt,
+            reply,
+            context,
+            history=context * _CONTEXTS_OF_HISTORY,
+            notes=min(context, prompt // 6),
+            facts=min(context, prompt // 8),
+            summary=min(prompt // 10, 250),
+            recalled=min(context, prompt // 6),
+        )
 
 
 def count_messages(model: ChatModel, messages: Sequence[BaseMessage]) -> int:

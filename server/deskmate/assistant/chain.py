@@ -52,7 +52,9 @@ class Chain:
         room = self.room(variables, examples=examples)
         if room <= 0:
             raise PromptTooLongError("The text does not fit the model's window. Select less.")
-        model = self._desk.model.bind(**{**options, "max_tokens": min(options["max_tokens"], room)})
+        window, options["max_tokens"] = self._desk.model.window, min(options["max_tokens"], room)
+        self._desk.transcript.account({"The action": window - room}, options["max_tokens"], window)
+        model = self._desk.model.bind(**options)
         prompt = RunnableLambda[Variables, list[BaseMessage]](
             lambda given: self.messages(given, examples=examples), name=self._action.name
         )

@@ -38,7 +38,7 @@ _OBJECT = re.compile(r"^\W*(?!add|use)\w+ `?([\w.]*\w)", re.IGNORECASE)
 
 async def edit_from_chat(desk: Desk) -> Outcome | None:
     text = desk.question.text
-    last = next(reversed(desk.recent.turns.values()), None)
+    last = desk.recent.last
     if last and last.proposal and last.proposal.rewrites and routing.refines(text):
         earlier, text = last.proposal.rewrites[0], routing.refinement_in(text)
         other = await asyncio.to_thread(_named, desk, _PLACE.findall(text))

@@ -6,6 +6,7 @@ from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.focus import open_focus
+from deskmate.assistant.memory.recalling import recall_elsewhere
 from deskmate_tools.spans import Observation, Span, shorten
 from deskmate_tools.toolbox import calculate, workspace_tools
 
@@ -28,9 +29,14 @@ def reading_tools(
         assert look_into is not None
         return await look_into(question)
 
+    @tool
+    def recall(query: str) -> Observation:
+        """Find what was said in this workspace's other threads."""
+        return recall_elsewhere(desk, query)
+
     tools = [calculate]
     if desk.searcher:
-        tools = [*workspace_tools(desk.searcher, desk.budget()), calculate, diagnostics]
+        tools = [*workspace_tools(desk.searcher, desk.budget()), calculate, diagnostics, recall]
         tools += [investigate] if look_into else []
     return [each for each in tools if desk.model.knows_tools or each.name in _FOR_UNTRAINED]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from deskmate.assistant.actions import commands
+from deskmate.assistant.dispatch import descriptions
 from deskmate.assistant.turn import Wire
 from deskmate_tools.search.searcher import Searcher
 
@@ -18,8 +18,8 @@ class Completion(Wire):
 def complete(typed: str, searcher: Searcher | None) -> list[Completion]:
     if re.fullmatch(r"/[\w-]*", typed):
         return [
-            Completion(text=f"/{name}", detail=action.description)
-            for name, action in commands().items()
+            Completion(text=f"/{name}", detail=description)
+            for name, description in descriptions().items()
             if name.startswith(typed[1:])
         ]
     mention = re.search(r"(?<!\S)@(\S*)\Z", typed[-300:])

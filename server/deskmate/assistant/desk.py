@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -14,7 +14,9 @@ from deskmate.assistant.transcript import Transcript
 from deskmate.assistant.turn import Question
 from deskmate.model.chat import ChatModel
 from deskmate.settings import Settings
-from deskmate_memory.records import Cut
+from deskmate_memory.facts import Fact
+from deskmate_memory.history import Strategy
+from deskmate_memory.recall import Recall
 from deskmate_memory.threads import Recent, Threads
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Budget, Span
@@ -31,7 +33,13 @@ class Desk:
     """None when no folder is open."""
     threads: Threads
     recent: Recent
+    facts: Sequence[Fact]
+    recall: Recall
     transcript: Transcript
+
+    @property
+    def strategy(self) -> Strategy:
+        return Strategy(self.settings.memory, self.settings.memory_turns)
 
     @property
     def workspace(self) -> Workspace | None:
@@ -45,7 +53,7 @@ class Desk:
         whole = self.transcript
         transcript = Transcript(whole.thread, text, whole.listener, whole)
         question = replace(self.question, text=text)
-        return replace(self, question=question, recent=Recent({}, Cut()), transcript=transcript)
+        return replace(self, question=question, recent=Recent(), transcript=transcript)
 
     def is_current(self, span: Span) -> bool:
         return self.workspace is not None and self.workspace.is_current(span)

@@ -15,6 +15,7 @@ from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target, find_target
 from deskmate.assistant.turn import Citation, Ending
 from deskmate.errors import PromptTooLongError, UsageError
+from deskmate_memory.errors import StoreError
 from deskmate_tools.git import condensed, staged_diffs
 from deskmate_tools.search.excerpts import definition_of
 from deskmate_tools.spans import Observation, shorten
@@ -53,7 +54,10 @@ async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
         Citation(path=s.path, line=s.line, end_line=s.end_line) for s in desk.transcript.spans
     ]
     key = chain.key(variables)
-    if earlier := await asyncio.to_thread(desk.threads.find, key):
+    earlier = None
+    with desk.transcript.surviving(StoreError):
+        earlier = await asyncio.to_thread(desk.threads.find, key)
+    if earlier:
         desk.transcript.prompt = earlier.prompt
         desk.transcript.say(earlier.answer)
         for notice in earlier.notices:

@@ -1,4 +1,4 @@
-"""The system prompt: our own words, then the workspace's AGENTS.md."""
+"""The system prompt: our own words, the workspace's AGENTS.md, and the user's facts."""
 
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.prompts import prompt
@@ -7,25 +7,30 @@ from deskmate_tools.errors import ToolError
 _FILE = "AGENTS.md"
 
 
-def instructions(desk: Desk) -> str:
-    notes = workspace_notes(desk)
-    return f"{prompt('system')}\n\n{notes}".strip()
-
-
 def workspace_notes(desk: Desk) -> str:
     workspace = desk.workspace
     if workspace is None or not (workspace.root / _FILE).exists():
         return ""
     try:
-        lines = [line.rstrip() for line in workspace.lines(_FILE) if line.strip()]
+        text = "\n".join(line.rstrip() for line in workspace.lines(_FILE) if line.strip())
     except ToolError as error:
         desk.transcript.notice(str(error))
         return ""
-    room = desk.shares.notes
-    count = desk.budget(room).fitting(lines[:room])
-    if desk.model.get_num_tokens("".join(lines[:1])) > room:
-        count = 0
-    if count < len(lines):
-        desk.transcript.notice(f"{_FILE} is long: only its first {room} tokens were used.")
-    text = "\n".join(lines[:count]) or "".join(lines[:1])[:room]
-    return prompt("notes", notes=text) if text else ""
+    shown = desk.budget(desk.shares.notes).start_of(text)
+    if shown != text:
+        desk.transcript.notice(f"{_FILE} is long: its first {desk.shares.notes} tokens were used.")
+    return shown and prompt("notes", notes=shown)
+
+
+def fact_list(desk: Desk) -> str:
+    """The newest that fit. An older one still comes back when a question has its words."""
+    rows, room = list[str](), desk.shares.facts
+    for fact in reversed(desk.facts):
+        if (size := desk.model.get_num_tokens(fact.text) + 2) <= room:
+            rows.insert(0, f"- {fact.text}")
+            room -= size
+    if left_out := len(desk.facts) - len(rows):
+        desk.transcript.notice(
+            f"Facts left out of the prompt unless they are asked about: {left_out}."
+        )
+    return prompt("facts", facts="\n".join(rows)) if rows else ""

@@ -15,4 +15,6 @@ class Outcome:
     key: str | None = None
     """Under which the answer may be given again."""
     proposal: Proposal | None = None
+    aside: bool = False
+    """It is no part of later prompts."""
     rewrites: tuple[StoredRewrite, ...] = ()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from deskmate.assistant.turn import Hunk, ProposalView, ProposedFile
 from deskmate.edits.proposal import Proposal
-from deskmate_memory.database import StoreError
+from deskmate_memory.errors import StoreError
 from deskmate_memory.threads import Threads
 
 Resolution = Literal["applied", "declined", "stale", "failed"]

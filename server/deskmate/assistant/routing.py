@@ -42,6 +42,11 @@ _SOFTWARE = re.compile(
     r"|scheduler|service|handler|api|url|code|test|stored|returned|raised|called|sent)(e?s)?\b",
     re.IGNORECASE,
 )
+_ASKS = re.compile(r"\W*(what|which|where|who|when|how|why|is|are|does|do|find|show)\b", re.I)
+_TELLS = re.compile(
+    r"\W*(i|we|my|our|note|fyi|for the record|by the way|from now on|actually|the .{1,60} is)\b",
+    re.I,
+)
 _NAME = r"`?(?:the )?`?([\w.]*\w)(?:\(\))?`?(?: function| method| class)?"
 _USES = re.compile(
     rf"\b(?:(?:who|what|which \w+) (?:calls?|uses?)|(?:callers?|usages?|uses) of|references to)"
@@ -100,6 +105,15 @@ def is_about_workspace(text: str, project: str, hits: list[Hit]) -> bool:
     names_code = re.search(r"(?<![\w.])[^\W_]+_\w+(?![\w.]*\.\w)", text)
     is_close = any(h.coverage >= _ENOUGH_COVERAGE or h.similarity >= _CLOSE for h in hits)
     return not is_general(text) and bool(is_close or names_code or _SOFTWARE.search(text[:500]))
+
+
+def is_question(text: str) -> bool:
+    return bool(text.endswith("?") or _ASKS.match(text)) and not asks_for_edit(text)
+
+
+def is_statement(text: str) -> bool:
+    """The user tells something short, and asks nothing."""
+    return len(text) < 300 and _TELLS.match(text) is not None and "?" not in text
 
 
 def is_general(text: str) -> bool:

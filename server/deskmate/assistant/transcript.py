@@ -1,6 +1,8 @@
 """Everything that has happened in a turn so far. It tells the listener, and makes the records."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -28,6 +30,9 @@ class Transcript:
         self.spans: list[Span] = []
         self.versions: dict[str, str] = {}
         self.notices: list[str] = []
+        self.recalled = ""
+        self.recalled_from: set[int] = whole.recalled_from if whole else set()
+        self._tokens: dict[str, int] = {}
         self.tokens_per_second: float | None = None
         self._prompt_tokens = self._cached_tokens = self._output_tokens = 0
         self._started = time.monotonic()
@@ -50,6 +55,14 @@ class Transcript:
         elif message not in self.notices:
             self.notices.append(message)
             self.listener.notice(message)
+
+    @contextlib.contextmanager
+    def surviving(self, *faults: type[Exception]) -> Iterator[None]:
+        """The turn goes on without what failed, and the user is told."""
+        try:
+            yield
+        except faults as error:
+            self.notice(str(error))
 
     def progress(self, message: str, fraction: float | None) -> None:
         self.listener.progress(message, fraction)
@@ -89,6 +102,11 @@ class Transcript:
             if seconds_generating and usage["output_tokens"] > 4:
                 self.tokens_per_second = round(usage["output_tokens"] / seconds_generating, 1)
 
+    def account(self, prompt: dict[str, int], reply: int, window: int) -> None:
+        """How the latest prompt divides the window."""
+        free = window - reply - sum(prompt.values())
+        (self._whole or self)._tokens = {**prompt, "Kept for the reply": reply, "Free": free}
+
     def stored(self, outcome: Outcome) -> StoredTurn:
         proposal = outcome.proposal
         return StoredTurn(
@@ -97,6 +115,9 @@ class Transcript:
             answer=self.answer,
             ending=outcome.ending,
             versions=self.versions,
+            tokens=self._tokens,
+            recalled_from=tuple(self.recalled_from),
+            aside=outcome.aside,
             notices=tuple(self.notices),
             proposal=proposal
             and StoredProposal(id=proposal.id, diff=proposal.diff(), rewrites=outcome.rewrites),

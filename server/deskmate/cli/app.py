@@ -10,6 +10,7 @@ import typer
 from deskmate import __version__
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.privacy import silence_libraries
+from deskmate_memory.errors import StoreError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 model_app = typer.Typer(no_args_is_help=True, help="List, download and import models.")
@@ -93,17 +94,29 @@ def index(
 
 @app.command()
 def threads(
-    name: Annotated[str | None, typer.Argument(help="Print this thread.")] = None,
+    name: Annotated[str | None, typer.Argument(help="Print this thread as Markdown.")] = None,
+    rename: Annotated[str | None, typer.Option(help="Give the thread this name.")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Delete the thread for good.")] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the workspace's threads, or print one."""
-    from deskmate.cli import workspace as commands
+    """List the workspace's threads, or print, rename or delete one."""
+    from deskmate.cli import memory as commands
 
-    if name:
-        commands.print_thread(find_root(workspace), name, as_json)
-    else:
-        commands.list_threads(find_root(workspace), as_json)
+    commands.threads(find_root(workspace), name, rename, delete, as_json)
+
+
+@app.command()
+def memory(
+    add: Annotated[str | None, typer.Option(help="A fact to remember.")] = None,
+    forget: Annotated[str | None, typer.Option(help="A fact's number or words, or all.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the workspace's facts, or add or forget one."""
+    from deskmate.cli import memory as commands
+
+    commands.memory(find_root(workspace), add, forget, as_json)
 
 
 @app.command()
@@ -172,6 +185,6 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     try:
         app(prog_name="deskmate")
-    except (DeskmateError, OSError) as error:
+    except (DeskmateError, StoreError, OSError) as error:
         print(f"deskmate: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

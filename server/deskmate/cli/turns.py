@@ -5,6 +5,7 @@ import contextlib
 import json
 import re
 import sys
+import threading
 from pathlib import Path
 
 from deskmate.assistant.assistant import Assistant
@@ -14,6 +15,7 @@ from deskmate.cli.display import Display, printable
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
+from deskmate_memory.errors import StoreError
 from deskmate_memory.threads import Threads
 
 
@@ -57,20 +59,39 @@ def chat(root: Path, thread: str | None) -> None:
     indexes = Indexes(Folders.from_environment(), _warn, watch=True)
     assistant, thread = new_assistant(indexes), thread or Threads.new_name()
     print(f"{root.name}, thread {thread}. /new starts another; Ctrl-D leaves.", file=sys.stderr)
-    with asyncio.Runner() as runner, contextlib.closing(indexes):
+    # The loop has a thread of its own, so that summarizing goes on while input() waits.
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    with contextlib.closing(indexes):
         while (text := _read_line()) not in (None, "/quit", "/exit"):
             if text == "/new":
                 thread = Threads.new_name()
                 print(f"Thread {thread}.", file=sys.stderr)
             elif text:
-                try:
-                    with Display() as display:
-                        question = Question(text, thread)
-                        display.finish(runner.run(assistant.ask(Scope(root), question, display)))
-                except KeyboardInterrupt:
-                    print("Stopped.", file=sys.stderr)
-                except DeskmateError as error:
-                    print(error, file=sys.stderr)
+                _converse(assistant, Scope(root), Question(text, thread), loop)
+
+
+def _converse(
+    assistant: Assistant, scope: Scope, question: Question, loop: asyncio.AbstractEventLoop
+) -> None:
+    display, ended = Display(), threading.Event()
+
+    async def ask() -> Turn:
+        try:
+            return await assistant.ask(scope, question, display)
+        finally:
+            ended.set()
+
+    turn = asyncio.run_coroutine_threadsafe(ask(), loop)
+    try:
+        with display:
+            display.finish(turn.result())
+    except KeyboardInterrupt:
+        turn.cancel()
+        ended.wait(2)
+        print("Stopped.", file=sys.stderr)
+    except (DeskmateError, StoreError) as error:
+        print(error, file=sys.stderr)
 
 
 def new_assistant(indexes: Indexes | None = None) -> Assistant:

@@ -1,14 +1,12 @@
-"""`search`, `index` and `threads`: commands on a workspace that need no model."""
+"""`search` and `index`."""
 
 import asyncio
 import json
 import re
 import sys
-import time
 from collections import defaultdict
 from pathlib import Path
 
-from deskmate.assistant import past
 from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Scope
 from deskmate.cli.display import Display, printable
@@ -47,24 +45,3 @@ def index(root: Path, list_all: bool) -> None:
     print(f"{report.files - len(report.skipped)} files of {root} can be searched by {by}.")
     if not report.complete:
         print("There are more files than can be listed. Open a subfolder.")
-
-
-def list_threads(root: Path, as_json: bool) -> None:
-    threads = past.list_threads(Folders.from_environment(), root)
-    if as_json:
-        print(json.dumps({"threads": [thread.model_dump() for thread in threads]}, indent=2))
-        return
-    for thread in threads:
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(thread.updated))
-        print(printable(f"{thread.name:<12} {when} {thread.turns:>4}  {thread.title}"))
-    if not threads:
-        print("This workspace has no threads yet.", file=sys.stderr)
-
-
-def print_thread(root: Path, name: str, as_json: bool) -> None:
-    turns = past.read_thread(Folders.from_environment(), root, name)
-    if as_json:
-        print(json.dumps({"turns": [turn.to_json() for turn in turns]}, indent=2))
-        return
-    for turn in turns:
-        print(printable(f"## {turn.question}\n\n{turn.answer}\n"))

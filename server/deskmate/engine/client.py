@@ -126,6 +126,10 @@ class EngineClient:
         )
 
 
+def forget_states(folder: Path, owner: str) -> None:
+    pass
+
+
 def list_gpus() -> list[messages.Gpu]:
     """The GPUs that the installed llama.cpp can use."""
     probe = subprocess.run(

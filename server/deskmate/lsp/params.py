@@ -85,6 +85,10 @@ class ThreadParams(WorkspaceParams):
     thread: str
 
 
+class RenameParams(ThreadParams):
+    name: str
+
+
 class ChatParams(WorkspaceParams):
     text: str
     thread: str | None = None

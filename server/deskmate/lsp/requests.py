@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from deskmate.assistant import past
 from deskmate.assistant.assistant import Assistant
 from deskmate.assistant.completion import complete
 from deskmate.assistant.indexing import Indexes
+from deskmate.assistant.memory.past import Past
 from deskmate.assistant.turn import Status, Turn, Wire
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
@@ -20,6 +20,7 @@ from deskmate.lsp.params import (
     ChatParams,
     CompleteParams,
     ModelParams,
+    RenameParams,
     ResolveParams,
     SearchParams,
     ThreadParams,
@@ -79,16 +80,32 @@ class Requests:
             )
         return {"hits": [hit.to_json() for hit in hits]}
 
+    def _past(self, params: WorkspaceParams, documents: Documents) -> Past:
+        return Past(self._folders, params.scope(documents).root)
+
     async def threads(self, raw: Any, documents: Documents) -> dict[str, Any]:
-        root = _parse(WorkspaceParams, raw).scope(documents).root
-        threads = await asyncio.to_thread(past.list_threads, self._folders, root)
-        return {"threads": [thread.model_dump() for thread in threads]}
+        past = self._past(_parse(WorkspaceParams, raw), documents)
+        return {"threads": [each.model_dump() for each in await asyncio.to_thread(past.summaries)]}
 
     async def thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(ThreadParams, raw)
-        root = params.scope(documents).root
-        turns = await asyncio.to_thread(past.read_thread, self._folders, root, params.thread)
+        turns = await asyncio.to_thread(self._past(params, documents).read, params.thread)
         return {"turns": [turn.to_json() for turn in turns]}
+
+    async def export_thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
+        params = _parse(ThreadParams, raw)
+        past = self._past(params, documents)
+        return {"markdown": await asyncio.to_thread(past.markdown, params.thread)}
+
+    async def rename_thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
+        params = _parse(RenameParams, raw)
+        past = self._past(params, documents)
+        return {"thread": await asyncio.to_thread(past.rename, params.thread, params.name)}
+
+    async def delete_thread(self, raw: Any, documents: Documents) -> None:
+        params = _parse(ThreadParams, raw)
+        self._assistant.rest()
+        await asyncio.to_thread(self._past(params, documents).delete, params.thread)
 
     async def complete(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(CompleteParams, raw)

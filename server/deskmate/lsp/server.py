@@ -16,6 +16,7 @@ from deskmate.errors import DeskmateError, UsageError
 from deskmate.lsp import code_actions
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import Editor
+from deskmate_memory.errors import StoreError
 
 if TYPE_CHECKING:
     from deskmate.lsp.requests import Requests
@@ -26,6 +27,9 @@ METHODS = {
     "deskmate/search": "search",
     "deskmate/threads": "threads",
     "deskmate/thread": "thread",
+    "deskmate/exportThread": "export_thread",
+    "deskmate/renameThread": "rename_thread",
+    "deskmate/deleteThread": "delete_thread",
     "deskmate/complete": "complete",
     "deskmate/models": "models",
     "deskmate/selectModel": "select_model",
@@ -80,7 +84,7 @@ class Server:
             return await getattr(await self._load(), name)(params, documents)
         except UsageError as error:
             raise JsonRpcInvalidParams(str(error)) from None
-        except (DeskmateError, OSError) as error:
+        except (DeskmateError, StoreError, OSError) as error:
             raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
         except Exception as error:
             _log.exception("%s failed", name)

@@ -89,7 +89,8 @@ class Searcher:
     def spelt_like(self, term: str) -> list[str]:
         """The workspace's terms that this one may be a slip for."""
         known = self.use(lambda index: index.terms_starting(term[:2]))
-        return difflib.get_close_matches(term, known, 2, 0.84) if len(term) > 4 else []
+        alike = (each for each in known if abs(len(each) - len(term)) < 2)
+        return difflib.get_close_matches(term, list(alike), 2, 0.84) if len(term) > 4 else []
 
     def use(self, work: Callable[[Index], T]) -> T:
         def fresh(index: Index) -> T:

@@ -47,5 +47,7 @@ def standalone(text: str, question: str, answer: str, is_defined: Callable[[str]
 
 def _names(text: str) -> list[str]:
     code, said = identifiers(text), words(text[:1000])
-    named = [w for w in said[1:] if w[0].isupper() and w.lower() not in FILLER and w not in code]
+    # A sentence's first word has a capital whatever it is, but an answer may be just a name.
+    rest = said[len(said) > 2 :]
+    named = [w for w in rest if w[0].isupper() and w.lower() not in FILLER and w not in code]
     return list(dict.fromkeys([word for word in said if word in code] + named))

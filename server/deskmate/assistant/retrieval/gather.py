@@ -45,8 +45,9 @@ def stand_alone(desk: Desk, text: str, question: str, answer: str) -> str:
 
 
 class Gatherer:
-    def __init__(self, desk: Desk, tokens: int) -> None:
-        self._desk, self._left = desk, tokens
+    def __init__(self, desk: Desk, tokens: int, *, is_told: bool = False) -> None:
+        """`is_told`: the user has spoken of the matter, so a weak match would only mislead."""
+        self._desk, self._left, self._is_told = desk, tokens, is_told
         self._blocks: list[str] = []
 
     async def gather(self) -> Gathered:
@@ -63,7 +64,7 @@ class Gatherer:
             await self._add_focus(focus)
         finding = None
         if searcher := desk.searcher:
-            last = next(reversed(desk.recent.turns.values()), None)
+            last = desk.recent.last
             if last and last.spans:
                 text = await asyncio.to_thread(stand_alone, desk, text, last.question, last.answer)
             if not await self._add_asked_for(searcher, text):
@@ -77,14 +78,12 @@ class Gatherer:
         """Runs the tool that the question all but names."""
         workspace, budget = searcher.workspace, self._desk.budget(max(self._left, 50))
         name = routing.asks_for_uses_of(text) or ""
-        is_defined = bool(name) and await asyncio.to_thread(
-            searcher.defining, name.rpartition(".")[2]
-        )
+        homes = await asyncio.to_thread(searcher.defining, name.rpartition(".")[2]) if name else []
         if routing.asks_for_overview(text):
             await self._run("project_map", lambda: project_map(searcher, budget))
         elif routing.asks_for_changes(text):
             await self._run("git_diff", lambda: git_diff(workspace, budget, None))
-        elif is_defined:
+        elif homes:
             await self._run("find_symbol", lambda: find_symbol(searcher, budget, name), name=name)
         else:
             return False
@@ -168,9 +167,11 @@ class Gatherer:
                 "This workspace is large, and not all of it has been searched yet. "
                 "`deskmate index` reads the rest; a smaller folder is quicker."
             )
-        last = next(reversed(desk.recent.turns.values()), None)
+        last = desk.recent.last
         follows_on = last is not None and bool(last.spans) and routing.refers_back(text)
-        stands_alone = not (self._blocks or follows_on or routing.asks_for_edit(text))
+        stands_alone = routing.is_question(text) and not (self._blocks or follows_on)
+        if (self._is_told or routing.is_statement(text)) and finding.verdict != Verdict.ENOUGH:
+            return None
         if self._blocks or (last and follows_on and last.question.startswith("/")):
             # With text already in hand, only the definitions that the question names add to it.
             shown = {(s.path, n) for s in desk.transcript.spans for n, _ in s.numbered()}

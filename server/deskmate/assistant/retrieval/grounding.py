@@ -19,17 +19,10 @@ def unsupported(answer: str, read: str) -> list[str]:
 
 def not_found(finding: Finding) -> str:
     lacks = ", ".join(f"`{word}`" for word in finding.missing[:4])
-    places = (
-        f"`{hit.path}:{hit.chunk.line}`" for hit in finding.results.hits[:3] if hit.coverage > 0.2
-    )
-    closest = ", ".join(places)
-    return " ".join(
-        filter(
-            None,
-            [
-                "I could not find that in this workspace.",
-                lacks and f"No file mentions {lacks}.",
-                closest and f"The closest places are {closest}.",
-            ],
-        )
-    )
+    near = [f"`{h.path}:{h.chunk.line}`" for h in finding.results.hits[:3] if h.coverage > 0.33]
+    parts = [
+        "I could not find that in this workspace.",
+        lacks and f"No file mentions {lacks}.",
+        f"Closest: {', '.join(near)}." if near else "",
+    ]
+    return " ".join(filter(None, parts))

@@ -74,7 +74,8 @@ def _respelt(searcher: Searcher, question: str, results: Results) -> str | None:
     wider = question
     for word in dict.fromkeys(words(question) if 0 < len(results.unknown) <= 6 else ()):
         whole = "".join(terms(word)[:1])
-        if whole in results.unknown and (near := searcher.spelt_like(whole)):
+        is_a_name = word[1:] != word[1:].lower()  # GraphQL is no slip for `graph`
+        if whole in results.unknown and not is_a_name and (near := searcher.spelt_like(whole)):
             wider = wider.replace(word, near[0])
     return wider if wider != question else None
 

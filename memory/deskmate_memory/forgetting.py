@@ -1,0 +1,135 @@
+"""Removes facts and threads from everything that repeats them, down to the file's bytes."""
+
+import json
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from deskmate_memory.database import overwrite_freed_space, transaction
+from deskmate_memory.facts import Fact
+from deskmate_memory.records import StoredTurn
+from deskmate_memory.threads import index_turn
+from deskmate_memory.words import telling
+
+FORGOTTEN = "[forgotten]"
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|$)", re.MULTILINE)
+
+
+def forget_fact(file: Path, fact: Fact) -> None:
+    repeats = _repeats(fact.text)
+
+    def without(turn: StoredTurn) -> StoredTurn:
+        record = _each_text(turn.model_dump(), lambda text: text.replace(fact.text, FORGOTTEN))
+        # The conversation may have put it in other words. What was read from files stays.
+        for name in ("question", "prompt", "answer"):
+            record[name] = _SENTENCE.sub(
+                lambda s: FORGOTTEN if repeats(s[0]) else s[0], record[name]
+            )
+        for step in record["steps"]:
+            if repeats(json.dumps([step["arguments"], step["thought"]], ensure_ascii=False)):
+                step.update(arguments={}, thought="")
+            if step["tool"] == "recall" and step["observation"]:
+                step["observation"] = FORGOTTEN
+        return StoredTurn(**record)
+
+    with transaction(file, write=True) as database:
+        database.execute("DELETE FROM facts WHERE id = ?", [fact.number])
+        changed = _rewrite(database, without)
+        for thread, *summaries in database.execute(
+            "SELECT id, summary, cut FROM threads"
+        ).fetchall():
+            if thread in changed or repeats(" ".join(summaries)):
+                _start_summary_over(database, thread)
+        for thread, title in database.execute("SELECT id, title FROM threads").fetchall():
+            if repeats(title) or (thread in changed and fact.text[:30] in title):
+                database.execute("UPDATE threads SET title = ? WHERE id = ?", [FORGOTTEN, thread])
+    overwrite_freed_space(file)
+
+
+def delete_threads(file: Path, names: Sequence[str]) -> None:
+    with transaction(file, write=True) as database:
+        query = "DELETE FROM threads WHERE name = ? RETURNING id"
+        gone = {row[0] for name in names for row in database.execute(query, [name]).fetchall()}
+        for thread in gone:
+            query = "DELETE FROM turns WHERE thread = ? RETURNING id"
+            for (row,) in database.execute(query, [thread]).fetchall():
+                _unindex(database, row)
+
+        def without(turn: StoredTurn) -> StoredTurn:
+            if gone.isdisjoint(turn.recalled_from):
+                return turn
+            steps = [
+                step.model_copy(update={"observation": FORGOTTEN})
+                if step.tool == "recall" and step.observation
+                else step
+                for step in turn.steps
+            ]
+            return turn.model_copy(update={"prompt": turn.question, "steps": tuple(steps)})
+
+        _rewrite(database, without, "WHERE json_array_length(record, '$.recalled_from')")
+    overwrite_freed_space(file)
+
+
+def expired(file: Path, days: float) -> list[str]:
+    with transaction(file) as database:
+        query = "SELECT name FROM threads WHERE updated < ?"
+        return [name for (name,) in database.execute(query, [time.time() - days * 86400])]
+
+
+def _repeats(fact: str) -> Callable[[str], bool]:
+    """A text repeats a fact if it has one of its telltale values, or most of its words."""
+    words = set(telling(fact))
+    pieces = [piece.strip(".,;:!?\"'`()") for piece in fact.split()]
+    values = [p for p in pieces if len(p) > 3 and re.search(r"\d|\w[-_./@]\w|[a-z][A-Z]", p)]
+    value = re.compile("|".join(rf"(?<!\w){re.escape(v)}(?!\w)" for v in values) or "(?!)", re.I)
+    last = set(telling(pieces[-1])) if pieces else set()
+
+    def repeats(text: str) -> bool:
+        shared = words.intersection(telling(text))
+        return bool(value.search(text)) or (last <= shared and len(shared) > len(words) / 2)
+
+    return repeats
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _rewrite(
+    database: sqlite3.Connection, change: Callable[[StoredTurn], StoredTurn], which: str = ""
+) -> set[int]:
+    """Returns the threads in which a turn changed."""
+    threads = set()
+    for row, thread, record in database.execute(
+        f"SELECT id, thread, record FROM turns {which}"
+    ).fetchall():
+        turn = StoredTurn.model_validate_json(record)
+        if (changed := change(turn)) != turn:
+            database.execute(
+                "UPDATE turns SET record = ?, key = NULL WHERE id = ?",
+                [changed.model_dump_json(), row],
+            )
+            _unindex(database, row)
+            index_turn(database, row, thread, changed)
+            threads.add(thread)
+    return threads
+
+
+def _unindex(database: sqlite3.Connection, row: int) -> None:
+    database.execute("DELETE FROM said WHERE rowid = ?", [row])
+    database.execute("DELETE FROM vectors WHERE turn = ?", [row])
+
+
+def _start_summary_over(database: sqlite3.Connection, thread: int) -> None:
+    database.execute(
+        """UPDATE threads SET summary = '{}', cut = json_remove(cut, '$.summary'),
+           erasures = erasures + 1 WHERE id = ?""",
+        [thread],
+    )

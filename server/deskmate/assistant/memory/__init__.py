@@ -1,0 +1,1 @@
+"""What a turn remembers, and the commands that show and change it."""

@@ -1,0 +1,39 @@
+"""Slash commands about Deskmate itself. They need no model."""
+
+import re
+
+from deskmate.assistant.memory.past import Past, listed
+
+DESCRIPTIONS = {
+    "remember": "Keep a fact for all threads of this workspace",
+    "memory": "List the facts",
+    "forget": "Remove a fact",
+    "context": "Show where the last prompt's tokens went",
+}
+_IN_WORDS = re.compile(r"(?:please,? )?remember(?: that\b|:|,)\s*(.*[^?\s])\s*", re.I | re.DOTALL)
+
+
+def fact_in(text: str) -> str | None:
+    match = _IN_WORDS.fullmatch(text)
+    return match and match[1]
+
+
+def run_command(past: Past, thread: str, name: str, argument: str) -> str:
+    if name == "remember":
+        return past.remember(argument)
+    if name == "forget":
+        return past.forget(argument)
+    if name == "memory":
+        return listed(past.facts.all()) or "No facts yet. /remember stores one."
+    return _context(past, thread)
+
+
+def _context(past: Past, thread: str) -> str:
+    turns = past.threads.recent(thread, 100_000).turns.values()
+    turn = next((turn for turn in reversed(turns) if turn.tokens), None)
+    if turn is None:
+        return "No prompt has been sent in this thread yet."
+    rows = [f"| {part} | {tokens} |" for part, tokens in turn.tokens.items()]
+    table = "\n".join(["| Part of the window | Tokens |", "|---|--:|", *rows])
+    left_out = "\n".join(f"- {notice}" for notice in turn.notices) or "Nothing was left out."
+    return f"{table}\n\n{left_out}"

@@ -1,0 +1,122 @@
+"""Brings facts and earlier turns back for a question."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deskmate.assistant.desk import Desk
+from deskmate.assistant.prompts import prompt
+from deskmate_memory.facts import Fact, same_subject
+from deskmate_memory.recall import Recalled
+from deskmate_memory.words import telling
+from deskmate_tools.spans import Observation
+
+_MOST_TURNS = 3
+_EMBEDDED_AT_ONCE = 8
+_OTHER_THREADS = re.compile(
+    r"\b((other|another|earlier|previous|last|old) (thread|conversation|chat)s?|last (time|week)"
+    r"|yesterday|the other day|(did|have) (we|i) (discuss|decide|talk|say|tell|agree)\w*)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Remembered:
+    text: str = ""
+    is_told: bool = False
+    """Whether a fact or something that the user said bears on the question, shown here or not."""
+
+
+def remember_for(desk: Desk, kept_from: int) -> Remembered:
+    """Turns before `kept_from` have left the prompt."""
+    question, transcript = desk.question.text, desk.transcript
+    facts = _matching(desk.facts, question)
+    found: list[Recalled] = []
+    if desk.recent.turns or kept_from:
+        if kept_from and desk.strategy.name == "auto":
+            desk.recall.embed_missing(_EMBEDDED_AT_ONCE)
+        found = _current(desk, desk.recall.find(question, transcript.thread))
+    is_told = bool(facts) or any(
+        not each.turn.spans and "?" not in each.turn.question for each in found
+    )
+    if desk.strategy.name != "auto" or all(each.number >= kept_from for each in found):
+        found = []
+    if not found and not is_told and (about := _OTHER_THREADS.search(question)):
+        query = question.replace(about[0], "")
+        found = _current(desk, desk.recall.find(query, transcript.thread, elsewhere=True))
+        is_told = bool(found)
+    blocks = [_quoted(desk, found, desk.shares.recalled)] if found else []
+    if found:
+        transcript.own_step("recall", {"query": question})
+    if facts:  # they are in the instructions too, but a small model heeds what is near
+        rows = [f"- {fact.text}" for fact in facts]
+        shown = rows[: desk.budget(desk.shares.facts).fitting(rows)]
+        blocks.append(prompt("facts", facts="\n".join(shown)))
+    return Remembered("\n\n".join(blocks), is_told)
+
+
+def recall_elsewhere(desk: Desk, query: str) -> Observation:
+    desk.recall.embed_missing(_EMBEDDED_AT_ONCE)
+    found = _current(desk, desk.recall.find(query, desk.transcript.thread, elsewhere=True))
+    if not found:
+        return Observation("No other thread speaks of that.")
+    return Observation(_quoted(desk, found, desk.shares.context))
+
+
+def _matching(facts: Sequence[Fact], question: str) -> list[Fact]:
+    asked = set(telling(question))
+    shared = {fact: len(asked.intersection(telling(fact.text))) for fact in facts}
+    best = max(shared.values(), default=0)
+    is_enough = best > 1 or 3 * best >= len(asked) > 0
+    return [fact for fact in facts if is_enough and shared[fact] == best][-_MOST_TURNS:]
+
+
+def _current(desk: Desk, found: list[Recalled]) -> list[Recalled]:
+    """Without what has been overtaken: by a later statement, a fact, or a change to a file."""
+
+    def is_overtaken(each: Recalled) -> bool:
+        later = [
+            o.turn.question for o in found if o.thread == each.thread and o.number > each.number
+        ]
+        restated = [*later, *(fact.text for fact in desk.facts)]
+        workspace, versions = desk.workspace, each.turn.versions
+        return (
+            each.turn.ending == "not_found"
+            or any(same_subject(each.turn.question, text) for text in restated if "?" not in text)
+            or any(workspace.version(path) != versions[path] for path in versions if workspace)
+        )
+
+    return [each for each in found if not is_overtaken(each)]
+
+
+def _quoted(desk: Desk, found: list[Recalled], room: int) -> str:
+    """The best match and the latest come first, since those two settle what holds."""
+    latest = max(found, key=lambda each: (each.thread_id, each.number))
+    blocks: dict[tuple[int, int], str] = {}
+    for each in [found[0], latest, *found[1:]]:
+        if (place := (each.thread_id, each.number)) in blocks or len(blocks) == _MOST_TURNS:
+            continue
+        whole = f"User: {each.turn.question}\nAssistant: {each.turn.answer.strip()}"
+        share = room if blocks or latest is found[0] else room // 2
+        text = _excerpt(desk, whole, share)
+        if text != whole and blocks and each is not latest:
+            continue
+        if text != whole:
+            desk.transcript.notice("A recalled turn was too long to bring back whole.")
+        blocks[place] = text
+        room -= desk.model.get_num_tokens(text)
+        desk.transcript.recalled_from.add(each.thread_id)
+    return prompt("recalled", turns="\n\n".join(blocks[place] for place in sorted(blocks)))
+
+
+def _excerpt(desk: Desk, text: str, room: int) -> str:
+    """The sentences that share most with the question, word for word and in their order."""
+    if desk.model.get_num_tokens(text) <= room:
+        return text
+    asked = set(telling(desk.question.text))
+    sentences = [part[: 2 * max(room, 0)] for part in re.split(r"(?<=[.!?])\s+|\n+", text)]
+    order = sorted(
+        range(len(sentences)), key=lambda i: -len(asked.intersection(telling(sentences[i])))
+    )
+    chosen = order[: desk.budget(room).fitting([sentences[index] for index in order])]
+    return " … ".join(sentences[index] for index in sorted(chosen))
