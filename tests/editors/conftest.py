@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.editors import PRICE
+from tests.support.editors import PRICE, Tap
 
 
 @pytest.fixture(autouse=True)
@@ -14,3 +14,11 @@ def surroundings(tmp_path, write, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))
+
+
+@pytest.fixture
+def tap(surroundings, tmp_path, monkeypatch):
+    tap = Tap(tmp_path / "tap")
+    monkeypatch.setenv("PATH", f"{tmp_path / 'tap'}{os.pathsep}{os.environ['PATH']}")
+    yield tap
+    tap.close()

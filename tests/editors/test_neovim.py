@@ -1,10 +1,19 @@
 import contextlib
+import time
 
 import psutil
 import pynvim
 import pytest
 
-from tests.support.editors import EDITORS, FIRST_HUNK, PRICE, TWO_HUNKS, eventually
+from tests.support.editors import (
+    EDITORS,
+    FIRST_HUNK,
+    INVOKED,
+    LONG_QUESTION,
+    PRICE,
+    TWO_HUNKS,
+    eventually,
+)
 from tests.support.fake_server import call, text
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
@@ -30,6 +39,9 @@ class Neovim:
     def says(self, words):
         eventually(lambda: self.nvim.command_output("messages"), words)
         self.command("messages clear")
+
+    def rests(self):
+        eventually(lambda: [self.lua("return require('deskmate.turn').any_running()")], False)
 
     def choose(self, words):
         self.lua(
@@ -97,6 +109,78 @@ def test_chat(start, fake, root):
     later.shows("/chat", "Again.")
 
 
+def test_threads_are_kept_up_in_their_own_workspace(start, fake, tap, tmp_path):
+    def ask(command, answer):
+        fake.script.append(text(answer))
+        editor.command(command)
+        editor.shows("/chat", answer)
+        editor.rests()
+        return tap.last_turn()["workspace"], tap.last_turn().get("thread")
+
+    (tmp_path / "other/.git").mkdir(parents=True)
+    editor = start()
+    here, _ = ask("Deskmate ask Zork", "One.")
+    editor.command("Deskmate rename Café plans")
+    editor.says("is now “Café plans”")
+    editor.command(f"edit {tmp_path}/other/a.py | wincmd b")
+    assert ask("Deskmate retry", "Two.") == (here, "Café plans")
+    assert ask("wincmd t | Deskmate ask Zork", "Other.") == ((tmp_path / "other").as_uri(), None)
+    assert ask("edit price.py | Deskmate ask Zork", "Three.") == (here, "Café plans")
+
+    editor.command("Deskmate export")
+    eventually(lambda: editor.nvim.current.buffer[:], "# Café plans")
+    assert editor.nvim.eval("[bufname(), &filetype, &modified]") == ["", "markdown", 1]
+    editor.command("bwipeout!")
+
+    editor.lua("vim.ui.select = function(items, _, chosen) chosen(items[1]) print('asked') end")
+    editor.command("Deskmate delete")
+    editor.says("asked")
+    assert tap.sent("deskmate/deleteThread") == []
+    editor.choose("Delete")
+    editor.command("Deskmate delete")
+    editor.shows("/chat", "Ask about this workspace")
+    assert ask("Deskmate ask Zork", "Anew.") == (here, None)
+
+
+def test_typing_prepares_the_turn_that_is_then_sent(start, fake, tap):
+    editor = start()
+    fake.script += [text("So far", hang=True), text(TWO_HUNKS)]
+    eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
+    editor.command("2Deskmate chat")
+    editor.keys("Zork it")
+    eventually(tap.prepared, "Zork it")
+    editor.keys("<C-s>")
+    editor.shows("/chat", "So far")
+    assert tap.sent("deskmate/prepare") == [tap.last_turn()]
+    editor.keys("while it runs")
+    time.sleep(0.6)
+    editor.keys("<Esc>")
+    editor.command("Deskmate stop")
+    editor.keys("0q:Deskmate chat<CR>")
+    time.sleep(0.6)
+
+    editor.keys("<Esc>q:%Deskmate edit<CR>")
+    eventually(tap.prepared, "/edit ")
+    editor.keys("change it")
+    eventually(tap.prepared, "/edit change it")
+    editor.keys("<CR>")
+    editor.shows("after/price.py", TWO_HUNKS)
+    assert tap.prepared() == ["Zork it", "/edit ", "/edit change it"]
+    assert tap.sent("deskmate/prepare")[-1] == tap.last_turn()
+    assert "thread" in tap.last_turn()
+
+
+def test_the_servers_question_needs_a_yes(start, tap):
+    editor = start()
+    eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
+    editor.nvim.ui_attach(160, 50)
+    for keys, reply in {"<Esc>": None, "<CR>": None, "2<CR>": {"title": "Allow"}}.items():
+        tap.ask(keys, LONG_QUESTION)
+        eventually(lambda: editor.nvim.api.get_mode()["mode"], "c")
+        editor.keys(keys)
+        assert tap.reply(keys) == reply
+
+
 def test_explain_a_selection_and_continue_in_chat(start, fake):
     editor = start("xmap X <Plug>(deskmate-explain)")
     fake.script.append(text("It sets the unit."))
@@ -132,14 +216,18 @@ def test_an_edit_needs_a_yes_and_unchanged_text(start, fake, root):
     assert (root / "price.py").read_text() == PRICE
 
 
-def test_a_code_action_and_a_proposal_across_files(start, fake, root):
+def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
     editor = start()
     fake.script.append(text("Gives the price."))
     eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
     editor.choose("Write the docstring")
     editor.lua("vim.lsp.buf.code_action()")
     editor.shows("after/price.py", '"""Gives the price."""')
+    assert tap.sent("textDocument/codeAction")[-1]["context"]["triggerKind"] == INVOKED
     editor.keys("q")
+    editor.lua("require('deskmate.commands').run_code_action({ text = '/my-café_2' }, 0)")
+    editor.shows("/chat", "## /my-café_2")
+    editor.rests()
     fake.script += [
         call("propose_edit", {"path": "limits.py", "old": "8123", "new": "9"}),
         call("propose_edit", {"path": "new/a.py", "old": "", "new": "a = 1"}),
@@ -183,7 +271,11 @@ def test_a_missing_or_dead_server_says_what_to_do(start, fake):
     editor.command("Deskmate retry")
     editor.shows("/chat", "Back.")
     editor.command("help deskmate")
-    assert editor.nvim.call("getcompletion", "Deskmate e", "cmdline") == ["edit", "explain"]
+    assert editor.nvim.call("getcompletion", "Deskmate e", "cmdline") == [
+        "edit",
+        "explain",
+        "export",
+    ]
 
 
 def test_the_real_model(start, with_small_model, folders):

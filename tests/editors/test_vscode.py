@@ -3,7 +3,15 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.editors import EDITORS, FIRST_HUNK, PRICE, TWO_HUNKS, eventually
+from tests.support.editors import (
+    EDITORS,
+    FIRST_HUNK,
+    INVOKED,
+    LONG_QUESTION,
+    PRICE,
+    TWO_HUNKS,
+    eventually,
+)
 from tests.support.fake_server import call, text
 from tests.support.vscode import package_extension, running
 
@@ -29,6 +37,18 @@ def code(program, vsix, tmp_path, root, write):
         {".vscode/settings.json": json.dumps({"deskmate.path": "/a/workspace/must/not/set/this"})}
     )
     with running(program("code-server"), program("chromium"), vsix, tmp_path, root) as code:
+        expect(code.status).to_contain_text("idle")
+        code.open("price.py")
+        yield code
+
+
+@pytest.fixture
+def two_folders(program, vsix, tmp_path, root, tap):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/notes.py").touch()
+    both = tmp_path / "both.code-workspace"
+    both.write_text(json.dumps({"folders": [{"path": "other"}, {"path": root.name}]}))
+    with running(program("code-server"), program("chromium"), vsix, tmp_path, both) as code:
         expect(code.status).to_contain_text("idle")
         code.open("price.py")
         yield code
@@ -90,7 +110,63 @@ def test_chat(fake, code):
     expect(code.status).to_contain_text("idle")
 
 
-def test_explain_and_edit(fake, code, root):
+def test_threads_preparing_and_the_servers_question(fake, tap, two_folders, root):
+    def answered(act, answer):
+        fake.script.append(text(answer))
+        act()
+        expect(code.chat.locator(".answer").last).to_contain_text(answer[-4:])
+        expect(retry).to_be_visible()
+        return tap.last_turn()["workspace"], tap.last_turn().get("thread")
+
+    code, here = two_folders, root.as_uri()
+    box, retry = code.chat.get_by_label("Message"), code.chat.get_by_role("button", name="Retry")
+    code.run("Deskmate: Open Chat")
+    box.fill("Zork")
+    eventually(tap.prepared, "Zork")
+    table = "| Part | Tokens |\n|---|--:|\n| Instructions and tools | 1,204 |\n| Thread | 88 |"
+    assert answered(lambda: box.press("Enter"), f"{table}\n\nOne.") == (here, None)
+    assert tap.sent("deskmate/prepare") == [tap.last_turn()]
+    expect(code.chat.get_by_role("cell", name="88")).to_have_css("text-align", "right")
+
+    code.run("Deskmate: Rename Thread")
+    code.page.get_by_text("Thread name").first.wait_for()
+    code.keys.type("Plans\n")
+    expect(code.page.locator(".statusbar")).to_contain_text("is now “Plans”")
+    code.run("Deskmate: Edit by Instruction")
+    eventually(tap.prepared, "/edit ")
+    code.page.locator(".quick-input-box input").fill("change it")
+    eventually(tap.prepared, "/edit change it")
+    code.keys.press("Escape")
+    assert tap.prepared() == ["Zork", "/edit ", "/edit change it"]
+    assert tap.sent("deskmate/prepare")[-1]["thread"] == "Plans"
+
+    code.open("notes.py")
+    assert answered(retry.click, "Two.") == (here, "Plans")
+    code.run("Deskmate: Export Thread")
+    eventually(code.text, "# Plans")
+    expect(code.page.locator(".tab.active.dirty")).to_be_visible()
+    assert answered(lambda: code.ask("Zork"), "Three.") == (here, "Plans")
+
+    code.run("Deskmate: Delete Thread")
+    expect(code.dialog).to_contain_text("Delete the thread “Plans”?")
+    code.keys.press("Enter")
+    expect(code.dialog).to_be_hidden()
+    code.run("Deskmate: Delete Thread")
+    code.dialog.get_by_role("button", name="Delete").click()
+    expect(code.chat.locator("#welcome")).to_be_visible()
+    assert tap.sent("deskmate/deleteThread") == [{"workspace": here, "thread": "Plans"}]
+
+    for key, reply in {"Escape": None, "Enter": {"title": "No"}}.items():
+        tap.ask(key, LONG_QUESTION)
+        expect(code.dialog).to_contain_text(LONG_QUESTION, use_inner_text=True)
+        code.keys.press(key)
+        assert tap.reply(key) == reply
+    tap.ask("yes", LONG_QUESTION)
+    code.dialog.get_by_role("button", name="Allow").click()
+    assert tap.reply("yes") == {"title": "Allow"}
+
+
+def test_explain_and_edit(fake, tap, code, root):
     def propose():
         fake.script.append(text(TWO_HUNKS))
         code.open("price.py")
@@ -111,6 +187,7 @@ def test_explain_and_edit(fake, code, root):
     for key in ("Control+Home", "ArrowDown", "Shift+End", "Control+Period"):
         code.keys.press(key)
     code.choose_action("Deskmate: Explain")
+    assert INVOKED in [p["context"]["triggerKind"] for p in tap.sent("textDocument/codeAction")]
     expect(code.page.locator(".review-widget")).to_contain_text("It sets the unit.")
     expect(
         code.page.locator(".comment-body img, .comment-body a[data-href^=command]")

@@ -1,5 +1,10 @@
 """What the tests of the real editors share."""
 
+import json
+import os
+import re
+import shlex
+import shutil
 import time
 from pathlib import Path
 
@@ -7,6 +12,8 @@ EDITORS = Path(__file__).parents[2] / "editors"
 PRICE = "def price(count):\n    unit = 3\n    tax = 1\n    return count * unit + tax\n"
 TWO_HUNKS = PRICE.replace("3", "4").replace("+ tax", "- tax")
 FIRST_HUNK = PRICE.replace("3", "4")
+INVOKED = 1  # LSP's trigger kind for a menu that was opened by hand
+LONG_QUESTION = f"Call it?\n[a](command:b) {'word ' * 250}\nThe end."
 
 
 def eventually(look, wanted, seconds=40):
@@ -15,3 +22,50 @@ def eventually(look, wanted, seconds=40):
     while wanted not in (seen := look()):
         assert time.monotonic() < deadline, f"{wanted!r} never came in:\n{seen}"
         time.sleep(0.05)
+
+
+class Tap:
+    """A `deskmate` program that runs the real one, and records what the editor sends to it."""
+
+    def __init__(self, folder):
+        folder.mkdir()
+        self._log, pipe, program = folder / "sent", folder / "pipe", folder / "deskmate"
+        self._log.touch()
+        os.mkfifo(pipe)
+        self._pipe = os.open(pipe, os.O_RDWR)
+        paths = (shutil.which("deskmate"), self._log, pipe)
+        real, log, pipe = (shlex.quote(str(path)) for path in paths)
+        program.write_text(
+            f'#!/usr/bin/env bash\ncat {pipe} &\nexec {real} "$@" < <(tee -a {log})\n'
+        )
+        program.chmod(0o755)
+
+    def close(self):
+        os.close(self._pipe)
+
+    def _messages(self):
+        bodies = re.split(rb"Content-Length: (\d+)\r\n\r\n", self._log.read_bytes())[1:]
+        pairs = zip(bodies[::2], bodies[1::2], strict=True)
+        return [json.loads(body[: int(size)]) for size, body in pairs if len(body) >= int(size)]
+
+    def sent(self, method):
+        return [each["params"] for each in self._messages() if each.get("method") == method]
+
+    def prepared(self):
+        return [params["text"] for params in self.sent("deskmate/prepare")]
+
+    def last_turn(self):
+        """Its parameters, as `deskmate/prepare` should have had them."""
+        params = self.sent("deskmate/chat")[-1]
+        return {name: value for name, value in params.items() if not name.endswith("Token")}
+
+    def ask(self, name, message):
+        """Asks as the server would before it calls an outside tool."""
+        params = {"type": 3, "message": message, "actions": [{"title": "No"}, {"title": "Allow"}]}
+        request = {"id": name, "method": "window/showMessageRequest", "params": params}
+        body = json.dumps({"jsonrpc": "2.0", **request})
+        os.write(self._pipe, f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
+
+    def reply(self, name):
+        eventually(lambda: [each.get("id") for each in self._messages()], name)
+        return next(each["result"] for each in self._messages() if each.get("id") == name)

@@ -30,6 +30,7 @@ class VsCode:
     def __init__(self, page, server):
         self.page, self.server, self.keys = page, server, page.keyboard
         self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.dialog = page.locator(".monaco-dialog-box")
         self.status = page.locator("#deskmate\\.deskmate\\.deskmate")
 
     def pick(self, prefix, words):
@@ -107,7 +108,8 @@ def running(code_server, chromium, vsix, scratch, root, settings=None, size=(130
             page = browser.new_page(viewport={"width": size[0], "height": size[1]})
             page.set_default_timeout(40_000)
             expect.set_options(timeout=40_000)
-            page.goto(f"{url}?folder={root.as_uri().removeprefix('file://')}")
+            kind = "folder" if root.is_dir() else "workspace"
+            page.goto(f"{url}?{kind}={root.as_uri().removeprefix('file://')}")
             yield VsCode(page, server)
     finally:
         for process in [*server.children(recursive=True), server]:

@@ -2,7 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import { codeEditor, currentPlace, describePlace, openCitation, workspaceOf } from "./place";
+import type { Draft } from "./draft";
+import { codeEditor, describePlace, openCitation, workspaceOf } from "./place";
 import type { Completion, FromView, ToView } from "./protocol";
 import type { Review } from "./review";
 import type { Server } from "./server";
@@ -17,6 +18,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     private readonly server: Server,
     private readonly thread: Thread,
     private readonly review: Review,
+    private readonly draft: Draft,
   ) {}
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -58,12 +60,15 @@ export class ChatView implements vscode.WebviewViewProvider {
       case "ready":
         this.refresh();
         return this.thread.enter(this.thread.workspace ?? workspaceOf());
+      case "draft":
+        return this.draft.changed(message.text, this.thread.place);
       case "send":
-        return this.thread.send(message.text, currentPlace());
+        this.draft.cancel();
+        return this.thread.send(message.text, this.thread.place());
       case "retry":
-        return this.thread.retry(currentPlace());
+        return this.thread.retry();
       case "complete": {
-        const params = { text: message.text, workspace: workspaceOf() };
+        const params = { text: message.text, workspace: this.thread.place().workspace };
         const { items } = await this.server.request<{ items: Completion[] }>(
           "deskmate/complete",
           params,

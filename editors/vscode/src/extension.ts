@@ -2,44 +2,40 @@
 
 import * as vscode from "vscode";
 import { ChatView } from "./chatView";
+import { Draft } from "./draft";
 import { InlineAnswers } from "./inline";
-import { currentPlace, workspaceOf } from "./place";
+import { workspaceOf } from "./place";
 import type { Place } from "./protocol";
 import { Review, SCHEME } from "./review";
 import { messageOf, Server, withoutLinks } from "./server";
 import { showStatus } from "./statusItem";
 import { Thread } from "./thread";
+import { Upkeep } from "./upkeep";
 
-const ACTIONS = [
-  "explain",
-  "summarize",
-  "edit",
-  "fix",
-  "docstring",
-  "annotate",
-  "simplify",
-  "tests",
-];
+const INLINE = ["explain", "summarize"];
+const EDITS = ["edit", "fix", "docstring", "annotate", "simplify", "tests"];
 
 export function activate(context: vscode.ExtensionContext): void {
   const server: Server = new Server(({ text, ...place }) => {
     const uri = place.textDocument && vscode.Uri.parse(place.textDocument.uri);
-    void act(text, { ...place, workspace: workspaceOf(uri) });
+    void act(text.slice(1), { ...place, workspace: workspaceOf(uri, thread.workspace) });
   });
   const review = new Review(server);
   const thread = new Thread(server, review, context.workspaceState);
-  const chat = new ChatView(context.extensionUri, server, thread, review);
+  const draft = new Draft(server, thread);
+  const upkeep = new Upkeep(server, thread);
+  const chat = new ChatView(context.extensionUri, server, thread, review, draft);
   const inline = new InlineAnswers(server);
   const item = vscode.window.createStatusBarItem("deskmate", vscode.StatusBarAlignment.Right);
 
-  async function act(command: string, place: Place): Promise<void> {
-    if (command === "/explain" || command === "/summarize") return inline.ask(command, place);
-    const instruction =
-      command === "/edit"
-        ? await vscode.window.showInputBox({ prompt: "What should change?" })
-        : "";
-    if (instruction === undefined) return;
-    const turn = await thread.send(`${command} ${instruction}`.trim(), place);
+  /** `name` is one of the server's slash commands, which may be the user's own. */
+  async function act(name: string, place: Place): Promise<unknown> {
+    if (INLINE.includes(name)) return inline.ask(`/${name}`, place);
+    if (!EDITS.includes(name)) return Promise.all([thread.send(`/${name}`, place), chat.focus()]);
+    const text =
+      name === "edit" ? await draft.input("What should change?", "/edit ", place) : `/${name}`;
+    if (!text) return;
+    const turn = await thread.send(text, place);
     if (!turn.proposal)
       void vscode.window.showWarningMessage(withoutLinks(turn.error ?? turn.answer));
   }
@@ -58,11 +54,15 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   const commands: Record<string, (comments: vscode.CommentThread) => unknown> = {
-    ...Object.fromEntries(ACTIONS.map((name) => [name, () => act(`/${name}`, currentPlace())])),
+    ...Object.fromEntries(
+      [...INLINE, ...EDITS, "commit"].map((name) => [name, () => act(name, thread.place())]),
+    ),
     chat: () => chat.focus(),
-    commit: () => Promise.all([chat.focus(), thread.send("/commit", currentPlace())]),
-    newThread: () => thread.open(workspaceOf()).then(() => chat.focus()),
-    pickThread: () => thread.pick(workspaceOf()).then(() => chat.focus()),
+    newThread: () => thread.open(thread.place().workspace).then(() => chat.focus()),
+    pickThread: () => thread.pick(thread.place().workspace).then(() => chat.focus()),
+    renameThread: () => upkeep.rename(),
+    deleteThread: () => upkeep.delete(),
+    exportThread: () => upkeep.export(),
     pickModel,
     stop: () => server.stop(),
     restart: () => server.restart(),

@@ -10,18 +10,22 @@ export function codeEditor(): vscode.TextEditor | undefined {
   );
 }
 
-export function workspaceOf(uri = codeEditor()?.document.uri): string | undefined {
+/** The document's folder; else `usual`, if that is still open; else the first. */
+export function workspaceOf(uri = codeEditor()?.document.uri, usual?: string): string | undefined {
+  const folders = vscode.workspace.workspaceFolders ?? [];
   const folder =
-    (uri && vscode.workspace.getWorkspaceFolder(uri)) ?? vscode.workspace.workspaceFolders?.[0];
+    (uri && vscode.workspace.getWorkspaceFolder(uri)) ??
+    folders.find((each) => each.uri.toString() === usual) ??
+    folders[0];
   return folder?.uri.toString();
 }
 
-export function currentPlace(): Place {
+export function currentPlace(usual?: string): Place {
   const editor = codeEditor();
-  if (!editor) return { workspace: workspaceOf() };
+  if (!editor) return { workspace: workspaceOf(undefined, usual) };
   const uri = editor.document.uri;
   return {
-    workspace: workspaceOf(uri),
+    workspace: workspaceOf(uri, usual),
     textDocument: { uri: uri.toString() },
     range: plain(editor.selection),
     diagnostics: vscode.languages

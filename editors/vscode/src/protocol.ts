@@ -35,6 +35,12 @@ export interface Proposal {
   verdict?: string;
 }
 
+export interface ThreadSummary {
+  name: string;
+  title: string;
+  updated: number;
+}
+
 export interface Status {
   state: "idle" | "loading" | "ready" | "busy" | "error";
   model?: string;
@@ -88,5 +94,5 @@ export type ToView =
 
 export type FromView =
   | { kind: "ready" | "stop" | "retry" | "review" | "accept" | "acceptHunks" | "reject" }
-  | { kind: "send" | "complete" | "copy" | "insert"; text: string }
+  | { kind: "send" | "draft" | "complete" | "copy" | "insert"; text: string }
   | { kind: "open"; citation: Citation };

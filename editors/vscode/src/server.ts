@@ -5,7 +5,15 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import * as vscode from "vscode";
-import { CloseAction, ErrorAction, LanguageClient, ProgressType } from "vscode-languageclient/node";
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  ProgressType,
+  ShowMessageRequest,
+  type MessageActionItem,
+  type ShowMessageRequestParams,
+} from "vscode-languageclient/node";
 import type { Place, Status, Turn, TurnEvent } from "./protocol";
 
 const MISSING =
@@ -33,6 +41,18 @@ export class Server implements vscode.Disposable {
 
   async request<T>(method: string, params: object): Promise<T> {
     return (await this.connected()).sendRequest<T>(method, params);
+  }
+
+  get isBusy(): boolean {
+    return this.running.size > 0;
+  }
+
+  /** Only a hint, so it starts no server and its failure is not shown. */
+  prepare(params: Place & { text: string; thread?: string }): void {
+    if (this.isBusy) return;
+    this.client
+      ?.then((client) => client.sendNotification("deskmate/prepare", params))
+      .catch(() => undefined);
   }
 
   stop(): void {
@@ -113,6 +133,7 @@ export class Server implements vscode.Disposable {
       },
     );
     client.onNotification("deskmate/status", (status: Status) => this.status.fire(status));
+    client.onRequest(ShowMessageRequest.type, askUser);
     await client.start();
     return client;
   }
@@ -137,6 +158,15 @@ export function messageOf(error: unknown): string {
 /** A notification turns `[text](command:…)` into a link, and these words may be a model's. */
 export function withoutLinks(message: string): string {
   return message.replaceAll("](", "] (");
+}
+
+/** A dialog, since a notification cuts long text short, joins its lines and makes links of it. */
+async function askUser({
+  message,
+  actions = [],
+}: ShowMessageRequestParams): Promise<MessageActionItem | null> {
+  const options = { modal: true, detail: message };
+  return (await vscode.window.showInformationMessage("Deskmate", options, ...actions)) ?? null;
 }
 
 function hear(turn: Turn, event: TurnEvent): void {

@@ -1,7 +1,8 @@
 /** The thread that the chat is in, whether or not its view is open. */
 
 import * as vscode from "vscode";
-import type { Place, Turn } from "./protocol";
+import { currentPlace } from "./place";
+import type { Place, ThreadSummary, Turn } from "./protocol";
 import type { Review } from "./review";
 import { newTurn, type Server } from "./server";
 
@@ -20,11 +21,19 @@ export class Thread {
     private readonly state: vscode.Memento,
   ) {}
 
+  /** Where the next message is from. Outside every folder, the chat stays in its workspace. */
+  readonly place = (): Place => currentPlace(this.workspace);
+
+  /** The thread that a message from this workspace goes to. Without one, a new thread. */
+  nameIn(workspace: string | undefined): string | undefined {
+    return this.isIn(workspace) ? this.name : this.state.get<string>(`thread ${workspace}`);
+  }
+
   /** Without a name, a new thread. */
   async open(workspace: string | undefined, name?: string): Promise<void> {
     const turns: Turn[] = [];
     Object.assign(this, { workspace, turns, entered: true, lastPlace: undefined });
-    this.remember(name);
+    this.remember(workspace, name);
     this.changed.fire();
     if (!name) return;
     const stored = await this.server
@@ -36,18 +45,24 @@ export class Thread {
 
   /** Goes back to the workspace's last thread, unless the chat is in that workspace already. */
   async enter(workspace: string | undefined): Promise<void> {
-    if (!this.entered || workspace !== this.workspace) {
-      await this.open(workspace, this.state.get<string>(`thread ${workspace}`));
-    }
+    if (!this.isIn(workspace)) await this.open(workspace, this.nameIn(workspace));
+  }
+
+  /** Follows a rename, or with no new `name` a deletion. */
+  async replace(workspace: string | undefined, old: string, name?: string): Promise<void> {
+    if (this.nameIn(workspace) !== old) return;
+    if (this.isIn(workspace) && !name) await this.open(workspace);
+    else this.remember(workspace, name);
   }
 
   async send(question: string, place: Place): Promise<Turn> {
     await this.enter(place.workspace);
-    const [turns, turn] = [this.turns, newTurn(question, this.name)];
+    const [turns, turn] = [this.turns, newTurn(question, this.nameIn(place.workspace))];
     turns.push(turn);
     this.lastPlace = place;
     await this.server.run(turn, place, () => {
-      if (turns === this.turns && turn.thread !== this.name) this.remember(turn.thread);
+      if (turns === this.turns && turn.thread !== this.name)
+        this.remember(place.workspace, turn.thread);
       this.changed.fire();
     });
     if (turn.proposal) await this.review.offer(turn.proposal);
@@ -55,18 +70,21 @@ export class Thread {
   }
 
   /** An edit's range may be out of date by now, so that takes the place as it is. */
-  async retry(place: Place): Promise<void> {
+  async retry(): Promise<void> {
+    const here = this.place();
+    const place = this.isIn(here.workspace) ? here : { workspace: this.workspace };
     const question = this.turns.at(-1)?.question;
     if (question)
       await this.send(question, question.startsWith("/") ? place : (this.lastPlace ?? place));
   }
 
+  async list(workspace: string | undefined): Promise<ThreadSummary[]> {
+    type Listed = { threads: ThreadSummary[] };
+    return (await this.server.request<Listed>("deskmate/threads", { workspace })).threads;
+  }
+
   async pick(workspace: string | undefined): Promise<void> {
-    type Listed = { name: string; title: string; updated: number };
-    const { threads } = await this.server.request<{ threads: Listed[] }>("deskmate/threads", {
-      workspace,
-    });
-    const items = threads.map(({ name, title, updated }) => ({
+    const items = (await this.list(workspace)).map(({ name, title, updated }) => ({
       name,
       label: title,
       description: new Date(updated * 1000).toLocaleString(),
@@ -77,8 +95,12 @@ export class Thread {
     if (chosen) await this.open(workspace, chosen.name);
   }
 
-  private remember(name?: string): void {
-    this.name = name;
-    void this.state.update(`thread ${this.workspace}`, name);
+  private isIn(workspace: string | undefined): boolean {
+    return this.entered && workspace === this.workspace;
+  }
+
+  private remember(workspace: string | undefined, name?: string): void {
+    if (this.isIn(workspace)) this.name = name;
+    void this.state.update(`thread ${workspace}`, name);
   }
 }

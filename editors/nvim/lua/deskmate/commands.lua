@@ -1,5 +1,6 @@
 ---`:Deskmate` and its subcommands.
 local buffers = require("deskmate.buffers")
+local draft = require("deskmate.draft")
 local inline = require("deskmate.inline")
 local panel = require("deskmate.panel")
 local review = require("deskmate.review")
@@ -7,37 +8,38 @@ local server = require("deskmate.server")
 local status = require("deskmate.status")
 local thread = require("deskmate.thread")
 local turns = require("deskmate.turn")
+local upkeep = require("deskmate.upkeep")
 
 local M = {}
 
----@param prompt string
----@param text string Used as it is, unless it is empty.
----@param use fun(text: string)
-local function with_text(prompt, text, use)
-  if text ~= "" then
-    return use(text)
-  end
-  vim.ui.input({ prompt = prompt }, function(typed)
-    return typed and typed ~= "" and use(typed)
-  end)
+local INLINE = { "commit", "explain", "summarize" }
+local EDITS = { "annotate", "docstring", "edit", "fix", "simplify", "tests" }
+
+---@param question string
+---@param place deskmate.Place
+local function ask(question, place)
+  panel.reveal(place.root)
+  thread.send(question, place)
 end
 
----@param name string One of the server's slash commands.
+---@param name string One of the server's slash commands, which may be the user's own.
 ---@param text string
 ---@param place deskmate.Place
 local function act(name, text, place)
-  local function send(argument)
+  local question = vim.trim(("/%s %s"):format(name, text))
+  if question == "/edit" then
+    draft.input("Edit: ", "/edit ", place, function(typed)
+      act(name, typed, place)
+    end)
+  elseif vim.list_contains(INLINE, name) then
+    inline.ask(question, place)
+  elseif vim.list_contains(EDITS, name) then
     status.notify("working. :Deskmate stop cancels.")
-    thread.send(vim.trim(("/%s %s"):format(name, argument)), place, function(turn)
+    thread.send(question, place, function(turn)
       status.notify(turn.error or turn.answer, vim.log.levels.WARN)
     end)
-  end
-  if name == "explain" or name == "summarize" or name == "commit" then
-    inline.ask(vim.trim(("/%s %s"):format(name, text)), place)
-  elseif name == "edit" then
-    with_text("Edit: ", text, send)
   else
-    send(text)
+    ask(question, place)
   end
 end
 
@@ -63,17 +65,28 @@ end
 local subcommands = {
   ask = function(text, lines)
     local place = buffers.place(0, lines)
-    with_text("Ask: ", text, function(question)
-      panel.reveal(place.root)
-      thread.send(question, place)
+    if text ~= "" then
+      return ask(text, place)
+    end
+    draft.input("Ask: ", "", place, function(typed)
+      ask(typed, place)
     end)
   end,
   chat = function(_, lines)
     panel.open(lines)
   end,
   new = function()
-    thread.open(server.root(0))
+    thread.open(panel.next_root())
     panel.open()
+  end,
+  rename = function(text)
+    upkeep.rename(panel.shown_root(), text)
+  end,
+  delete = function()
+    upkeep.delete(panel.shown_root())
+  end,
+  export = function()
+    upkeep.export(panel.shown_root())
   end,
   accept = function()
     review.resolve(true)
@@ -91,7 +104,7 @@ local subcommands = {
   stop = turns.stop_all,
   threads = panel.pick_thread,
 }
-for name in ("annotate commit docstring edit explain fix simplify summarize tests"):gmatch("%S+") do
+for name in vim.iter({ INLINE, EDITS }):flatten() do
   subcommands[name] = function(text, lines)
     act(name, text, buffers.place(0, lines))
   end

@@ -1,6 +1,7 @@
 ---The chat panel: the thread above, and the message that is being written below.
 local buffers = require("deskmate.buffers")
 local config = require("deskmate.config")
+local draft = require("deskmate.draft")
 local server = require("deskmate.server")
 local status = require("deskmate.status")
 local thread = require("deskmate.thread")
@@ -65,11 +66,20 @@ local function render()
   end
 end
 
+local function message()
+  return vim.trim(table.concat(vim.api.nvim_buf_get_lines(input, 0, -1, false), "\n"))
+end
+
+local function locate()
+  return buffers.place(code_window(), selected)
+end
+
 local function submit()
-  local text = vim.trim(table.concat(vim.api.nvim_buf_get_lines(input, 0, -1, false), "\n"))
+  local text = message()
   if text ~= "" then
+    draft.cancel()
     vim.api.nvim_buf_set_lines(input, 0, -1, false, {})
-    thread.send(text, buffers.place(code_window(), selected))
+    thread.send(text, locate())
     selected = nil
   end
 end
@@ -156,6 +166,17 @@ local function create()
     { "TextChangedI", "TextChangedP" },
     { buffer = input, callback = complete }
   )
+  local drafted = ""
+  vim.api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "TextChangedP" }, {
+    buffer = input,
+    callback = function()
+      if message() ~= drafted then -- these events also come on entering the buffer
+        drafted = message()
+        draft.changed(drafted, locate)
+      end
+    end,
+  })
+  vim.api.nvim_create_autocmd("BufLeave", { buffer = input, callback = draft.cancel })
   pcall(vim.treesitter.start, log)
   thread.on_change = render
 end
@@ -221,8 +242,22 @@ function M.retry()
   thread.retry(buffers.place(code_window()))
 end
 
+---The workspace that the next message goes to.
+---@return string
+function M.next_root()
+  local buf = vim.api.nvim_get_current_buf()
+  local in_panel = buf == log or buf == input
+  return server.root(in_panel and vim.api.nvim_win_get_buf(code_window()) or buf)
+end
+
+---The workspace of the thread that is on show, or would be.
+---@return string
+function M.shown_root()
+  return vim.fn.bufwinid(log) ~= -1 and thread.root or M.next_root()
+end
+
 function M.pick_thread()
-  thread.pick(thread.root or server.root(0), function()
+  thread.pick(M.next_root(), function()
     M.reveal(thread.root)
   end)
 end

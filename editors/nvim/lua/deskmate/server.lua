@@ -47,6 +47,17 @@ local function on_exit(code, signal, id)
   end
 end
 
+---Not `vim.ui.select`: a picker cuts its prompt to one line, and this is what the user agrees to.
+---@param params lsp.ShowMessageRequestParams
+local function ask_user(_, params)
+  local lines, actions = vim.split(params.message, "\r?\n"), params.actions or {}
+  for index, action in ipairs(actions) do
+    table.insert(lines, ("%d: %s"):format(index, action.title))
+  end
+  local answered, choice = pcall(vim.fn.inputlist, vim.tbl_map(vim.fn.strtrans, lines))
+  return answered and actions[choice] or vim.NIL
+end
+
 local function start(root)
   local options = config()
   if vim.fn.executable(options.cmd[1]) == 0 then
@@ -83,6 +94,7 @@ local function start(root)
         end
         return vim.lsp.handlers["$/progress"](err, params, ctx)
       end,
+      ["window/showMessageRequest"] = ask_user,
       ["workspace/applyEdit"] = function(_, params)
         return require("deskmate.buffers").apply(params.edit, assert(client).offset_encoding)
       end,
@@ -131,6 +143,21 @@ function M.ready(root)
     )
   end
   return client and client.initialized and client or nil
+end
+
+---@return boolean
+function M.is_running()
+  return client ~= nil and client.initialized == true
+end
+
+---@param root string
+---@param method string
+---@param params table
+function M.notify(root, method, params)
+  local running = M.ready(root)
+  if running then
+    running:notify(method, vim.tbl_extend("keep", params, { workspace = vim.uri_from_fname(root) }))
+  end
 end
 
 ---`done` is called exactly once, also if the server dies or the request is cancelled.

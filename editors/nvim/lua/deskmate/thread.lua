@@ -26,17 +26,32 @@ local function activity()
   )
 end
 
-local function remember()
-  vim.fn.mkdir(vim.fs.dirname(record(M.root)), "p")
-  vim.fn.writefile({ M.name }, record(M.root))
+---@param root string
+---@param name? string
+local function remember(root, name)
+  if root == M.root then
+    M.name = name
+  end
+  vim.fn.mkdir(vim.fs.dirname(record(root)), "p")
+  vim.fn.writefile({ name }, record(root))
+end
+
+---The thread that a message from this workspace goes to. Nil is a new one.
+---@param root string
+---@return string?
+function M.name_in(root)
+  if root == M.root then
+    return M.name
+  end
+  return vim.fn.filereadable(record(root)) == 1 and vim.fn.readfile(record(root))[1] or nil
 end
 
 ---@param root string
 ---@param name? string Nil starts a new thread.
 function M.open(root, name)
   local list = {}
-  M.root, M.name, M.turns = root, name, list
-  remember()
+  M.root, M.turns = root, list
+  remember(root, name)
   M.on_change()
   if name then
     server.request(root, "deskmate/thread", { thread = name }, function(_, result)
@@ -52,8 +67,21 @@ end
 ---@param root string
 function M.enter(root)
   if root ~= M.root then
-    M.open(root, vim.fn.filereadable(record(root)) == 1 and vim.fn.readfile(record(root))[1] or nil)
+    M.open(root, M.name_in(root))
   end
+end
+
+---Follows a rename, or with no `new` name a deletion.
+---@param root string
+---@param old string
+---@param new? string
+function M.replace(root, old, new)
+  if M.name_in(root) ~= old then
+    return
+  elseif root == M.root and not new then
+    return M.open(root)
+  end
+  remember(root, new)
 end
 
 ---@param question string
@@ -64,8 +92,7 @@ function M.send(question, place, done)
   local list, asked_at = M.turns, activity()
   local turn = turns.start(question, place, M.name, function(turn)
     if list == M.turns and turn.thread and not M.name then
-      M.name = turn.thread
-      remember()
+      remember(place.root, turn.thread)
     end
     M.on_change()
     if not turn.stop and turn.proposal then
@@ -85,6 +112,9 @@ function M.retry(place)
     return status.notify("there is nothing to retry.")
   end
   turns.stop_all()
+  if place.root ~= M.root then
+    place = { root = M.root, params = {} }
+  end
   -- An edit's range may be out of date by now, so that takes the place as it is.
   M.send(last.question, not last.question:find("^/") and last.place or place)
 end

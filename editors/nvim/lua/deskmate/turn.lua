@@ -77,6 +77,11 @@ function M.start(question, place, thread, changed)
   return turn
 end
 
+---@return boolean
+function M.any_running()
+  return next(running) ~= nil
+end
+
 function M.stop_all()
   for turn in pairs(running) do
     turn.stop()

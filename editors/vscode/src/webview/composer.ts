@@ -16,7 +16,7 @@ export class Composer {
     });
     this.box.addEventListener("input", () => {
       if (/^\/\S*$|(^|\s)@\S*$/.test(this.typed)) post({ kind: "complete", text: this.typed });
-      this.show([]);
+      this.changed();
     });
     find("#send").addEventListener("click", () => this.send());
   }
@@ -25,8 +25,9 @@ export class Composer {
     this.box.focus();
   }
 
+  /** Nothing for a whole word, or Enter would turn `/fix` into the user's own `/fix-imports`. */
   offer(typed: string, items: Completion[]): void {
-    if (typed === this.typed) this.show(items.filter((item) => !typed.endsWith(item.text)));
+    if (typed === this.typed && !items.some((item) => typed.endsWith(item.text))) this.show(items);
   }
 
   private get typed(): string {
@@ -56,8 +57,13 @@ export class Composer {
   private take(index: number): void {
     const start = this.typed.search(/\S*$/);
     this.box.setRangeText(`${this.items[index]?.text} `, start, this.box.selectionStart, "end");
-    this.show([]);
+    this.changed();
     this.focus();
+  }
+
+  private changed(): void {
+    post({ kind: "draft", text: this.box.value.trim() });
+    this.show([]);
   }
 
   private show(items: Completion[], chosen = 0): void {

@@ -54,5 +54,9 @@ function drawAnswer(text: string): HTMLElement {
     code.replaceWith(block);
     block.append(code);
   }
+  // The page's content policy drops the style attributes in which columns are aligned.
+  for (const cell of answer.querySelectorAll("th[style], td[style]")) {
+    cell.className = cell.getAttribute("style")?.replace("text-align:", "") ?? "";
+  }
   return answer;
 }

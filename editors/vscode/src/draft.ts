@@ -1,0 +1,47 @@
+/** Tells the server what is being typed, so that it can evaluate the prompt ahead of time. */
+
+import * as vscode from "vscode";
+import type { Place } from "./protocol";
+import type { Server } from "./server";
+import type { Thread } from "./thread";
+
+const PAUSE_MS = 400;
+
+export class Draft {
+  private due?: NodeJS.Timeout;
+
+  constructor(
+    private readonly server: Server,
+    private readonly thread: Thread,
+  ) {}
+
+  /** Prepares once the typing pauses. */
+  changed(text: string, locate: () => Place): void {
+    this.cancel();
+    if (text) this.due = setTimeout(() => this.prepare(text, locate()), PAUSE_MS);
+  }
+
+  cancel(): void {
+    clearTimeout(this.due);
+  }
+
+  /** Asks for the rest of a message that starts with `prefix`. Dismissal gives nothing. */
+  async input(prompt: string, prefix: string, place: Place): Promise<string | undefined> {
+    const box = Object.assign(vscode.window.createInputBox(), { prompt });
+    box.onDidChangeValue((typed) => this.changed(prefix + typed.trim(), () => place));
+    this.cancel();
+    this.prepare(prefix, place);
+    const message = await new Promise<string | undefined>((resolve) => {
+      box.onDidAccept(() => resolve((prefix + box.value.trim()).trim()));
+      box.onDidHide(() => resolve(undefined));
+      box.show();
+    });
+    box.dispose();
+    this.cancel();
+    return message;
+  }
+
+  private prepare(text: string, place: Place): void {
+    this.server.prepare({ ...place, text, thread: this.thread.nameIn(place.workspace) });
+  }
+}
