@@ -14,6 +14,7 @@ _STAGED = ("diff", "--cached", "--submodule=short", *_PLAIN)
 # Unlike `git diff`, this never writes the index, and so never runs a hook.
 _UNCOMMITTED = ("diff-index", "--ignore-submodules", *_PLAIN, "HEAD")
 _MOST_FILES = 100
+_PROBE = "deskmate.probe"
 
 
 def staged_diffs(workspace: Workspace) -> tuple[dict[str, str], int]:
@@ -53,22 +54,30 @@ class _Git:
         self._workspace = workspace
         # A partial clone would fetch what it lacks, with a command that its config names.
         self._environment = {**os.environ, "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
-        self.run("rev-parse", "--git-dir")
+        if self.run("rev-parse", "--is-inside-work-tree").strip() != "true":
+            raise ToolError(f"{workspace.root} is not in its repository's work tree.")
         keys = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True)
-        for number, key in enumerate(filter(None, keys.split("\0"))):  # filters run on a diff too
-            self._environment |= {
-                "GIT_CONFIG_COUNT": str(number + 1),
-                f"GIT_CONFIG_KEY_{number}": key,
-                f"GIT_CONFIG_VALUE_{number}": "",
-            }
+        if keys:  # filters run on a diff too
+            self._blank([*filter(None, keys.split("\0")), _PROBE])
+            if not self.run("config", "--get", _PROBE, may_fail=True):
+                raise ToolError("This git cannot be kept from running filters. Update it to 2.31.")
+
+    def _blank(self, keys: list[str]) -> None:
+        self._environment["GIT_CONFIG_COUNT"] = str(len(keys))
+        for number, key in enumerate(keys):
+            self._environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
 
     def diffs(self, command: tuple[str, ...], place: str) -> tuple[dict[str, str], int]:
-        names = [n for n in self.run(*command, "--name-only", "-z", "--", place).split("\0") if n]
+        # Unlike `--name-only`, this leaves out the files that were only touched.
+        rows = self.run(*command, "--numstat", "-z", "--", place).split("\0")
+        names = list(dict.fromkeys(row.split("\t", 2)[2] for row in rows if row))
         diffs, left_out = {}, len(names[_MOST_FILES:])
         for name in names[:_MOST_FILES]:
-            if not self._may_show(command, name):
+            # Asked for a file that is now a folder, git would show all that the folder holds.
+            is_folder_too = any(other.startswith(f"{name}/") for other in names)
+            if is_folder_too or not self._may_show(command, name):
                 left_out += 1
-            elif diff := self.run(*command, "-U1", "--", name):  # else it was only touched
+            elif diff := self.run(*command, "-U1", "--", name):
                 diffs[name] = diff
         return diffs, left_out
 

@@ -5,7 +5,7 @@ import re
 
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.chunks import assigned_name, chunk_file
-from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.kinds import PROSE, Kind, kind_of
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.terms import terms
 from deskmate_tools.spans import Budget, Observation, Span, shorten
@@ -18,6 +18,8 @@ _MOST_FILES = 60
 def outline(workspace: Workspace, budget: Budget, requested: str) -> Observation:
     path = workspace.locate(requested).relative
     lines = workspace.lines(path)
+    if not language_of(path) and not path.endswith(PROSE):
+        return Observation(f"{path} is in a language that has no outline. Read it instead.")
     heads = sorted({chunk.head for chunk in chunk_file(path, lines) if chunk.head})
     if not heads:
         return Observation(f"{path} has no definitions or headings.")
@@ -41,8 +43,13 @@ def find_symbol(searcher: Searcher, budget: Budget, symbol: str) -> Observation:
     kinds, word = list(Kind), re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     homes = {path for path, _ in searcher.defining(name)}
     paths = sorted(
-        {*homes, *filter(language_of, searcher.holding(terms(name)[0]))},
-        key=lambda path: (path not in homes, kinds.index(kind_of(path)), path),
+        {*homes, *(p for p in searcher.holding(terms(name)[0]) if not p.endswith(PROSE))},
+        key=lambda path: (
+            path not in homes,
+            not language_of(path),
+            kinds.index(kind_of(path)),
+            path,
+        ),
     )
     defined, used = list[tuple[Span, str]](), list[tuple[Span, str]]()
     for path in paths[:_MOST_FILES]:

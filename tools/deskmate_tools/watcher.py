@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from deskmate_tools.hidden import IGNORE_FILE
 from deskmate_tools.workspace import NEVER_SEARCHED, Listing, Workspace
@@ -15,6 +16,7 @@ _RULES = (".gitignore", ".ignore", IGNORE_FILE)
 # Linux needs a watch for each folder, ignored ones too if it is left to find them.
 _BY_FOLDER = sys.platform == "linux"
 _FEW = 50  # with more files coming and going, one walk over all is quicker
+_RETRY_SECONDS = 1.0
 
 
 class Watcher:
@@ -81,6 +83,11 @@ class Watcher:
                     known, inside = set(listing.paths), {"", *listing.folders}
                     self._publish(listing)
                 touched = _relative(root, events)
+                # A watch goes with its folder, even if one of the same name is there by now.
+                if any(
+                    k == watchfiles.Change.deleted and (n in inside or n == ".") for k, n in touched
+                ):
+                    break
                 if moved := {n for k, n in touched if _changes_listing(root, n, k, known, inside)}:
                     if len(moved) > _FEW or any(name.endswith(_RULES) for name in moved):
                         break
@@ -97,6 +104,11 @@ class Watcher:
         except FileNotFoundError:  # a folder went before it could be watched
             if not root.is_dir():
                 raise
+        except WatchfilesRustInternalError as error:
+            if "Unable to decode path" not in str(error):  # one name that is not UTF-8 ends a watch
+                raise
+            self._publish(None)
+            self._stop.wait(_RETRY_SECONDS)
         finally:
             batches.close()
         self._publish(None)

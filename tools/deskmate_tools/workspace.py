@@ -172,7 +172,8 @@ class Workspace:
         new = [
             name
             for name in self.open_paths
-            if not (self.root / name).exists() and not self._hidden.reason(name)
+            if not os.path.lexists(self.root / name)
+            and not (_UNSHOWABLE.search(name) or self._hidden.reason(name))
         ]
         return replace(disk, paths=sorted({*disk.paths, *new})) if new else disk
 
@@ -200,7 +201,9 @@ class Workspace:
         """There, dot-files are other programs' settings, histories and tokens."""
         return self.root == Path.home().resolve()
 
-    def _walk(self, deadline: float, wanted: Callable[[str], bool] = bool) -> Iterator[tuple[str, bool]]:
+    def _walk(
+        self, deadline: float, wanted: Callable[[str], bool] = bool
+    ) -> Iterator[tuple[str, bool]]:
         """Each file and folder, and whether it is a folder."""
         prefix = len(str(self.root / "-")) - 1
         faults: list[ToolError] = []

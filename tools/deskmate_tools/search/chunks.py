@@ -45,11 +45,16 @@ def chunk_file(path: str, lines: list[str]) -> Iterator[Chunk]:
         last = first + len(list(run)) - 1
         longest = _LONGEST_DEFINITION if owner.is_function else _LONGEST_OTHER
         for line, end_line in _windows(lines, first, last, longest):
-            names = [owner.name] if line <= owner.head <= end_line else []
+            names = _spellings(owner.name) if line <= owner.head <= end_line else []
             if not owner.is_function and not path.endswith(PROSE):
                 names += filter(None, map(assigned_name, lines[line - 1 : end_line]))
             yield Chunk(line, end_line, owner.title, " ".join(names), owner.head)
         first = last + 1
+
+
+def _spellings(name: str) -> list[str]:
+    """`M.f`, `A::f` and `exports.f` are all asked for as `f`."""
+    return list(dict.fromkeys([name, re.split(r"[.:]", name)[-1]]))
 
 
 def assigned_name(line: str) -> str | None:

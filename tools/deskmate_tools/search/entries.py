@@ -45,9 +45,12 @@ def read_entries(workspace: Workspace, path: str) -> FileEntries:
     if path.endswith(_MINIFIED + _GENERATED):
         return FileEntries(skipped="is minified" if path.endswith(_MINIFIED) else "is generated")
     try:
-        return _entries(path, workspace.read(workspace.locate(path)))
+        text = workspace.read(workspace.locate(path))
     except ToolError as error:
         return FileEntries(skipped=str(error).removeprefix(f"{path} ").rstrip("."))
+    if len(text) > MAX_INDEXED_BYTES:
+        return FileEntries(skipped=f"is larger than {MAX_INDEXED_BYTES // 2**20} MB")
+    return _entries(path, text)
 
 
 def gist(chunk: Chunk, lines: list[str]) -> str:
@@ -63,8 +66,6 @@ def digest(text: str) -> int:
 @lru_cache(maxsize=64)  # open documents are read again for every query
 def _entries(path: str, text: str) -> FileEntries:
     lines = split_lines(text)
-    if len(text) > MAX_INDEXED_BYTES:
-        return FileEntries(skipped=f"is larger than {MAX_INDEXED_BYTES // 2**20} MB")
     if len(text) > 5000 + 1000 * len(lines):
         return FileEntries(skipped="is minified")
     if _GENERATED_MARK.search("\n".join(line[:200] for line in lines[:5])):

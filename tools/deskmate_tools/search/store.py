@@ -81,9 +81,9 @@ class IndexStore:
         for path in paths:
             texts = [(d, text) for d, text in self._gists(workspace, path) if d in missing]
             for start in range(0, len(texts), _BATCH):
-                if not go_on(min(done, len(missing)), len(missing)):
+                batch = dict(texts[start : start + _BATCH])
+                if not go_on(min(done, len(missing)), len(missing)) or not vectors.add(batch):
                     return
-                vectors.add(batch := dict(texts[start : start + _BATCH]))
                 done += len(batch)
 
     def _gists(self, workspace: Workspace, path: str) -> list[tuple[int, str]]:

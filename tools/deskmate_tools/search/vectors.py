@@ -31,7 +31,9 @@ class Vectors:
     def stored(self) -> set[int]:
         return self._cache.use(lambda db: {d for (d,) in db.execute("SELECT digest FROM vectors")})
 
-    def add(self, texts: Mapping[int, str]) -> None:
+    def add(self, texts: Mapping[int, str]) -> bool:
+        """False if they could not be embedded."""
+
         def lacks(database: sqlite3.Connection) -> list[int]:  # another server may have got there
             query = "SELECT 1 FROM vectors WHERE digest = ?"
             return [digest for digest in texts if not database.execute(query, [digest]).fetchone()]
@@ -41,10 +43,11 @@ class Vectors:
                 self._embeddings.embed_documents([plain_words(texts[d]) for d in wanted])
             )
             if not vectors.size:
-                return
+                return False
             scaled = vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-9)
             rows = list(zip(wanted, map(bytes, scaled.round().astype(np.int8)), strict=True))
             self._write("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?)", rows)
+        return True
 
     def remove(self, digests: Collection[int]) -> None:
         self._write("DELETE FROM vectors WHERE digest = ?", [(digest,) for digest in digests])
