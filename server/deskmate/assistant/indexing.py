@@ -108,7 +108,7 @@ class Indexes:
         with self.searcher(Scope(root), progress) as searcher:
             assert searcher is not None
             skipped = await asyncio.to_thread(searcher.use, Index.skipped)
-            store, workspace = self._store(root), searcher.workspace
+            store, workspace = self._store(searcher.workspace.root), searcher.workspace
             with _patiently(progress, "Embedding", math.inf) as go_on:
                 await asyncio.to_thread(store.fill_vectors, workspace, (), go_on)
         listing = workspace.listing

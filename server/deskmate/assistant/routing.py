@@ -30,7 +30,7 @@ _POINTS = re.compile(
     re.IGNORECASE,
 )
 _OVERVIEW = re.compile(
-    r"^\W*(what (is|does)|what's|describe|explain|summari[sz]e|tell me about|.*overview of)"
+    r"^\W*+(what (is|does)|what['’]s|describe|explain|summari[sz]e|tell me about|.*overview of)"
     r" (this|the) (project|repo(sitory)?|codebase|workspace|package|library)( do| about| for)?\W*$",
     re.IGNORECASE,
 )
@@ -56,6 +56,11 @@ _USES = re.compile(
 _CHANGES = re.compile(
     r"\b(uncommitted|unstaged|git diff|my (current |local |recent )?(changes|diff|edits)"
     r"|what (did|have) (i|we) (just )?changed?|since the last commit)\b",
+    re.IGNORECASE,
+)
+_ABOUT_MECHANICS = re.compile(
+    r"\W*(how ((do|can) i|to|does|are)|where (does|are)|which (function|class|method)"
+    r"|what(['’]s| is) the difference)\b(?!.*\b(did|have) (i|we)\b)",
     re.IGNORECASE,
 )
 _PROBLEMS = re.compile(r"\b(errors|warnings|problems|diagnostics|what('s| is) wrong)\b", re.I)
@@ -85,8 +90,13 @@ _ARITHMETIC = re.compile(
     r"(?:what(?:'s| is)|how much is|calculate|compute|evaluate)?\s*(.*\d.*?)[\s?=.]*", re.IGNORECASE
 )
 _QUOTED_PATH = re.compile(r"""["`']([^"`'\n]+ [^"`'\n]+\.\w+)["`']""")
-_PATH = re.compile(r"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+)(?::(\d+)(?:-(\d+))?)?")
+_LINES = r"(?::(\d+)(?:-(\d+))?)?"
+_PATH = re.compile(rf"(?<![\w/.])(\.?[\w-][\w./-]*\.\w+){_LINES}")
+_MENTION = re.compile(rf"""(?<![^\s(])@(?:"([^"\n]+)"|([^\s:,;?!"'’`]*\w)){_LINES}""")
 _ENOUGH_COVERAGE, _CLOSE = 0.4, 0.45
+
+Named = tuple[str, int | None, int | None]
+"""A name, and the first and last of the lines given after it."""
 
 
 def is_small_talk(text: str) -> bool:
@@ -102,7 +112,7 @@ def is_about_workspace(text: str, project: str, hits: list[Hit]) -> bool:
     own_name = query_terms(re.split(r"-\d", project)[0])[:1]
     if own_name and own_name[0] in query_terms(text):
         return True
-    names_code = re.search(r"(?<![\w.])[^\W_]+_\w+(?![\w.]*\.\w)", text)
+    names_code = re.search(r"(?<![\w.])[^\W_]++_\w++(?![\w.]*\.\w)", text)
     is_close = any(h.coverage >= _ENOUGH_COVERAGE or h.similarity >= _CLOSE for h in hits)
     return not is_general(text) and bool(is_close or names_code or _SOFTWARE.search(text[:500]))
 
@@ -126,7 +136,7 @@ def asks_for_uses_of(text: str) -> str | None:
 
 
 def asks_for_changes(text: str) -> bool:
-    return _CHANGES.search(text) is not None and not asks_for_edit(text)
+    return bool(_CHANGES.search(text)) and not (asks_for_edit(text) or _ABOUT_MECHANICS.match(text))
 
 
 def asks_for_problems(text: str) -> bool:
@@ -183,14 +193,16 @@ def arithmetic_in(text: str) -> str | None:
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", match[1])
 
 
-def mentions_in(text: str) -> list[str]:
-    return [name.rstrip(".") for name in re.findall(r"(?<!\S)@([\w./-]+)", text[:2000])]
+def mentions_in(text: str) -> list[Named]:
+    found = _MENTION.findall(text[:2000])
+    return [_named(quoted or bare, first, last) for quoted, bare, first, last in found]
 
 
-def paths_in(text: str) -> list[tuple[str, int | None, int | None]]:
-    """What may be file names, each with the lines given after it."""
+def paths_in(text: str) -> list[Named]:
+    """What may be file names."""
     quoted = [(path, "", "") for path in _QUOTED_PATH.findall(text[:2000])]
-    return [
-        (path, int(first) if first else None, int(last) if last else None)
-        for path, first, last in [*quoted, *_PATH.findall(_QUOTED_PATH.sub("", text[:2000]))]
-    ]
+    return [_named(*each) for each in [*quoted, *_PATH.findall(_QUOTED_PATH.sub("", text[:2000]))]]
+
+
+def _named(name: str, first: str, last: str) -> Named:
+    return name, int(first) if first else None, int(last) if last else None

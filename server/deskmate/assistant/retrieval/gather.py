@@ -9,11 +9,11 @@ from typing import Any
 from deskmate.assistant import routing
 from deskmate.assistant.chat_tools import problems
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.focus import file_named, open_focus
+from deskmate.assistant.focus import open_focus
 from deskmate.assistant.retrieval.following import follow, points_elsewhere
 from deskmate.assistant.retrieval.followups import standalone
 from deskmate.assistant.retrieval.judging import Finding, Verdict, look_for
-from deskmate.assistant.targets import definitions_named
+from deskmate.assistant.retrieval.naming import named_in, show
 from deskmate.assistant.turn import Focus
 from deskmate_tools.calculate import calculate
 from deskmate_tools.errors import ToolError
@@ -23,9 +23,9 @@ from deskmate_tools.search.excerpts import excerpts, passage
 from deskmate_tools.search.searcher import Results, Searcher
 from deskmate_tools.search.terms import terms
 from deskmate_tools.spans import Observation, Span
-from deskmate_tools.symbols import find_symbol, outline
+from deskmate_tools.symbols import find_symbol
 
-_LEAST_WORTH_SEARCHING = 150  # tokens
+_LEAST_WORTH_SEARCHING, _LEAST_WORTH_SHOWING = 150, 50  # tokens
 _LINES_ABOVE_CURSOR = 15
 
 
@@ -68,8 +68,7 @@ class Gatherer:
             if last and last.spans:
                 text = await asyncio.to_thread(stand_alone, desk, text, last.question, last.answer)
             if not await self._add_asked_for(searcher, text):
-                await self._add_named_files(searcher)
-                await self._add_mentioned_definitions(searcher)
+                await self._add_named(searcher)
                 if self._left >= _LEAST_WORTH_SEARCHING:
                     finding = await self._add_search(searcher, text)
         return Gathered("\n\n".join(self._blocks), finding)
@@ -120,43 +119,21 @@ class Gatherer:
         text = "\n".join([shown.text, *(f"Line {d.line}: {d.message[:300]}" for d in problems)])
         self._take(Observation(text, shown.spans if document.in_workspace else (), shown.cut))
 
-    async def _add_named_files(self, searcher: Searcher) -> None:
-        workspace, text = searcher.workspace, self._desk.question.text
-        named = routing.paths_in(text)
-        named += [(name, None, None) for name in routing.mentions_in(text) if "." not in name[1:]]
-        for name, first, last in named[:3]:
-            try:
-                path = await asyncio.to_thread(file_named, workspace, name)
-                if path is None or self._left < _LEAST_WORTH_SEARCHING:
-                    continue
-                lines = await asyncio.to_thread(workspace.lines, path)
-            except ToolError as error:
-                self._desk.transcript.notice(str(error))
-                self._take(Observation(str(error)))
+    async def _add_named(self, searcher: Searcher) -> None:
+        """They share the room. Short ones go first, and leave the others what they can spare."""
+        desk = self._desk
+        named = await asyncio.to_thread(named_in, searcher, desk.question.text)
+        for fault in named.faults:
+            self._take(Observation(fault, cut=fault))
+        places = sorted(named.places, key=lambda place: place.last - place.first)
+        for index, place in enumerate(places):
+            if self._left < _LEAST_WORTH_SHOWING:
+                desk.transcript.notice(f"There was no room for {place.path} in the prompt.")
                 continue
-            budget = self._desk.budget(self._left)
-            start, end = first or 1, last or (first + 20 if first else len(lines))
-            shown = await asyncio.to_thread(passage, path, lines, start, end, budget)
-            if shown.cut and not first:
-                # Too long to show whole: the parts that match the question beat its first lines.
-                query = text.replace(name, "")
-                results = await asyncio.to_thread(searcher.search, query, within=path)
-                if routing.asks_for_outline(text):
-                    shown = await asyncio.to_thread(outline, workspace, budget, path)
-                    self._take(shown, "outline", path=path)
-                    continue
-                if any(hit.coverage > 0.3 for hit in results.hits):
-                    shown = await asyncio.to_thread(excerpts, searcher, budget, results)
-            self._take(shown, "read_file", path=path)
-
-    async def _add_mentioned_definitions(self, searcher: Searcher) -> None:
-        for name in routing.mentions_in(self._desk.question.text)[:3]:
-            for target in (await asyncio.to_thread(definitions_named, searcher, name))[:2]:
-                source, budget = target.source, self._desk.budget(max(self._left, 50))
-                shown = passage(source.name, source.lines, target.first, target.last, budget)
-                self._take(
-                    shown, "read_file", path=source.name, start=target.first, end=target.last
-                )
+            budget = desk.budget(max(self._left // (len(places) - index), _LEAST_WORTH_SHOWING))
+            tool, shown = await asyncio.to_thread(show, searcher, place, desk.question.text, budget)
+            lines = {} if place.is_whole else {"start": place.first, "end": place.last}
+            self._take(shown, tool, path=place.path, **lines)
 
     async def _add_search(self, searcher: Searcher, query: str) -> Finding | None:
         desk, text = self._desk, self._desk.question.text
@@ -167,6 +144,9 @@ class Gatherer:
                 "This workspace is large, and not all of it has been searched yet. "
                 "`deskmate index` reads the rest; a smaller folder is quicker."
             )
+            if finding.verdict == Verdict.ABSENT:  # it may be in a file that has not been read
+                finding = replace(finding, verdict=Verdict.DOUBTFUL)
+            finding = replace(finding, missing=[])
         last = desk.recent.last
         follows_on = last is not None and bool(last.spans) and routing.refers_back(text)
         stands_alone = routing.is_question(text) and not (self._blocks or follows_on)

@@ -5,14 +5,15 @@ import re
 from deskmate.assistant.retrieval.judging import Finding
 from deskmate_tools.search.query import identifiers
 
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w|\. )")
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
+_LIST_MARK = re.compile(r"^[ \t#*]*\d+[.)] ", re.MULTILINE)
 
 
 def unsupported(answer: str, read: str) -> list[str]:
     """The names and numbers in an answer's prose that are nowhere in what the model was given."""
     prose = re.sub(r"```.*?(```|\Z)", "", answer, flags=re.DOTALL)
     prose, read = (re.sub(r"(?<=\d)[,_](?=\d{3})", "", text) for text in (prose, read.lower()))
-    prose = re.sub(r"\b(e\.g|i\.e)\.", "", prose)
+    prose = re.sub(r"\b(e\.g|i\.e)\.", "", _LIST_MARK.sub("", prose))
     stated = {*identifiers(prose), *_NUMBER.findall(prose)}
     return sorted(each for each in stated if each.lower() not in read)
 

@@ -1,5 +1,6 @@
 """Searches, judges whether the results suffice, and tries again where they do not."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -76,7 +77,7 @@ def _respelt(searcher: Searcher, question: str, results: Results) -> str | None:
         whole = "".join(terms(word)[:1])
         is_a_name = word[1:] != word[1:].lower()  # GraphQL is no slip for `graph`
         if whole in results.unknown and not is_a_name and (near := searcher.spelt_like(whole)):
-            wider = wider.replace(word, near[0])
+            wider = re.sub(rf"\b{word}\b", near[0], wider)
     return wider if wider != question else None
 
 

@@ -1,0 +1,365 @@
+import asyncio
+import os
+
+import pytest
+
+from deskmate.assistant import assistant, routing
+from deskmate.assistant.retrieval.followups import parts_of
+from deskmate.assistant.retrieval.grounding import unsupported
+from deskmate.assistant.retrieval.judging import look_for
+from deskmate.assistant.turn import Diagnostic, Focus
+from deskmate.cli import workspace as commands
+from deskmate_tools.search import entries
+from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.search.store import IndexStore
+from deskmate_tools.workspace import Workspace
+from tests.support.turns import calls, says
+
+FILES = {
+    "README.md": "# Shop\nSells hats.\n",
+    "shop/server.py": "LISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n",
+    "shop/billing.py": (
+        "from shop.errors import CardDeclined\n\n\ndef charge_card(card):\n"
+        "    if card.expired:\n        raise CardDeclined(card)\n"
+    ),
+    "shop/errors.py": "class CardDeclined(Exception):\n    status = 402\n",
+    "shop/checkout.py": "def finish_order(order):\n    charge_card(order.card)\n",
+    "shop/mail.py": "class Mailer:\n    def deliver(self):\n        connect(timeout=45)\n",
+}
+PORT = "Which port does the server listen on?"
+NUMBERED = "".join(f"row_{n} = {n}\n" for n in range(1, 501))
+
+
+@pytest.fixture(autouse=True)
+def files(write):
+    write(FILES)
+
+
+def steps(turn):
+    return [(step.tool, *step.arguments.values()) for step in turn.steps]
+
+
+def cited(turn):
+    return [citation.path for citation in turn.citations]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "follow_up", "step"),
+    [
+        ("What does charge_card do?", "It checks `card.expired`.", "And who calls it?",
+         ("find_symbol", "charge_card")),
+        ("Which function checks for an expired card?", "`charge_card` does.", "Where is it used?",
+         ("find_symbol", "charge_card")),
+        ("What does Mailer do?", "It delivers.", "What is its timeout?",
+         ("search", "What is `Mailer`'s timeout?")),
+        ("What does charge_card do?", "It checks.", PORT, ("search", PORT)),
+    ],
+)  # fmt: skip
+async def test_a_follow_up_is_made_to_stand_alone(bench, question, answer, follow_up, step):
+    await bench.ask(question, says(answer), thread="t")
+    assert steps(await bench.ask(follow_up, says("So."), thread="t")) == [step]
+
+
+async def test_a_misspelt_word_widens_the_search(bench):
+    turn = await bench.ask("Where is the timeoutt set?", says("In deliver, to 45."))
+    assert steps(turn) == [
+        ("search", "Where is the timeoutt set?"),
+        ("search", "Where is the timeout set?"),
+    ]
+    assert cited(turn) == ["shop/mail.py"]
+
+
+async def test_respelling_leaves_other_words_alone(bench):
+    turn = await bench.ask("Where is the timeou or timeout set?", says("So."))
+    assert steps(turn)[-1] == ("search", "Where is the timeout or timeout set?")
+
+
+def test_a_weak_match_narrows_the_search_to_the_file_of_a_name(write, root, folders):
+    write({"shop/mail.py": "class Mailer: ...\n\n\ndef wait():\n    pause(45)\n"})
+    write({f"shop/{n}.py": f"pause(between)\n{n}" for n in range(12)})
+    write({f"shop/b{n}.py": f"failed(attempts)\n{n}" for n in range(12)})
+    searcher = Searcher(Workspace(root), IndexStore(root, folders.indexes))
+    question = "What pause between failed attempts has the Mailer?"
+    assert "wait" not in [hit.chunk.title for hit in searcher.search(question).hits]
+    assert "wait" in [hit.chunk.title for hit in look_for(searcher, question).results.hits]
+
+
+async def test_a_name_is_followed_to_a_second_file(bench):
+    question = "What is the status of the exception that charge_card raises?"
+    turn = await bench.ask(question, says("It is 402."))
+    assert steps(turn) == [("search", question), ("find_symbol", "CardDeclined")]
+    assert "raise CardDeclined" in bench.prompt
+    assert cited(turn) == ["shop/errors.py"]
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("What is the port? And who sets it?", ["What is the port?", "Who sets it?"]),
+        ("Where is f defined, and how is it used?", ["Where is f defined?", "How is it used?"]),
+        ("When and where is it saved?", None),
+        ("What reads and writes the cache?", None),
+        ("What is this?\nWhy is that?", None),
+    ],
+)
+def test_only_plainly_separate_questions_come_apart(text, parts):
+    assert parts_of(text) == (parts or [text])
+
+
+async def test_each_part_has_a_context_of_its_own(bench):
+    text = f"{PORT} And what timeout does Mailer use?"
+    turn = await bench.ask(text, says("It is 8123."), says("It is 45."))
+    assert steps(turn) == [("investigate", PORT), ("investigate", "What timeout does Mailer use?")]
+    assert "timeout=45" in bench.prompt
+    assert "8123" not in bench.prompt
+    assert turn.answer == "".join(bench.heard.of("text")) == "It is 8123.\n\nIt is 45."
+    assert cited(turn) == ["shop/server.py", "shop/mail.py"]
+
+
+async def test_investigate_returns_only_a_cited_finding_and_does_not_nest(bench):
+    script = calls("investigate", question=PORT), says("It is 8123."), says("So 8123.")
+    turn = await bench.ask("Tell me a number", *script)
+    outer, inner, _ = (str(options["tools"]) for _, options in bench.model.requests)
+    assert ("investigate" in outer, "investigate" in inner) == (True, False)
+    assert bench.observations == ["It is 8123.\nSource: shop/server.py:1-1"]
+    assert "start_server" not in bench.prompt
+    assert (turn.answer, cited(turn)) == ("So 8123.", ["shop/server.py"])
+
+
+async def test_a_model_untrained_in_tools_is_offered_few(bench):
+    bench.model.knows_tools = False
+    await bench.ask(PORT, says("8123."))
+    offered = {tool["function"]["name"] for tool in bench.model.requests[0][1]["tools"]}
+    assert offered == {"search", "read_file", "grep", "list_files", "calculate", "propose_edit"}
+
+
+async def test_what_is_not_there_costs_a_small_model_no_call(bench):
+    bench.model.knows_tools = False
+    turn = await bench.ask("Which Kafka topic does the consumer read?")
+    assert (turn.ending, turn.citations) == ("not_found", [])
+    assert "No file mentions `Kafka`" in turn.answer
+
+
+async def test_an_invented_answer_is_never_shown(bench):
+    turn = await bench.ask("Which Kafka topic does the consumer read?", says("It is `orders_v2`."))
+    assert turn.ending == "not_found"
+    assert "orders_v2" not in turn.answer + "".join(bench.heard.of("text"))
+
+
+async def test_an_invented_detail_in_a_well_founded_answer_is_flagged(bench):
+    turn = await bench.ask(PORT, says("8123, or 9090."))
+    assert (turn.ending, turn.notices) == ("answered", ["Not in what was read, so check: 9090."])
+
+
+@pytest.mark.parametrize(
+    ("answer", "invented"),
+    [
+        ("It is 8,123, e.g. in `LISTEN_PORT`.", []),
+        ("1. First\n```\nmade_up(7)\n```", []),
+        ("It is `max_port`.", ["max_port"]),
+        ("It is 99. That is all.", ["99"]),
+    ],
+)
+def test_names_and_numbers_must_have_been_read(answer, invented):
+    assert unsupported(answer, "LISTEN_PORT = 8123") == invented
+
+
+@pytest.mark.parametrize(
+    ("path", "mention"),
+    [
+        ("lib/rows.py", "@lib/rows.py"),
+        ("lib/rows.py", "@rows.py"),
+        ("lib/rows.py", "(@rows.py)"),
+        ("lib/rows.py", "os.path, e.g. os.sep, in 3.12 and @rows.py"),
+        ("Makefile", "@Makefile"),
+        ("conf.d/Makefile", "@conf.d/Makefile"),
+        ("app/[id]/+café.ts", "@app/[id]/+café.ts"),
+        ("my rows.py", '@"my rows.py"'),
+        ("node_modules/m.js", "@node_modules/m.js"),
+    ],
+)
+async def test_a_mentioned_file_is_read(bench, write, path, mention):
+    write({path: "zebra = 1"})
+    turn = await bench.ask(f"What is in {mention}?", says("So."))
+    assert steps(turn) == [("read_file", path)]
+    assert "zebra = 1" in bench.prompt
+
+
+@pytest.mark.parametrize("path", ["rows.py", "Makefile", "app/(shop)/rows.ts"])
+async def test_mentioned_lines_are_read_and_no_others(bench, write, path):
+    write({path: NUMBERED})
+    await bench.ask(f"What happens in @{path}:10-40?", says("So."))
+    assert [n for n in range(1, 501) if f"row_{n} " in bench.prompt] == list(range(10, 41))
+
+
+async def test_mentioned_files_share_the_room(bench, write):
+    write({"a.txt": NUMBERED, "b.txt": NUMBERED.replace("row", "other"), "c.txt": "zebra"})
+    turn = await bench.ask("Compare @a.txt with @b.txt and @c.txt", says("So."))
+    assert all(text in bench.prompt for text in ("row_1 ", "other_1 ", "zebra"))
+    assert [notice.split()[3] for notice in turn.notices] == ["a.txt", "b.txt"]
+
+
+async def test_a_mention_that_there_is_no_room_for_is_reported(bench, write):
+    write({f"{n}.txt": NUMBERED for n in range(20)})
+    turn = await bench.ask("Compare " + " ".join(f"@{n}.txt" for n in range(20)), says("So."))
+    assert all(f" {n}.txt" in " ".join(turn.notices) for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("question", "shown", "tool"),
+    [
+        ("What is row_444 in @rows.py?", "row_444 = 444", "read_file"),
+        ("Which functions are in @rows.py?", "501: def last():", "outline"),
+        ("Which functions are in @rows.kt?", "row_1 = 1", "read_file"),
+    ],
+)
+async def test_of_a_long_file_the_part_that_is_asked_for_is_read(
+    bench, write, question, shown, tool
+):
+    write({"rows.py": f"{NUMBERED}def last():\n    pass", "rows.kt": NUMBERED})
+    turn = await bench.ask(question, says("So."))
+    assert (turn.steps[0].tool, shown in bench.prompt) == (tool, True)
+
+
+@pytest.mark.parametrize(
+    ("mention", "notice"),
+    [
+        ("@.env", "looks like a secret"),
+        ("@latin.txt", "not UTF-8 (line 1)"),
+        ("@wide.txt", "UTF-16"),
+        ("@shop/servre.py", "Nearest: shop/server.py"),
+        ("@errors.py", "lib/errors.py"),
+    ],
+)
+async def test_a_mention_that_cannot_be_read_says_why(bench, write, mention, notice):
+    write({".env": "zebra", "latin.txt": b"zebra\xe9", "wide.txt": "zebra".encode("utf-16")})
+    write({"lib/errors.py": "zebra"})
+    turn = await bench.ask(f"What is in {mention}?", says("So."))
+    assert notice in " ".join(turn.notices)
+    assert "zebra" not in bench.prompt
+
+
+async def test_a_decorator_is_no_missing_file(bench):
+    turn = await bench.ask("What do @property and @app.route do in Python?", says("So."))
+    assert (turn.steps, turn.notices) == ([], [])
+
+
+@pytest.mark.parametrize("mention", ["@deliver", "@Mailer.deliver", "@deliver()"])
+async def test_a_mentioned_symbol_is_read(bench, mention):
+    turn = await bench.ask(f"Is {mention} safe?", says("So."))
+    assert steps(turn)[0] == ("read_file", "shop/mail.py", 2, 3)
+    assert "connect(timeout=45)" in bench.prompt
+
+
+async def test_an_unsaved_mention_wins_over_the_disk(bench):
+    await bench.ask("What is in @server.py?", says("So."), unsaved={"shop/server.py": "zebra"})
+    assert ("zebra" in bench.prompt, "8123" in bench.prompt) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "notes", ["Say olé.\nUse {tabs}.", "\ufeffSay olé.\r\n\r\nUse {tabs}.  \r\n"]
+)
+async def test_the_workspaces_instructions_are_in_the_system_prompt(bench, write, notes):
+    write({"AGENTS.md": notes})
+    turn = await bench.ask(PORT, says("8123."))
+    assert "\nSay olé.\nUse {tabs}." in bench.messages[0].text
+    assert turn.notices == []
+
+
+@pytest.mark.parametrize(
+    ("notes", "notice"),
+    [("Be brief.\n" * 9999, "AGENTS.md is long"), (b"ol\xe9", "AGENTS.md is not UTF-8")],
+    ids=["long", "Latin-1"],
+)
+async def test_unusable_instructions_cost_a_notice_and_not_the_turn(bench, write, notes, notice):
+    write({"AGENTS.md": notes})
+    turn = await bench.ask(PORT, says("8123."))
+    assert (turn.ending, notice in " ".join(turn.notices)) == ("answered", True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["What is this project?", "What does this repo do?", "Give me an overview of the codebase",
+     "What’s this project about?"],
+)  # fmt: skip
+async def test_a_question_about_the_project_gets_its_map(bench, text):
+    turn = await bench.ask(text, says("It sells hats."))
+    assert (steps(turn), cited(turn)) == ([("project_map",)], ["README.md"])
+    assert "shop/errors.py: CardDeclined" in bench.prompt
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("What did I change?", True),
+        ("Is there a bug in my changes?", True),
+        ("What is uncommitted?", True),
+        ("How do I undo my changes?", False),
+        ("What is the difference between git diff and git show?", False),
+        ("Which function detects uncommitted files?", False),
+    ],
+)
+def test_the_diff_is_fetched_only_for_a_question_about_it(text, expected):
+    assert routing.asks_for_changes(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "script"), [("What is wrong?", []), ("Have a look", [calls("diagnostics")])]
+)
+async def test_diagnostics_come_with_their_lines(bench, root, text, script):
+    problems = Diagnostic(5, "`listen` is undefined"), Diagnostic(99, "gone")
+    focus = Focus("shop/server.py", root / "shop/server.py", diagnostics=problems)
+    turn = await bench.ask(text, *script, says("So."), focus=focus)
+    assert turn.steps[0].tool == "diagnostics"
+    assert "shop/server.py:5: `listen` is undefined\n    listen(LISTEN_PORT)" in bench.prompt
+    assert "gone" not in bench.prompt
+
+
+async def test_a_secret_files_diagnostics_are_not_shown(bench, root, write):
+    write({".env": "KEY=zebra"})
+    focus = Focus(".env", root / ".env", diagnostics=(Diagnostic(1, "zebra is odd"),))
+    await bench.ask("What is wrong?", calls("diagnostics"), says("So."), focus=focus)
+    assert "looks like a secret" in bench.observations[0]
+    assert "zebra" not in bench.prompt
+
+
+async def test_a_changed_file_is_searched_anew_later_in_the_thread(bench, write):
+    await bench.ask(PORT, says("See LISTEN_PORT."), thread="t")
+    write({"shop/server.py": FILES["shop/server.py"].replace("8123", "9000")})
+    await bench.ask("And is it still that port?", says("No."), thread="t")
+    assert ("9000" in bench.messages[-1].text, "8123" in bench.prompt) == (True, False)
+
+
+async def test_a_turn_does_not_wait_for_a_huge_index(bench, monkeypatch):
+    monkeypatch.setattr(assistant, "_INDEXING_SECONDS", -1)
+    bench.model.knows_tools = False
+    turn = await bench.ask(PORT, says("I cannot tell."))
+    assert "not all of it has been searched" in turn.notices[0]
+    assert "No file mentions" not in turn.answer
+
+
+async def test_without_a_workspace_nothing_is_searched(bench):
+    turn = await bench.ask(f"{PORT} And what is in @shop/server.py?", says("So."), root=None)
+    assert (turn.steps, "8123" in bench.prompt) == ([], False)
+
+
+async def test_index_lists_what_was_skipped_and_why(root, write, capsys, monkeypatch):
+    skipped = {
+        "wide.txt": ("é".encode("utf-16"), "is UTF-16"),
+        "latin.txt": (b"caf\xe9", "is not UTF-8"),
+        "logo.png": (b"\0", "is a binary file"),
+        "app.min.js": ("x", "is minified"),
+        "bundle.js": ("x;" * 4000, "is minified"),
+        "uv.lock": ("x", "is generated"),
+        "api.go": ("// Code generated by protoc. DO NOT EDIT.\n", "is generated"),
+        "huge.txt": ("x\n" * (entries.MAX_INDEXED_BYTES // 2 + 1), "is larger than 4 MB"),
+    }
+    write({name: content for name, (content, _) in skipped.items()})
+    write({"node_modules/a.js": "x", ".env": "x", os.fsdecode(b"\xff"): "x"})
+    os.mkfifo(root / "pipe")
+    await asyncio.to_thread(commands.index, root, list_all=False)
+    listed, _, total = capsys.readouterr().out.rstrip().rpartition("\n")
+    groups = listed.split("Skipped, because it ")
+    for name, (_, reason) in skipped.items():
+        assert any(group.startswith(reason) and f"\n  {name}" in group for group in groups)
+    assert total == f"{len(FILES)} files of {root} can be searched by words."
