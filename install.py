@@ -51,7 +51,7 @@ def choose_backend() -> str:
     return backend
 
 
-def sync(backend: "str | None" = None, *, dev: bool = False) -> None:
+def sync(backend: "str | None" = None, *, dev: bool = False, mcp: bool = False) -> None:
     """Makes .venv match the lock file. Without a back end, the last one is kept."""
     if sys.version_info < (3, 11):  # noqa: UP036  (this runs before any version is checked)
         sys.exit("Deskmate needs Python 3.11 or later.")
@@ -64,7 +64,7 @@ def sync(backend: "str | None" = None, *, dev: bool = False) -> None:
         "--config-settings-package",
         f"llama-cpp-python:cmake.define.DESKMATE_BACKEND={backend}",
     ]
-    command += [] if dev else ["--no-dev"]
+    command += ["--no-dev"] * (not dev) + ["--extra", "mcp"] * (dev or mcp)
     cores = os.cpu_count() or 1
     if backend != built:
         command += ["--reinstall-package", "llama-cpp-python"] if built else []
@@ -114,9 +114,10 @@ def put_on_path() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=GPU["CMAKE_FLAGS"], help="default: detected")
+    parser.add_argument("--mcp", action="store_true", help="add what outside tools need")
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
-    sync(options.backend)
+    sync(options.backend, mcp=options.mcp)
     put_on_path()
     if options.command:
         sys.exit(subprocess.run([VENV / BIN / "deskmate", *options.command]).returncode)

@@ -28,6 +28,7 @@ class Client:
         self.handlers: dict[str, Callable[[Json], Json]] = {}
         self.capabilities: Json = None
         self.last_id = 0
+        self._has_news = asyncio.Event()
         self._ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Json]] = {}
 
@@ -61,6 +62,14 @@ class Client:
         values = (p["value"] for p in self.heard("$/progress") if p["token"] == token)
         return [value for value in values if value["kind"] == kind]
 
+    async def until(self, is_wanted: Callable[[Json], bool]) -> None:
+        """Waits for a message to come without polling, which would take time from the model."""
+        seen = len(self.received)
+        while not any(map(is_wanted, self.received[seen:])):
+            seen = len(self.received)
+            self._has_news.clear()
+            await self._has_news.wait()
+
     async def read_forever(self) -> None:
         """Fails on any byte that is not protocol."""
         stream = self.process.stdout
@@ -77,6 +86,7 @@ class Client:
 
     def _handle(self, message: Json) -> None:
         self.received.append(message)
+        self._has_news.set()
         if "method" not in message:
             reply = self._waiting.pop(message["id"], None)
             if reply and not reply.done() and (error := message.get("error")):

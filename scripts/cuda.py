@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # The engine and the importer alone: the whole product's wheels are several times the size.
-NEEDED = "numpy ml-dtypes safetensors gguf llguidance psutil filelock huggingface-hub"
+NEEDED = "numpy ml-dtypes safetensors gguf llguidance psutil filelock huggingface-hub xxhash"
 BINDING_NEEDS = "diskcache jinja2 typing-extensions"
 
 

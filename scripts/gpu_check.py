@@ -52,7 +52,7 @@ def similarity(left: LoadedModel, right: LoadedModel) -> float:
     )
     cosines = []
     for batch in (tokens[:-8], *([token] for token in tokens[-8:])):
-        a, b = (model.context.evaluate(batch, lambda: False) for model in (left, right))
+        a, b = (model.context.evaluate(batch, lambda: False)[0] for model in (left, right))
         cosines.append(float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)))
     return float(np.min(cosines))
 
@@ -62,7 +62,7 @@ def batch_milliseconds(model: LoadedModel, size: int) -> float:
     for _ in range(5):
         model.context.keep(0)
         started = time.perf_counter()
-        model.context.evaluate(range(size), lambda: False)
+        model.context.evaluate(range(size), lambda: False, rows=size)
         times.append(time.perf_counter() - started)
     return statistics.median(times) * 1000
 
@@ -76,8 +76,10 @@ def check(file: Path) -> list[str]:
     for each in (model, cpu):
         speed = measure(each.context, each.context.batch, 64, lambda: False)
         print(f"{each.device}: reads {speed.prompt:.0f}, writes {speed.output:.1f} tokens/s")
-    for size in (1, 2, 4, 8, 16, 32):
-        print(f"A batch of {size}: {batch_milliseconds(model, size):.1f} ms")
+    times = {size: batch_milliseconds(model, size) for size in (1, 2, 4, 8, 16, 32)}
+    for size, milliseconds in times.items():
+        gain = size * times[1] / milliseconds
+        print(f"A batch of {size}: {milliseconds:.1f} ms, so a right draft gains {gain:.1f} times")
     faults = [] if "; all " in model.device else ["Not all layers are on a GPU."]
     return faults + ([] if agreement >= LEAST_SIMILARITY else ["The logits disagree."])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from deskmate.assistant import turn
-from deskmate.assistant.actions import commands
+from deskmate.assistant.actions.library import OWN_COMMANDS, built_in
 from deskmate.lsp import params, server
 from deskmate.model.catalog import CATALOG
 from deskmate.settings import Settings
@@ -19,9 +19,13 @@ def page(name):
 @pytest.mark.parametrize(
     ("name", "pattern", "expected"),
     [
-        ("protocol", r"^### `(.+)`", [*server.METHODS, *server.COMMANDS, "deskmate/status"]),
+        (
+            "protocol",
+            r"^### `(.+)`",
+            [*server.METHODS, *server.COMMANDS, server.PREPARE, "deskmate/status"],
+        ),
         ("settings", r"^\| `([a-z_]+)`", Settings.model_fields),
-        ("actions", r"^\| `/(\w+)", commands()),
+        ("actions", r"^\| `/(\w+)", [n for n in [*built_in(), *OWN_COMMANDS] if n[0] != "_"]),
         ("models", r"^\| `(.+?)`", [entry.name for entry in CATALOG]),
     ],
 )

@@ -26,6 +26,8 @@ _MIGRATIONS = (
         "CREATE INDEX vectors_by_thread ON vectors (model, thread)",
         """CREATE TABLE facts (
             id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL, created REAL NOT NULL)""",
+        """CREATE TABLE traces (
+            id INTEGER PRIMARY KEY, thread TEXT NOT NULL UNIQUE, text TEXT NOT NULL)""",
     ),
 )
 """The statements that lead to each format version, from 1. Append only."""

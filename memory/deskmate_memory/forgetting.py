@@ -37,6 +37,7 @@ def forget_fact(file: Path, fact: Fact) -> None:
 
     with transaction(file, write=True) as database:
         database.execute("DELETE FROM facts WHERE id = ?", [fact.number])
+        database.execute("DELETE FROM traces")
         changed = _rewrite(database, without)
         for thread, *summaries in database.execute(
             "SELECT id, summary, cut FROM threads"
@@ -51,6 +52,7 @@ def forget_fact(file: Path, fact: Fact) -> None:
 
 def delete_threads(file: Path, names: Sequence[str]) -> None:
     with transaction(file, write=True) as database:
+        database.execute("DELETE FROM traces")  # any may quote a recalled turn
         query = "DELETE FROM threads WHERE name = ? RETURNING id"
         gone = {row[0] for name in names for row in database.execute(query, [name]).fetchall()}
         for thread in gone:

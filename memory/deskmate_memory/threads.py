@@ -134,6 +134,8 @@ class Threads:
             database.execute(
                 "UPDATE threads SET name = ?1, title = ?1 WHERE name = ?2", [name, thread]
             )
+            query = "UPDATE OR REPLACE traces SET thread = ? WHERE thread = ?"
+            database.execute(query, [name, thread])
 
 
 def index_turn(database: sqlite3.Connection, row: int, thread: int, turn: StoredTurn) -> None:

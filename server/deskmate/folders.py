@@ -30,6 +30,14 @@ class Folders:
         return self.config / "settings.toml"
 
     @property
+    def prompts(self) -> Path:
+        return self.config / "prompts"
+
+    @property
+    def logs(self) -> Path:
+        return self.cache / "logs"
+
+    @property
     def memory(self) -> Path:
         return self.data / "memory"
 

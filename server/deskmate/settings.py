@@ -4,16 +4,37 @@ import difflib
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import tomlkit
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from deskmate.errors import UsageError
 
 _PREFIX = "DESKMATE_"
+
+
+class McpServer(BaseModel, frozen=True, extra="forbid"):
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str | None = Field(None, pattern=r"^https?://")
+    headers: dict[str, str] = {}
+    allow: list[str] = []
+    timeout: float = Field(30, gt=0)
+
+    @model_validator(mode="after")
+    def _one_way_to_reach_it(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("it needs either `command` or `url`")
+        return self
 
 
 class Settings(BaseSettings):
@@ -26,6 +47,7 @@ class Settings(BaseSettings):
     gpu_layers: int | None = Field(None, ge=0)
     threads: int | None = Field(None, ge=1)
     idle_seconds: float = Field(600, gt=0)
+    saved_prompts_gb: float = Field(4, ge=0, allow_inf_nan=False)
 
     max_tokens: int = Field(1024, ge=16)
     temperature: float = Field(0, ge=0, le=2)
@@ -44,6 +66,8 @@ class Settings(BaseSettings):
 
     embeddings: bool = True
     embedding_model: str | None = None
+
+    mcp: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")], McpServer] = {}
 
     @field_validator("endpoint")
     @classmethod
@@ -81,11 +105,13 @@ def load_settings(file: Path) -> Settings:
         return Settings(**values)
     except ValidationError as error:
         first = error.errors()[0]
-        name = str(first["loc"][0])
-        variable = _PREFIX + name.upper()
+        name = ".".join(map(str, first["loc"]))
+        variable = _PREFIX + str(first["loc"][0]).upper()
         place = variable if os.environ.get(variable) else f"`{name}` in {file}"
         fault = first["msg"].removeprefix("Value error, ")
         raise UsageError(f"{place} is wrong: {fault}.") from None
+    except SettingsError:
+        raise UsageError(f"{_PREFIX}MCP is not JSON.") from None
 
 
 def save_setting(file: Path, name: str, value: str) -> None:

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from deskmate.assistant.actions import built_in
+from deskmate.assistant.actions.library import built_in
 from deskmate.assistant.turn import Diagnostic, Focus
 from deskmate.errors import DeskmateError, UsageError
 from tests.support.turns import calls, says
@@ -27,12 +27,9 @@ def after(turn):
     return {file.path: file.after for file in turn.proposal.files}
 
 
-def test_every_prompt_file_declares_and_exemplifies_its_variables():
+def test_every_prompt_file_exemplifies_its_variables():
     for action in built_in().values():
-        assert {name for name in action.variables if f"{{{name}}}" in action.template} == set(
-            action.variables
-        )
-        assert all(example.keys() == {*action.variables, "reply"} for example in action.examples)
+        assert all(each.keys() == {*action.variables, "reply"} for each in action.header.examples)
 
 
 async def test_explain_brings_definitions_joins_the_thread_and_is_cached(act, bench, write):

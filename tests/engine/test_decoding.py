@@ -2,17 +2,18 @@
 
 import json
 import os
+from functools import partial
 
-import llama_cpp
 import numpy as np
 import pytest
 
+from deskmate.engine import loading
 from deskmate.engine.context import InterruptedWorkError
-from deskmate.engine.decoding import generate
 from deskmate.engine.loading import load
-from deskmate.engine.messages import EngineConfig, Generate, Sampling, Text
+from deskmate.engine.messages import EngineConfig, Gpu
 from deskmate.engine.native import NativeLog
-from deskmate.errors import PromptTooLongError
+from deskmate.errors import DeskmateError, PromptTooLongError
+from tests.support import decoders
 
 pytestmark = pytest.mark.slow
 COUNTING = "Counting: 1, 2, 3, 4, 5, 6,"
@@ -24,15 +25,8 @@ def model(small_model):
 
 
 @pytest.fixture
-def run(model):
-    model.context.keep(0)
-
-    def run(prompt, tokens=9, interrupted=lambda: False, **options):
-        request = Generate(prompt, Sampling(max_tokens=tokens), **options)
-        events = list(generate(model.vocabulary, model.context, request, interrupted))
-        return "".join(event.text for event in events if isinstance(event, Text)), events[-1]
-
-    return run
+def run(model, tmp_path):
+    return partial(decoders.run, decoders.new_decoder(model, tmp_path))
 
 
 def test_it_stops_at_the_token_limit_or_a_stop_sequence(run):
@@ -49,13 +43,32 @@ def test_a_shared_prefix_is_not_evaluated_again(run):
     assert text == " 8,"
 
 
-def test_a_model_that_cannot_drop_its_end_starts_over(run, monkeypatch):
-    expected, _ = run(COUNTING)
-    monkeypatch.setattr(llama_cpp, "llama_memory_seq_rm", lambda *_: False)
-    text, end = run(COUNTING)
-    assert (text, end.cached_tokens) == (expected, 0)
-    _, appended = run(COUNTING + text + " 10,")
-    assert appended.cached_tokens > end.prompt_tokens
+def test_a_failed_load_steps_down_and_says_so(small_model, monkeypatch):
+    monkeypatch.setattr(loading, "find_gpus", lambda: [Gpu("card", 2**34, 2**34)])
+    place = loading.place
+
+    def with_little_memory(path, plan, *more):
+        if plan.cache == "f16":
+            raise DeskmateError("out of memory")
+        return place(path, plan, *more)
+
+    monkeypatch.setattr(loading, "place", with_little_memory)
+    model = load(EngineConfig(os.fspath(small_model), window=1024), NativeLog())
+    [notice] = model.notices
+    assert "q8_0 cache" in notice
+    logits = model.context.evaluate(model.vocabulary.encode(COUNTING + " "), lambda: False)
+    assert model.vocabulary.pieces[int(np.argmax(logits))] == b"7"
+
+
+def test_a_drafted_copy_takes_few_batches(run, model, monkeypatch):
+    code = (
+        "def area(width, height):\n    if width < 0:\n        return 0\n    return width * height\n"
+    )
+    batches, evaluate = [], model.context.evaluate
+    monkeypatch.setattr(model.context, "evaluate", lambda *a: batches.append(a) or evaluate(*a))
+    text, _ = run(f"{code}\n{code}\n{code}\ndef area", tokens=24, drafts=True)
+    assert code.startswith(f"def area{text}")
+    assert len(batches) < 12
 
 
 def test_an_interruption_inside_a_batch_leaves_the_cache_right(run, model):
@@ -74,9 +87,7 @@ def test_healing_lets_the_model_finish_the_last_token(run):
 
 def test_a_grammar_rules_and_its_forced_text_costs_one_batch(run, model, monkeypatch):
     batches, evaluate = [], model.context.evaluate
-    monkeypatch.setattr(
-        model.context, "evaluate", lambda t, i: batches.append(len(t)) or evaluate(t, i)
-    )
+    monkeypatch.setattr(model.context, "evaluate", lambda *a: batches.append(a) or evaluate(*a))
     grammar = r'start: "{\"the capital city of France\": \"" /[A-Z][a-z]+/ "\"}"'
     text, end = run("As JSON:\n", tokens=40, grammar=grammar)
     assert json.loads(text) == {"the capital city of France": "Paris"}

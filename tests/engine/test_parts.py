@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deskmate.engine.jobs import Job, JobQueue
-from deskmate.engine.messages import Generate, Gpu, Sampling
-from deskmate.engine.placement import Footprint, describe_device, layers_to_try
+from deskmate.engine.messages import EngineConfig, Generate, Gpu, Prepare, Sampling
+from deskmate.engine.placement import Footprint, Plan, describe_device, plans
 from deskmate.engine.sampler import Sampler
 from deskmate.engine.text_stream import TextStream
 
@@ -46,19 +46,44 @@ def test_penalties():
 
 
 @pytest.mark.parametrize(
-    ("free_gb", "expected"),
-    [([24], [33, 27, 21, 15, 9, 3, 0]), ([3.7], [16, 10, 4, 0]), ([4, 4], [33]), ([], [0])],
+    ("free_gb", "settings", "expected"),
+    [
+        ([24], {}, [(33, 16384, "f16"), (33, 16384, "q8_0"), (33, 8192, "f16")]),
+        ([4, 4.5], {}, [(33, 16384, "f16")]),
+        ([7], {}, [(33, 16384, "q8_0"), (33, 8192, "f16"), (33, 8192, "q8_0"), (32, 8192, "f16")]),
+        ([6.4], {}, [(33, 8192, "q8_0")]),
+        ([3.7], {}, [(16, 8192, "f16"), (10, 8192, "f16"), (4, 8192, "f16"), (0, 8192, "f16")]),
+        ([7], {"window": 32768}, [(23, 32768, "f16")]),
+        ([24], {"gpu_layers": 5}, [(5, 8192, "f16"), (0, 8192, "f16")]),
+        ([], {}, [(0, 8192, "f16"), (0, 4096, "f16"), (0, 2048, "f16")]),
+    ],
 )
-def test_all_layers_go_to_the_gpu_or_as_many_as_fit(free_gb, expected):
+def test_the_cache_and_the_window_shrink_before_layers_leave_the_gpu(free_gb, settings, expected):
     gpus = [Gpu("card", int(gb * GB), 24 * GB) for gb in free_gb]
-    assert list(layers_to_try(Footprint(33, 5 * GB, GB), gpus))[: len(expected)] == expected
+    found = plans(Footprint(33, 5 * GB, 2**16, 2**17), gpus, EngineConfig("", **settings))
+    assert list(found)[: len(expected)] == [Plan(*each) for each in expected]
 
 
 def test_the_device_says_how_much_is_offloaded():
     gpus = [Gpu("RTX", GB, GB)]
-    assert describe_device(gpus, 33, 33, 4) == "GPU (RTX; all 33 layers)"
-    assert describe_device(gpus, 9, 33, 4) == "GPU (RTX; 9 of 33 layers)"
-    assert describe_device(gpus, 0, 33, 4) == "CPU (4 threads)"
+    assert (
+        describe_device(gpus, Plan(33, 1, "q8_0"), 33, 4) == "GPU (RTX; all 33 layers; q8_0 cache)"
+    )
+    assert describe_device(gpus, Plan(9, 1), 33, 4) == "GPU (RTX; 9 of 33 layers)"
+    assert describe_device(gpus, Plan(0, 1), 33, 4) == "CPU (4 threads)"
+
+
+def test_only_the_latest_preparation_waits_and_none_behind_a_turn():
+    queue = JobQueue()
+    idle, turn = (Job(Generate("", background=b), print) for b in (True, False))
+    early, latest, late = (Job(Prepare(text), print) for text in "abc")
+    for job in (idle, early, latest):
+        queue.add(job)
+    assert [queue.take(0), queue.take(0)] == [latest, None]
+    queue.add(turn)
+    assert queue.take(0) is turn
+    queue.add(late)
+    assert [queue.take(0), queue.take(0)] == [idle, None]
 
 
 def test_turns_run_in_order_and_before_background_work():

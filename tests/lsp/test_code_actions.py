@@ -1,6 +1,8 @@
 import pytest
 from lsprotocol import converters, types
 
+from deskmate.assistant.actions.library import Library
+from deskmate.folders import Folders
 from deskmate.lsp.code_actions import list_actions, wanted
 from deskmate.lsp.documents import Documents
 from tests.support.text_edits import span
@@ -23,7 +25,10 @@ def listed(where, name="a.py", **context):
     documents.open(types.TextDocumentItem(uri, "", 0, SOURCE))
     raw = {"textDocument": {"uri": uri}, "range": where, "context": {"diagnostics": [], **context}}
     params = converters.get_converter().structure(raw, types.CodeActionParams)
-    actions = [a for a in list_actions(documents, params) if wanted(a, params.context.only)]
+    library = Library.read(Folders.from_environment(), None)
+    actions = [
+        a for a in list_actions(documents, params, library) if wanted(a, params.context.only)
+    ]
     assert all(action.edit is None for action in actions)
     return [action.command.arguments[0]["text"] for action in actions]
 

@@ -71,6 +71,8 @@ class Heard:
         self.events.append(("confirm", question))
         return self.answer
 
+    allow = confirm
+
     def of(self, kind):
         return [event[1] for event in self.events if event[0] == kind]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from langchain_core.messages import ToolCall
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, tool
 from pydantic import ValidationError
 
@@ -66,13 +67,13 @@ class Toolbox:
     def __init__(self, tools: Sequence[BaseTool]) -> None:
         self.tools = {each.name: each for each in tools}
 
-    async def run(self, call: ToolCall) -> Observation:
+    async def run(self, call: ToolCall, config: RunnableConfig | None = None) -> Observation:
         """The model's mistakes come back as observations, so that it can mend them."""
         chosen = self.tools.get(call["name"])
         if chosen is None:
             return Observation(f"There is no such tool. The tools are {', '.join(self.tools)}.")
         try:
-            observation: Observation = await chosen.ainvoke(call["args"])
+            observation: Observation = await chosen.ainvoke(call["args"], config)
         except ToolError as error:
             return Observation(str(error))
         except ValidationError as error:

@@ -17,6 +17,7 @@ from deskmate.assistant.language import language_hint
 from deskmate.assistant.loop import Loop
 from deskmate.assistant.memory.recalling import Remembered, remember_for
 from deskmate.assistant.outcome import Outcome
+from deskmate.assistant.outside_tools import asked_for, outside_tools
 from deskmate.assistant.prompts import prompt
 from deskmate.assistant.retrieval.followups import parts_of
 from deskmate.assistant.retrieval.gather import Gathered, Gatherer, stand_alone
@@ -40,7 +41,7 @@ async def answer_question(desk: Desk) -> Outcome:
 async def _answer_parts(desk: Desk, parts: list[str]) -> Outcome:
     """Each finding is already an answer, so joining them takes no model."""
     transcript, findings, citations = desk.transcript, list[str](), []
-    last = desk.recent.last
+    last, endings = desk.recent.last, set[Ending]()
     before = (last.question, last.answer) if last else ("", "")
     for part in parts:
         question = await asyncio.to_thread(stand_alone, desk, part, *before)
@@ -49,9 +50,11 @@ async def _answer_parts(desk: Desk, parts: list[str]) -> Outcome:
         transcript.spans += spans
         findings.append(finding)
         citations += outcome.citations
+        endings.add(outcome.ending)
         before = question, finding
     transcript.say("\n\n".join(findings))
-    return Outcome(Ending.ANSWERED, list(dict.fromkeys(citations)))
+    ending = endings.pop() if len(endings) == 1 else Ending.ANSWERED
+    return Outcome(ending, list(dict.fromkeys(citations)))
 
 
 async def _investigate(desk: Desk, question: str) -> Observation:
@@ -74,34 +77,36 @@ async def _answer_apart(desk: Desk, question: str) -> tuple[str, Outcome, tuple[
 
 async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
     transcript, text = desk.transcript, desk.question.text
-    recorder = EditRecorder(desk.workspace, text) if desk.workspace else None
-    tools = reading_tools(desk, None if is_part else partial(_investigate, desk))
-    tools += [recorder.as_tool()] if recorder and not is_part else []
+    recorder = EditRecorder(desk.workspace, text) if desk.workspace and not is_part else None
+    outside = await outside_tools(desk)
+    tools = [*reading_tools(desk, None if is_part else partial(_investigate, desk)), *outside]
+    tools += [recorder.as_tool()] if recorder else []
     conversation = await asyncio.to_thread(
         Conversation, desk, [*map(convert_to_openai_tool, tools)]
     )
-    gathered = await _prepare(desk, conversation)
+    named_tool = asked_for(text, outside)
+    gathered = await _prepare(desk, conversation, looks_outside=bool(named_tool))
     finding = gathered.finding
     # A model that knows tools may yet find it by other words; a small one would make it up.
     if finding and finding.verdict == Verdict.ABSENT and not desk.model.knows_tools:
         transcript.say(not_found(finding))
         return Outcome(Ending.NOT_FOUND)
 
-    needs_tools = _needs_tools(desk, gathered)
-    if not (needs_tools or desk.recent.turns or desk.model.knows_tools):
+    choice = _first_choice(desk, gathered, named_tool)
+    if choice == "none" and not (desk.recent.turns or desk.model.knows_tools):
         # Such a model talks about tools that it is shown. Later in a thread they stay all the
         # same, since taking them out would cost the cached prefix.
         tools, conversation = [], await asyncio.to_thread(Conversation, desk, [])
     loop = Loop(desk, conversation, Toolbox(tools))
     transcript.is_held = bool(finding and finding.verdict != Verdict.ENOUGH)
-    ending = await loop.run("auto" if needs_tools else "none")
+    ending = await loop.run(choice)
     invented = unsupported(transcript.answer, conversation.text()) if finding else []
     if finding and transcript.is_held and invented:
         transcript.answer, ending = not_found(finding), Ending.NOT_FOUND
     elif invented:
         transcript.notice(f"Not in what was read, so check: {', '.join(invented[:5])}.")
     transcript.release()
-    if recorder and not is_part:
+    if recorder:
         await _insist_on_edit(desk, loop, recorder, gathered)
 
     evidence = await asyncio.to_thread(list, filter(desk.is_current, conversation.evidence()))
@@ -111,7 +116,7 @@ async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
     return await _with_edits(desk, recorder, outcome) if recorder else outcome
 
 
-async def _prepare(desk: Desk, conversation: Conversation) -> Gathered:
+async def _prepare(desk: Desk, conversation: Conversation, *, looks_outside: bool) -> Gathered:
     """Puts the question, with what it needs, into the transcript's prompt."""
     transcript, text = desk.transcript, desk.question.text
     asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
@@ -126,7 +131,8 @@ async def _prepare(desk: Desk, conversation: Conversation) -> Gathered:
             remembered = await asyncio.to_thread(remember_for, desk, kept_from)
     transcript.recalled, gathered = remembered.text, Gathered("")
     with desk.transcript.surviving(ToolError):  # such as an index that a full disk has no room for
-        gathered = await Gatherer(desk, tokens, is_told=remembered.is_told).gather()
+        is_told = remembered.is_told or looks_outside
+        gathered = await Gatherer(desk, tokens, is_told=is_told).gather()
     if context := "\n\n".join(filter(None, [gathered.context, remembered.text])):
         kind = "request" if routing.asks_for_edit(text) else "question"
         kind = kind if gathered.context else "with_memory"
@@ -134,11 +140,14 @@ async def _prepare(desk: Desk, conversation: Conversation) -> Gathered:
     return gathered
 
 
-def _needs_tools(desk: Desk, gathered: Gathered) -> bool:
+def _first_choice(desk: Desk, gathered: Gathered, named_tool: str | None) -> str:
+    """A model that was not trained on tools is told whether to use one, and which outside one."""
     text = desk.question.text
     if routing.is_small_talk(text) or any(s.tool == "calculate" for s in desk.transcript.steps):
-        return False
-    return bool(gathered.context) or desk.model.knows_tools or routing.may_need_a_tool(text)
+        return "none"
+    if desk.model.knows_tools:
+        return "auto"
+    return named_tool or ("auto" if gathered.context or routing.may_need_a_tool(text) else "none")
 
 
 async def _insist_on_edit(

@@ -1,24 +1,28 @@
 """Runs turns one at a time, in the order in which they were asked."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from deskmate.assistant.actions.library import OWN_COMMANDS, Library
 from deskmate.assistant.budget import Shares
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.dispatch import command_in, dispatch
+from deskmate.assistant.dispatch import Command, command_in, dispatch
 from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.memory.commands import DESCRIPTIONS, run_command
+from deskmate.assistant.memory.commands import run_command
 from deskmate.assistant.memory.idle import tidy_up
 from deskmate.assistant.memory.past import Past, encodable
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.proposals import Pending, PendingProposals
 from deskmate.assistant.transcript import Transcript
-from deskmate.assistant.turn import Ending, Listener, Question, Scope, Status, Turn
-from deskmate.errors import UsageError
+from deskmate.assistant.turn import Ending, Listener, Question, Scope, Status, Turn, Unheard
+from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
 from deskmate.model.chat import ChatModel
+from deskmate.model.local import PreparedError
+from deskmate.outside.servers import OutsideServers
 from deskmate.settings import Settings, load_settings
 from deskmate_memory.errors import NewerFormatError, StoreError
 from deskmate_memory.recall import Recall
@@ -30,12 +34,22 @@ _INDEXING_SECONDS = 20
 _CHARACTERS_A_TOKEN = 8  # more than any text has, so that all that could fit is loaded
 
 
+@dataclass(frozen=True)
+class _Request:
+    question: Question
+    command: Command | None
+    library: Library
+    past: Past
+    transcript: Transcript
+
+
 class Assistant:
     def __init__(
         self, folders: Folders, backend: Backend, indexes: Indexes, report: Callable[[Status], None]
     ) -> None:
         self._folders, self._backend, self._indexes = folders, backend, indexes
         self._report = report
+        self._outside = OutsideServers(folders)
         self._one_at_a_time = asyncio.Lock()
         self._status = Status(state="idle")
         self.idle_work: asyncio.Task[None] | None = None
@@ -47,23 +61,46 @@ class Assistant:
             self.idle_work.cancel()
 
     async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
-        question = _checked(question)
-        command = command_in(question.text)  # a misspelt one is refused before a model loads
-        transcript = Transcript(question.thread or Threads.new_name(), question.text, listener)
+        request = self._read(scope, question, listener)  # refuses a bad one before a model loads
+        transcript, command = request.transcript, request.command
         listener.thread(transcript.thread)
+        for fault in request.library.faults.values() if command else ():
+            transcript.notice(fault)
         async with self._one_at_a_time:
-            self.rest()
-            past = Past(self._folders, scope.root)
-            if command and command[0] in DESCRIPTIONS:
-                return await _answer_command(past, transcript, *command)
-            outcome = await self._answer(scope, question, past, transcript)
+            if not command or command[0] == "forget" or command[0] not in OWN_COMMANDS:
+                self.rest()
+            if command and command[0] in OWN_COMMANDS:
+                return await _answer_command(request.past, transcript, *command)
+            outcome = await self._answer(scope, request)
         if outcome.proposal:
-            self.pending.add(Pending(outcome.proposal, scope.root, past.threads))
+            self.pending.add(Pending(outcome.proposal, scope.root, request.past.threads))
         return transcript.turn(outcome)
 
-    async def _answer(
-        self, scope: Scope, question: Question, past: Past, transcript: Transcript
-    ) -> Outcome:
+    async def prepare(self, scope: Scope, question: Question) -> None:
+        """Goes the turn's way up to its first prompt, which the engine then evaluates.
+
+        Nothing is shown or stored. What is wrong with the question is said when it is asked.
+        """
+        with contextlib.suppress(PreparedError, DeskmateError, StoreError):
+            text = question.text + " …" * (question.text.strip() == "/edit")
+            request = self._read(scope, replace(question, text=text), Unheard())
+            command, transcript = request.command, request.transcript
+            if self._one_at_a_time.locked() or (command and command[0] in OWN_COMMANDS):
+                return
+            settings = load_settings(self._folders.settings)
+            if model := await self._backend.open_to_prepare(settings, transcript):
+                with self._indexes.searcher(scope, transcript.progress) as searcher:
+                    desk = await asyncio.to_thread(self._desk, request, settings, model, searcher)
+                    await dispatch(desk, command)
+
+    def _read(self, scope: Scope, question: Question, listener: Listener) -> _Request:
+        question, library = _checked(question), Library.read(self._folders, scope.root)
+        transcript = Transcript(question.thread or Threads.new_name(), question.text, listener)
+        command = command_in(question.text, library)
+        return _Request(question, command, library, Past(self._folders, scope.root), transcript)
+
+    async def _answer(self, scope: Scope, request: _Request) -> Outcome:
+        past, transcript = request.past, request.transcript
         try:
             # Read for each turn, so that a mended setting needs no restart.
             settings = load_settings(self._folders.settings)
@@ -72,11 +109,9 @@ class Assistant:
                 self._set(state="busy" if warm else "loading", endpoint=settings.endpoint or "")
                 model = await self._backend.open(settings, transcript)
                 self._set(state="busy", model=model.model, device=model.device)
-                desk = await asyncio.to_thread(
-                    self._desk, question, settings, model, searcher, past, transcript
-                )
+                desk = await asyncio.to_thread(self._desk, request, settings, model, searcher)
                 try:
-                    outcome = await dispatch(desk)
+                    outcome = await dispatch(desk, request.command)
                 finally:
                     await asyncio.to_thread(desk.note_versions)
         except asyncio.CancelledError:
@@ -84,8 +119,7 @@ class Assistant:
             self._set(state="ready" if self._status.model else "idle")
             raise
         except Exception as error:
-            if transcript.answer:
-                _store(past, transcript, Outcome(Ending.FAILED))
+            _store(past, transcript, Outcome(Ending.FAILED))
             is_fault = not isinstance(error, UsageError) or not self._status.model
             self._set(state="error" if is_fault else "ready", message=str(error))
             raise
@@ -95,14 +129,9 @@ class Assistant:
         return outcome
 
     def _desk(
-        self,
-        question: Question,
-        settings: Settings,
-        model: ChatModel,
-        searcher: Searcher | None,
-        past: Past,
-        transcript: Transcript,
+        self, request: _Request, settings: Settings, model: ChatModel, searcher: Searcher | None
     ) -> Desk:
+        past, transcript = request.past, request.transcript
         shares, recent, facts = Shares.of(model, settings), Recent(), []
         try:
             past.expire(settings.keep_days)
@@ -113,9 +142,8 @@ class Assistant:
         except StoreError as error:
             transcript.notice(str(error))
         embeddings = self._indexes.embeddings()
-        recall = Recall(past.threads.file, embeddings, embeddings.name if embeddings else "")
         return Desk(
-            question,
+            request.question,
             settings,
             model,
             shares,
@@ -123,8 +151,10 @@ class Assistant:
             past.threads,
             recent,
             facts,
-            recall,
+            Recall(past.threads.file, embeddings, embeddings.name if embeddings else ""),
             transcript,
+            request.library.actions,
+            self._outside,
         )
 
     def _set(self, **fields: object) -> None:
@@ -152,8 +182,13 @@ async def _answer_command(past: Past, transcript: Transcript, name: str, argumen
 
 
 def _store(past: Past, transcript: Transcript, outcome: Outcome, erasures: int = 0) -> None:
-    turn = transcript.stored(outcome)
     try:
-        past.threads.append(transcript.thread, turn, outcome.cut, outcome.key, erasures)
+        if transcript.answer or outcome.ending != Ending.FAILED:
+            turn = transcript.stored(outcome)
+            past.threads.append(transcript.thread, turn, outcome.cut, outcome.key, erasures)
     except StoreError as error:
         transcript.notice(f"This turn was not saved. {error}")
+    else:
+        if not outcome.aside:
+            with transcript.surviving(StoreError):
+                past.traces.keep(transcript.thread, transcript.trace.markdown(outcome.ending))

@@ -5,7 +5,6 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from deskmate.assistant.actions import built_in
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing import attempt
 from deskmate.assistant.focus import open_file
@@ -69,7 +68,7 @@ async def _rewrite(
     instruction = prompt("caller", old=before, new=after, name=old.name, request=request)
     place = f"{use.source.name}:{use.first}"
     try:
-        return await attempt(desk, built_in()["edit"], use, instruction, 2, tolerated={new.name})
+        return await attempt(desk, desk.actions["edit"], use, instruction, 2, tolerated={new.name})
     except UnchangedError:
         desk.transcript.notice(f"The call at {place} was left as it is.")
     except (RejectedError, UsageError) as error:

@@ -8,7 +8,7 @@ import contextlib
 import re
 
 from deskmate.assistant import routing
-from deskmate.assistant.actions import Action, built_in
+from deskmate.assistant.actions.format import Action
 from deskmate.assistant.callers import update_callers
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing import attempt, edit_with, give_up, offer, remembered
@@ -51,8 +51,8 @@ async def edit_from_chat(desk: Desk) -> Outcome | None:
         return None
     for name, pattern in _NARROWER.items():
         if pattern.search(text):
-            return await edit_with(desk, built_in()[name], target, text)
-    return await _edit(desk, built_in()["edit"], target, text)
+            return await edit_with(desk, desk.actions[name], target, text)
+    return await _edit(desk, desk.actions["edit"], target, text)
 
 
 async def _edit(desk: Desk, action: Action, target: Target, request: str) -> Outcome:
@@ -121,5 +121,5 @@ async def _refine(desk: Desk, earlier: StoredRewrite) -> Outcome | None:
         if source and starts:
             start = min(starts, key=lambda index: abs(index + 1 - earlier.line))
             target = Target(source, start + 1, start + len(block))
-            return await _edit(desk, built_in()["edit"], target, request)
+            return await _edit(desk, desk.actions["edit"], target, request)
     return None

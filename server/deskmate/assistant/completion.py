@@ -2,7 +2,7 @@
 
 import re
 
-from deskmate.assistant.dispatch import descriptions
+from deskmate.assistant.actions.library import Library
 from deskmate.assistant.turn import Wire
 from deskmate_tools.search.searcher import Searcher
 
@@ -15,11 +15,11 @@ class Completion(Wire):
     detail: str
 
 
-def complete(typed: str, searcher: Searcher | None) -> list[Completion]:
+def complete(typed: str, library: Library, searcher: Searcher | None) -> list[Completion]:
     if re.fullmatch(r"/[\w-]*", typed):
         return [
             Completion(text=f"/{name}", detail=description)
-            for name, description in descriptions().items()
+            for name, description in library.descriptions.items()
             if name.startswith(typed[1:])
         ]
     mention = re.search(r"(?<!\S)@(\S*)\Z", typed[-300:])

@@ -2,17 +2,20 @@
 
 import contextlib
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from langchain_core.messages import AIMessageChunk
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
 
+from deskmate.assistant.actions.format import Action
 from deskmate.assistant.budget import Shares
 from deskmate.assistant.transcript import Transcript
 from deskmate.assistant.turn import Question
+from deskmate.engine.messages import Lane
 from deskmate.model.chat import ChatModel
+from deskmate.outside.servers import OutsideServers
 from deskmate.settings import Settings
 from deskmate_memory.facts import Fact
 from deskmate_memory.history import Strategy
@@ -36,6 +39,8 @@ class Desk:
     facts: Sequence[Fact]
     recall: Recall
     transcript: Transcript
+    actions: Mapping[str, Action]
+    outside: OutsideServers
 
     @property
     def strategy(self) -> Strategy:
@@ -44,6 +49,13 @@ class Desk:
     @property
     def workspace(self) -> Workspace | None:
         return self.searcher.workspace if self.searcher else None
+
+    @property
+    def traced(self) -> RunnableConfig:
+        return {"callbacks": [self.transcript.trace]}
+
+    def lane(self, name: str) -> Lane:
+        return Lane(self.threads.key, name)
 
     def budget(self, tokens: int | None = None) -> Budget:
         return Budget(self.shares.context if tokens is None else tokens, self.model.get_num_tokens)
@@ -77,7 +89,7 @@ class Desk:
         """Streams one reply from a chain that ends in the model, and books its cost."""
         chunks: list[AIMessageChunk] = []
         first_text = None
-        stream = cast(AsyncGenerator[AIMessageChunk], chain.astream(given))
+        stream = cast(AsyncGenerator[AIMessageChunk], chain.astream(given, self.traced))
         async with contextlib.aclosing(stream):
             async for chunk in stream:
                 chunks.append(chunk)

@@ -4,42 +4,52 @@ import asyncio
 import difflib
 import re
 
-from deskmate.assistant.actions import commands
+from deskmate.assistant.actions.library import Library, command_name
 from deskmate.assistant.answering import answer_question
 from deskmate.assistant.chat_edits import edit_from_chat
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing import edit_with
 from deskmate.assistant.explaining import answer_with, draft_commit
-from deskmate.assistant.memory.commands import DESCRIPTIONS, fact_in
+from deskmate.assistant.memory.commands import fact_in
 from deskmate.assistant.outcome import Outcome
+from deskmate.assistant.own_prompts import run_own_prompt
 from deskmate.assistant.targets import find_target
 from deskmate.errors import UsageError
 
-_COMMAND = re.compile(r"/([a-z][\w-]*)(?:\s+(.*))?", re.DOTALL)
+Command = tuple[str, str]
+"""Its name and its argument."""
+
+_COMMAND = re.compile(r"/([^\s/]{1,255})(?:\s+(.*))?", re.DOTALL)
 
 
-def descriptions() -> dict[str, str]:
-    return {name: action.description for name, action in commands().items()} | DESCRIPTIONS
-
-
-def command_in(text: str) -> tuple[str, str] | None:
-    """Its name and its argument. A path such as /etc/hosts is no command."""
+def command_in(text: str, library: Library) -> Command | None:
+    """A path such as /etc/hosts is no command."""
     if fact := fact_in(text):
         return "remember", fact
     if not (match := _COMMAND.fullmatch(text)):
         return None
-    if match[1] not in (known := descriptions()):
-        near = difflib.get_close_matches(match[1], known, n=1) or known
-        raise UsageError(f"There is no /{match[1]}. Try {', '.join(f'/{name}' for name in near)}.")
-    return match[1], match[2] or ""
+    if (name := command_name(match[1])) in library.descriptions:
+        return name, match[2] or ""
+    if name in library.faults:
+        raise UsageError(library.faults[name])
+    if not re.fullmatch(r"[a-z][\w-]*", match[1]):
+        return None
+    near = difflib.get_close_matches(name, library.descriptions, n=1) or library.descriptions
+    raise UsageError(f"There is no /{name}. Try {', '.join(f'/{each}' for each in near)}.")
 
 
-async def dispatch(desk: Desk) -> Outcome:
-    if not (command := command_in(desk.question.text)):
-        return await edit_from_chat(desk) or await answer_question(desk)
-    action, argument = commands()[command[0]], command[1]
+async def dispatch(desk: Desk, command: Command | None) -> Outcome:
+    trace = desk.transcript.trace
+    if command is None:
+        trace.route = "a request for a change, done by a fixed chain"
+        if outcome := await edit_from_chat(desk):
+            return outcome
+        trace.route = "a question, answered by the loop"
+        return await answer_question(desk)
+    action, argument = desk.actions[command[0]], command[1]
+    trace.route = f"the {'built-in action' if action.is_built_in else 'prompt file'} /{action.name}"
     if action.name == "commit":
         return await draft_commit(desk, action, argument)
-    if action.yields == "answer":
-        return await answer_with(desk, action, argument)
-    return await edit_with(desk, action, *await asyncio.to_thread(find_target, desk, argument))
+    if action.header.yields == "edit":
+        return await edit_with(desk, action, *await asyncio.to_thread(find_target, desk, argument))
+    return await (answer_with if action.is_built_in else run_own_prompt)(desk, action, argument)

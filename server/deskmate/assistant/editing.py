@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from deskmate.assistant.actions import Action
+from deskmate.assistant.actions.format import Action
 from deskmate.assistant.chain import Chain
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.outcome import Outcome
@@ -51,19 +51,18 @@ async def attempt(
     shown = None
     if action.name == "edit" and not instruction.strip():
         target, instruction, shown = _from_comment(target)
-    if "diagnostics" in action.variables and not (target.diagnostics or instruction):
+    if action.header.offered == "diagnostic" and not (target.diagnostics or instruction):
         raise UsageError("No problem is reported there. Say what is wrong: /fix it fails on []")
     placement = await asyncio.to_thread(_placement, desk, action, target, instruction)
     chain, transcript = Chain(desk, action), desk.transcript
     variables = {
         "selection": shown or placement.shown,
-        "diagnostics": target.problems(),
-        "instruction": instruction,
+        **target.variables(instruction),
         "definitions": _surroundings(target),
     }
     size = await asyncio.to_thread(desk.model.get_num_tokens, variables["selection"])
     options = dict(placement.options)
-    if action.place == "rewrite":
+    if action.header.place == "rewrite":
         options["max_tokens"] = size * 3 // 2 + desk.shares.reply // 3
         if chain.room(variables, examples=False) < size * 2 // 3:
             raise UsageError(
@@ -71,6 +70,7 @@ async def attempt(
                 "do not fit the model's window. Select less, or raise the `window` setting."
             )
     transcript.observe(Observation("", target.spans))
+    variables = await chain.after_steps(variables)
     transcript.prompt = chain.request(variables).text
     error: RejectedError = UnchangedError()
     for number in range(tries):
@@ -97,11 +97,11 @@ async def attempt(
 
 
 def _placement(desk: Desk, action: Action, target: Target, instruction: str) -> Placement:
-    if action.place == "tests":
+    if action.header.place == "tests":
         return tests(target, desk.workspace)
-    if action.place == "rewrite":
+    if action.header.place == "rewrite":
         return rewrite(target, instruction)
-    return docstring(target) if action.place == "docstring" else signature(target)
+    return docstring(target) if action.header.place == "docstring" else signature(target)
 
 
 def _surroundings(target: Target) -> str:
@@ -128,7 +128,7 @@ def _from_comment(target: Target) -> tuple[Target, str, str]:
 
 
 def remembered(action: Action, change: FileChange, instruction: str) -> tuple[StoredRewrite, ...]:
-    if action.place != "rewrite":
+    if action.header.place != "rewrite":
         return ()
     source, target = change.source, change.targets[-1]
     rewrite = StoredRewrite(

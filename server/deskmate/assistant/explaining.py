@@ -5,7 +5,8 @@ import keyword
 import re
 from collections import Counter
 
-from deskmate.assistant.actions import Action, built_in
+from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.library import built_in
 from deskmate.assistant.chain import Chain, Variables
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.language import language_hint
@@ -29,7 +30,7 @@ _USED = re.compile(r"\b([A-Za-z_]\w+)\(|\b([A-Z]\w+)\b")
 
 async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
     target, instruction = await asyncio.to_thread(
-        find_target, desk, argument, whole_file=action.offered == "file"
+        find_target, desk, argument, whole_file=action.header.offered == "file"
     )
     if not "".join(target.selected).strip():
         raise UsageError(f"There is no text there in {target.source.name}.")
@@ -43,11 +44,9 @@ async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
     if lines != target.selected:
         desk.transcript.notice("The ends of very long lines were left out.")
     variables = {
-        "file": target.source.name,
+        **target.variables(f"{instruction} {language_hint(instruction)}".strip()),
         "selection": target.fenced(lines),
         "definitions": used.text,
-        "diagnostics": target.problems(),
-        "instruction": f"{instruction} {language_hint(instruction)}".strip(),
     }
     desk.transcript.observe(Observation("", (*target.spans, *used.spans)))
     citations = [
@@ -156,6 +155,6 @@ async def draft_commit(desk: Desk, action: Action, instruction: str) -> Outcome:
     shown, is_cut = condensed(diffs, desk.budget(min(room, 3 * desk.shares.context)))
     if is_cut:
         desk.transcript.notice("The diff is long, so only the start of each file's was read.")
-    variables = {"selection": shown, "instruction": instruction}
+    variables = await chain.after_steps({"selection": shown, "instruction": instruction})
     desk.transcript.prompt = chain.request(variables).text
     return Outcome(ending_of(await chain.run(variables, desk.transcript.say), desk.transcript))

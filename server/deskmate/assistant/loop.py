@@ -70,9 +70,8 @@ class Loop:
         for tries_left in reversed(range(_TRIES_AT_FITTING)):
             messages = await asyncio.to_thread(self._conversation.messages, closing)
             try:
-                reply = await desk.call(
-                    model.bind(max_tokens=reply_tokens), messages, desk.transcript.say
-                )
+                bound = model.bind(max_tokens=reply_tokens, lane=desk.lane(desk.transcript.lane))
+                reply = await desk.call(bound, messages, desk.transcript.say)
                 break
             except PromptTooLongError:
                 if not tries_left:
@@ -84,7 +83,7 @@ class Loop:
     async def _take(self, call: ToolCall) -> None:
         transcript = self._desk.transcript
         thought = transcript.begin_step(Step(tool=call["name"], arguments=call["args"]))
-        observation = await self._toolbox.run(call)
+        observation = await self._toolbox.run(call, self._desk.traced)
         transcript.observe(observation)
         transcript.steps.append(
             StoredStep(

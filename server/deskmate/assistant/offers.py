@@ -1,9 +1,10 @@
 """Which actions fit a place in a file. Quick enough to ask at every move of the cursor."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from deskmate.assistant.actions import Action, commands
+from deskmate.assistant.actions.format import Action
 from deskmate_tools.syntax import Definition, enclosing, language_of
 
 ANNOTATED_LANGUAGES = ("python", "typescript", "tsx")
@@ -25,7 +26,7 @@ class Place:
     """The user opened the menu. If not, the editor only wants to know whether to light a bulb."""
 
 
-def offers(place: Place) -> list[Action]:
+def offers(place: Place, actions: Iterable[Action]) -> list[Action]:
     start = max(place.first - 1 - _REACH, 0)
     start = next((i for i in range(start, place.first) if _at_margin(place.lines, i)), start)
     near = [line[:500] for line in place.lines[start : place.first + _REACH]]
@@ -41,8 +42,10 @@ def offers(place: Place) -> list[Action]:
             if "".join(place.lines[place.first - 1 : place.last]).strip()
             else {"file"}
         )
-    fitting = [action for action in commands().values() if action.offered in fits]
-    return sorted(fitting, key=lambda action: (_ORDER.index(action.offered), action.yields))
+    return sorted(
+        (action for action in actions if action.header.offered in fits),
+        key=lambda a: (_ORDER.index(a.header.offered), not a.is_built_in, a.header.yields),
+    )
 
 
 def _at_margin(lines: list[str], index: int) -> bool:

@@ -19,6 +19,10 @@ from deskmate_tools.syntax import Definition, enclosing, language_of
 _PLACE = re.compile(r"@?(?P<name>[^\s:]+)(:(?P<first>\d+)(-(?P<last>\d+))?)?(\s+|$)")
 
 
+class NoTargetError(UsageError):
+    """Nothing is selected, open or named."""
+
+
 @dataclass(frozen=True)
 class Target:
     source: Source
@@ -61,6 +65,15 @@ class Target:
         fence = fence_for(text)
         return f"{fence}{self.language}\n{text}\n{fence}"
 
+    def variables(self, instruction: str) -> dict[str, str]:
+        """What a prompt file can know of it, beside its text."""
+        return {
+            "file": self.source.name,
+            "language": self.language,
+            "diagnostics": self.problems(),
+            "instruction": instruction,
+        }
+
     def problems(self) -> str:
         lines = self.source.lines
         return "\n".join(
@@ -88,7 +101,7 @@ def find_target(desk: Desk, argument: str, *, whole_file: bool = False) -> tuple
         if is_marked and (target := _named(desk.searcher, match)):
             return target, argument[match.end() :]
     if focus is None:
-        raise UsageError("Select some text, or name a file or definition: /explain app.py:10-20")
+        raise NoTargetError("Select some text, or name a file or definition: /explain app.py:10-20")
     source = open_focus(focus, desk.workspace)
     count = len(source.lines)
     if focus.lines:

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessageChunk
 
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.proposals import view_of
+from deskmate.assistant.trace import Trace
 from deskmate.assistant.turn import Listener, Step, Turn, Usage
 from deskmate_memory.records import StoredProposal, StoredSpan, StoredStep, StoredTurn
 from deskmate_tools.spans import Observation, Span
@@ -24,6 +25,8 @@ class Transcript:
         self.is_held = False
         """What is said is kept back until `release`, so that it can be checked first."""
         self.thread, self.question, self.listener = thread, question, listener
+        self.lane = "part" if whole else f"thread {thread}"
+        self.trace: Trace = whole.trace if whole else Trace()
         self.prompt = question
         self.answer = ""
         self.steps: list[StoredStep] = []
@@ -85,6 +88,7 @@ class Transcript:
     def own_step(self, tool: str, arguments: dict[str, Any]) -> None:
         """One that the server takes, whose result goes into the prompt."""
         self.begin_step(Step(tool=tool, arguments=arguments))
+        self.trace.own_step(tool, arguments)
         self.steps.append(StoredStep(tool=tool, arguments=arguments))
 
     def observe(self, observation: Observation) -> None:

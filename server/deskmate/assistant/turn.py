@@ -148,3 +148,20 @@ class Listener(Onlooker, Protocol):
     def text(self, text: str) -> None: ...
 
     def step(self, step: Step) -> None: ...
+
+    async def allow(self, question: str) -> bool:
+        """Only the user's own yes is one."""
+
+
+class Unheard:
+    """The listener of a turn that nobody has asked for yet."""
+
+    def thread(self, *_: object) -> None:
+        """It goes nowhere."""
+
+    text = step = notice = progress = thread
+
+    async def confirm(self, question: str) -> bool:
+        return False
+
+    allow = confirm

@@ -1,7 +1,9 @@
 """Shows a turn as it happens: the answer on standard output, all else on standard error."""
 
+import asyncio
 import json
 import re
+import select
 import sys
 from types import TracebackType
 from typing import Self
@@ -22,6 +24,14 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """A model's or a file's text must not be able to drive the terminal."""
     return _CONTROL.sub("", text)
+
+
+def _has_input() -> bool:
+    if sys.platform == "win32":
+        import msvcrt
+
+        return msvcrt.kbhit()
+    return bool(select.select([sys.stdin], [], [], 0)[0])
 
 
 class Display:
@@ -94,6 +104,19 @@ class Display:
         """A command that needs a model is the request for one, and Ctrl-C takes it back."""
         self._aside(question.replace("Download", "Downloading", 1).rstrip("?") + ".", "dim")
         return True
+
+    async def allow(self, question: str) -> bool:
+        if not (sys.stdin.isatty() and self._err.is_terminal):
+            self.notice(f"{question} Nobody can be asked here. The `allow` setting permits a tool.")
+            return False
+        self._end_text()
+        self._live.stop()
+        print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        while not _has_input():  # a blocking read would outlast Ctrl-C
+            await asyncio.sleep(0.05)
+        answer = sys.stdin.readline()
+        self.__enter__()
+        return answer.strip().lower() in ("y", "yes")
 
     def finish(self, turn: Turn) -> None:
         if self._markdown:

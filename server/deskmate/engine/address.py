@@ -13,6 +13,10 @@ from deskmate import __version__
 from deskmate.engine.messages import EngineConfig
 
 
+def states_folder(engines: Path) -> Path:
+    return engines / "states"
+
+
 @dataclass(frozen=True)
 class Address:
     stem: Path

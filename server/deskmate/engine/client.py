@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from deskmate.engine import messages
-from deskmate.engine.address import Address
+from deskmate.engine.address import Address, states_folder
 from deskmate.errors import DeskmateError
 
 _START_SECONDS = 60
@@ -127,7 +128,16 @@ class EngineClient:
 
 
 def forget_states(folder: Path, owner: str) -> None:
-    pass
+    """Removes what any engine has evaluated for a workspace. Starts none."""
+    for card in folder.glob("*.json"):
+        with (
+            contextlib.suppress(OSError, EOFError, ValueError, AuthenticationError),
+            Address(card.with_suffix("")).connect() as connection,
+        ):
+            connection.send(messages.Forget(owner))
+            connection.recv()
+            connection.poll(_START_SECONDS)
+    shutil.rmtree(states_folder(folder) / owner, ignore_errors=True)
 
 
 def list_gpus() -> list[messages.Gpu]:

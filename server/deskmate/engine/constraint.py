@@ -33,6 +33,10 @@ class Constraint:
         return np.unpackbits(bits, count=len(pieces), bitorder="little").astype(bool)
 
     @property
+    def awaits_trigger(self) -> bool:
+        return self._trigger is not None
+
+    @property
     def complete(self) -> bool:
         return self._matcher is not None and not self._trigger and self._matcher.is_stopped()
 

@@ -1,16 +1,25 @@
 """A loaded model's cache: the tokens that it has evaluated, and the logits that follow them."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import llama_cpp
 import numpy as np
+from numpy.typing import NDArray
 
 from deskmate.engine.native import NativeLog
 from deskmate.engine.sampler import Logits
 from deskmate.errors import DeskmateError
 
+Interrupted = Callable[[], bool]
+Checkpoints = dict[int, NDArray[np.uint8]]
+"""By token count, the part of the cache that cannot be rolled back."""
+
 _ABORTED = 2
+_MOST_CHECKPOINTS = 8
+_PARTIAL = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 
 
 class InterruptedWorkError(Exception):
@@ -24,28 +33,80 @@ class Context:
         self,
         handle: llama_cpp.llama_context_p,
         window: int,
-        batch: int,
         vocabulary_size: int,
         log: NativeLog,
+        *,
+        can_rewind: bool,
     ) -> None:
         memory = llama_cpp.llama_get_memory(handle)
         assert memory is not None
         self._handle, self._memory, self._log = handle, memory, log
         self._vocabulary_size = vocabulary_size
         self.window = window
-        self.batch = batch
+        self.batch: int = llama_cpp.llama_n_batch(handle)
+        self.can_rewind = can_rewind
+        """A recurrent, hybrid or sliding-window model can only go back to a checkpoint."""
         self.tokens: list[int] = []
+        self.checkpoints: Checkpoints = {}
 
-    def keep(self, count: int) -> None:
-        """Forget all but the first `count` tokens, or everything if the model cannot do that."""
-        if count and llama_cpp.llama_memory_seq_rm(self._memory, 0, count, -1):
-            del self.tokens[count:]
+    def reachable(self, count: int, checkpoints: Iterable[int]) -> int:
+        """How many tokens would be left after going back to `count`."""
+        return count if self.can_rewind else max((n for n in checkpoints if n <= count), default=0)
+
+    def keep(self, count: int, *, erase: bool = False) -> None:
+        """Goes back to at most `count` tokens. `erase` also overwrites an emptied cache."""
+        count = self.reachable(count, self.checkpoints)
+        is_restored = self.can_rewind or (count and self._restore(self.checkpoints[count]))
+        if not (
+            count and is_restored and llama_cpp.llama_memory_seq_rm(self._memory, 0, count, -1)
+        ):
+            llama_cpp.llama_memory_clear(self._memory, erase)
+            count = 0
+        del self.tokens[count:]
+        self.checkpoints = {n: data for n, data in self.checkpoints.items() if n <= count}
+
+    def checkpoint(self) -> None:
+        size = llama_cpp.llama_state_seq_get_size_ext(self._handle, 0, _PARTIAL)
+        data = np.empty(size, np.uint8)
+        target = (ctypes.c_uint8 * size).from_buffer(data.data)
+        if llama_cpp.llama_state_seq_get_data_ext(self._handle, target, size, 0, _PARTIAL):
+            self.checkpoints[len(self.tokens)] = data
+        if len(self.checkpoints) > _MOST_CHECKPOINTS:  # the first ends the instructions
+            del self.checkpoints[sorted(self.checkpoints)[1]]
+
+    def _restore(self, data: NDArray[np.uint8]) -> int:
+        source = (ctypes.c_uint8 * data.size).from_buffer(data.data)
+        return int(
+            llama_cpp.llama_state_seq_set_data_ext(self._handle, source, data.size, 0, _PARTIAL)
+        )
+
+    @property
+    def state_bytes(self) -> int:
+        return int(llama_cpp.llama_state_seq_get_size(self._handle, 0))
+
+    def write(self, file: Path) -> bool:
+        tokens = (llama_cpp.llama_token * len(self.tokens))(*self.tokens)
+        path = os.fsencode(file)
+        return bool(llama_cpp.llama_state_seq_save_file(self._handle, path, 0, tokens, len(tokens)))
+
+    def read(self, file: Path, checkpoints: Checkpoints) -> bool:
+        """A failure leaves the cache empty."""
+        self.keep(0)
+        tokens, count = (llama_cpp.llama_token * self.window)(), ctypes.c_size_t()
+        if llama_cpp.llama_state_seq_load_file(
+            self._handle, os.fsencode(file), 0, tokens, self.window, ctypes.byref(count)
+        ):
+            self.tokens, self.checkpoints = tokens[: count.value], checkpoints
         else:
-            llama_cpp.llama_memory_clear(self._memory, False)
-            self.tokens.clear()
+            self._log.take_cause()
+            self.keep(0)
+        return bool(self.tokens)
 
-    def evaluate(self, tokens: Sequence[int], interrupted: Callable[[], bool]) -> Logits:
-        """Append at most one batch. The logits are valid until the next call."""
+    def evaluate(self, tokens: Sequence[int], interrupted: Interrupted, rows: int = 1) -> Logits:
+        """Appends at most one batch. Returns the logits after each of its last `rows` tokens.
+
+        They are valid until the next call.
+        """
         if interrupted():
             raise InterruptedWorkError
         # The callback runs after every graph node, which one token is too quick to be worth.
@@ -53,9 +114,9 @@ class Context:
         if len(tokens) > 1:
             llama_cpp.llama_set_abort_callback(self._handle, abort, ctypes.c_void_p())
         array = (llama_cpp.llama_token * len(tokens))(*tokens)
-        code = llama_cpp.llama_decode(
-            self._handle, llama_cpp.llama_batch_get_one(array, len(tokens))
-        )
+        batch = llama_cpp.llama_batch_get_one(array, len(tokens))
+        batch.logits = (ctypes.c_int8 * len(tokens))(*[0] * (len(tokens) - rows), *[1] * rows)
+        code = llama_cpp.llama_decode(self._handle, batch)
         llama_cpp.llama_synchronize(self._handle)
         llama_cpp.llama_set_abort_callback(
             self._handle, llama_cpp.ggml_abort_callback(), ctypes.c_void_p()
@@ -70,5 +131,10 @@ class Context:
                 "If memory is short, lower the `window` or `gpu_layers` setting."
             )
         self.tokens += tokens
-        logits = llama_cpp.llama_get_logits_ith(self._handle, -1)
-        return np.ctypeslib.as_array(logits, (self._vocabulary_size,))
+        logits = llama_cpp.llama_get_logits(self._handle)
+        return np.ctypeslib.as_array(logits, (rows, self._vocabulary_size))
+
+
+def shared_length(left: Sequence[int], right: Sequence[int]) -> int:
+    pairs = zip(left, right, strict=False)
+    return next((i for i, (a, b) in enumerate(pairs) if a != b), min(len(left), len(right)))

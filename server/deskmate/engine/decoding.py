@@ -1,62 +1,119 @@
 """The decode loop."""
 
+import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Literal
 
 from deskmate.engine.constraint import Constraint
-from deskmate.engine.context import Context
-from deskmate.engine.messages import Evaluating, Finished, Generate, Speed, Text
-from deskmate.engine.sampler import Sampler
+from deskmate.engine.context import Context, Interrupted, shared_length
+from deskmate.engine.drafting import BatchCosts, Stepper
+from deskmate.engine.messages import Evaluating, Finished, Generate, Prepare, Speed, Text
+from deskmate.engine.prefixes import Prefixes
+from deskmate.engine.sampler import Logits, Sampler
 from deskmate.engine.text_stream import TextStream
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.errors import PromptTooLongError
 
+_CHECKPOINT_EVERY = 1024
+_UNSURE_END = 16  # tokens at a prompt's end that the next one may well spell otherwise
 
-def generate(
-    vocabulary: Vocabulary, context: Context, request: Generate, interrupted: Callable[[], bool]
-) -> Iterator[Evaluating | Text | Finished]:
-    prompt = vocabulary.encode_prompt(request.prompt)
-    if len(prompt) >= context.window:
-        raise PromptTooLongError(
-            f"The prompt has {len(prompt)} tokens, and the window holds {context.window}."
-        )
-    free_start = not request.grammar or request.trigger
-    heals = request.heal and free_start and len(prompt) > 1 and vocabulary.pieces[prompt[-1]]
-    constraint = Constraint(vocabulary, request, vocabulary.pieces[prompt.pop()] if heals else b"")
 
-    # The last token is always evaluated, because its logits are not kept.
-    shared = _shared_length(context.tokens, prompt[:-1])
-    if shared < len(context.tokens):
-        context.keep(shared)
-    cached = len(context.tokens)
-    for start in range(cached, len(prompt), context.batch):
-        yield Evaluating(start - cached, len(prompt) - cached)
-        logits = context.evaluate(prompt[start : start + context.batch], interrupted)
+@dataclass(frozen=True)
+class Decoder:
+    vocabulary: Vocabulary
+    context: Context
+    prefixes: Prefixes
+    costs: BatchCosts
 
-    sampler, stream = Sampler(request.sampling), TextStream(request.stop)
-    limit = min(request.sampling.max_tokens, context.window - len(prompt))
-    count = 0
-    reason: Literal["stop", "length"] = "stop"
-    while (token := sampler.choose(logits, constraint.allowed())) not in vocabulary.endings:
-        tokens, data = constraint.accept(token)
-        count += len(tokens)
-        if text := stream.feed(data):
+    def generate(
+        self, request: Generate, interrupted: Interrupted
+    ) -> Iterator[Evaluating | Text | Finished]:
+        vocabulary, context = self.vocabulary, self.context
+        prompt = self._encode(request.prompt)
+        free_start = not request.grammar or request.trigger
+        heals = request.heal and free_start and len(prompt) > 1 and vocabulary.pieces[prompt[-1]]
+        owed = vocabulary.pieces[prompt.pop()] if heals else b""
+        constraint = Constraint(vocabulary, request, owed)
+
+        self.prefixes.start(prompt[:-1], request.lane)  # the last token's logits are not kept
+        cached = len(context.tokens)
+        for start, end in self._batches(prompt, context.batch):
+            yield Evaluating(start - cached, len(prompt) - cached)
+            logits = self._read(prompt, start, end, interrupted)
+
+        sampler, stream = Sampler(request.sampling), TextStream(request.stop)
+        limit = min(request.sampling.max_tokens, context.window - len(prompt))
+        count = 0
+        reason: Literal["stop", "length"] = "stop"
+        with contextlib.closing(Stepper(context, self.costs, interrupted)) as stepper:
+            while (token := sampler.choose(logits, constraint.allowed())) not in vocabulary.endings:
+                tokens, data = constraint.accept(token)
+                count += len(tokens)
+                if text := stream.feed(data):
+                    yield Text(text)
+                if stream.stopped or constraint.complete:
+                    break
+                if count >= limit:
+                    reason = "length"
+                    break
+                drafts = request.drafts and not constraint.awaits_trigger
+                logits = stepper.advance(tokens, limit - count - 1 if drafts else 0)
+        if text := stream.flush():
             yield Text(text)
-        if stream.stopped or constraint.complete:
-            break
-        if count >= limit:
-            reason = "length"
-            break
-        for start in range(0, len(tokens), context.batch):
-            logits = context.evaluate(tokens[start : start + context.batch], interrupted)
-    if text := stream.flush():
-        yield Text(text)
-    yield Finished(reason, len(prompt), cached, count)
+        yield Finished(reason, len(prompt), cached, count)
+
+    def prepare(self, request: Prepare, successor: Callable[[], str | None]) -> None:
+        """Until there is a successor's prompt. A batch that it would need too is finished."""
+        prompt = self._encode(request.prompt)[:-2]  # healing may take one, and one gives logits
+
+        @cache
+        def needs(later: str) -> int:
+            return shared_length(prompt, self.vocabulary.encode_prompt(later))
+
+        def is_useless(middle: int) -> bool:
+            return (later := successor()) is not None and needs(later) < middle
+
+        self.prefixes.start(prompt, request.lane)
+        for start, end in self._batches(prompt, self.context.batch // 2):
+            if successor() is not None:
+                return
+            self._read(prompt, start, end, partial(is_useless, (start + end + 1) // 2))
+
+    def _encode(self, text: str) -> list[int]:
+        prompt, window = self.vocabulary.encode_prompt(text), self.context.window
+        if len(prompt) >= window:
+            raise PromptTooLongError(
+                f"The prompt has {len(prompt)} tokens, and the window holds {window}."
+            )
+        return prompt
+
+    def _batches(self, prompt: Sequence[int], size: int) -> Iterator[tuple[int, int]]:
+        first = len(self.context.tokens)
+        stops = sorted({first, len(prompt), *(n for n in self._checkpoints(prompt) if n > first)})
+        for start, end in itertools.pairwise(stops):
+            yield from itertools.pairwise([*range(start, end, size), end])
+
+    def _checkpoints(self, prompt: Sequence[int]) -> set[int]:
+        """Where a later prompt is likely to part from this one: at the ends of messages."""
+        if self.context.can_rewind:
+            return set()
+        ends = [n for n, token in enumerate(prompt[:-1], 1) if token in self.vocabulary.endings]
+        regular = range(_CHECKPOINT_EVERY, len(prompt), _CHECKPOINT_EVERY)
+        return {*ends[:1], *ends[-2:], *regular, len(prompt) - _UNSURE_END}
+
+    def _read(self, prompt: Sequence[int], start: int, end: int, stop: Interrupted) -> Logits:
+        logits: Logits = self.context.evaluate(prompt[start:end], stop)[0]
+        if end in self._checkpoints(prompt):
+            self.context.checkpoint()
+        return logits
 
 
 def measure(
-    context: Context, prompt_tokens: int, output_tokens: int, interrupted: Callable[[], bool]
+    context: Context, prompt_tokens: int, output_tokens: int, interrupted: Interrupted
 ) -> Speed:
     """Times one batch and some single tokens, at the cost of the cache."""
     context.keep(0)
@@ -69,8 +126,3 @@ def measure(
     finished = time.perf_counter()
     context.keep(0)
     return Speed(prompt_tokens / (evaluated - started), output_tokens / (finished - evaluated))
-
-
-def _shared_length(left: Sequence[int], right: Sequence[int]) -> int:
-    pairs = zip(left, right, strict=False)
-    return next((i for i, (a, b) in enumerate(pairs) if a != b), min(len(left), len(right)))

@@ -12,11 +12,10 @@ import psutil
 from deskmate.engine.context import Context
 from deskmate.engine.messages import EngineConfig
 from deskmate.engine.native import NativeLog, find_gpus
-from deskmate.engine.placement import Footprint, describe_device, layers_to_try
+from deskmate.engine.placement import Footprint, Plan, describe_device, plans
 from deskmate.engine.vocabulary import Vocabulary, metadata
 from deskmate.errors import DeskmateError
 
-_CPU_WINDOW, _GPU_WINDOW = 8192, 16384
 # Progress is reported, and an interrupted prompt is kept, batch by batch.
 _CPU_BATCH, _GPU_BATCH = 128, 512
 
@@ -25,31 +24,30 @@ _CPU_BATCH, _GPU_BATCH = 128, 512
 class LoadedModel:
     vocabulary: Vocabulary
     context: Context
+    plan: Plan
     device: str
+    notices: tuple[str, ...]
 
 
 def load(config: EngineConfig, log: NativeLog) -> LoadedModel:
     gpus = find_gpus() if config.gpu_layers != 0 else []
     threads = config.threads or cores()
     header = open_model(config.model, log, vocab_only=True)
-    wanted = config.window or (_GPU_WINDOW if gpus else _CPU_WINDOW)
-    window = min(wanted, number(header, "context_length") or wanted)
-    footprint = _footprint(header, Path(config.model), window)
+    footprint = _footprint(header, Path(config.model))
     llama_cpp.llama_model_free(header)
-
-    attempts = [config.gpu_layers] if config.gpu_layers else list(layers_to_try(footprint, gpus))
-    for layers in attempts:
+    failures: list[DeskmateError] = []
+    for plan in plans(footprint, gpus, config):
         try:
-            vocabulary, context = _place(config.model, layers if gpus else 0, window, threads, log)
+            vocabulary, context = place(config.model, plan, threads, log)
         except DeskmateError as error:
-            if layers == attempts[-1]:
-                raise
-            print(f"{layers} layers did not fit on the GPU: {error}", file=sys.stderr)
-        else:
-            break
-    return LoadedModel(
-        vocabulary, context, describe_device(gpus, layers, footprint.layers, threads)
-    )
+            print(f"{plan} failed: {error}", file=sys.stderr)
+            failures.append(error)
+            continue
+        device = describe_device(gpus, plan, footprint.layers, threads)
+        notice = f"The model did not load as planned, so it runs on the {device} with a window of "
+        notice += f"{plan.window} tokens. The engine's log has the cause."
+        return LoadedModel(vocabulary, context, plan, device, (notice,) * bool(failures))
+    raise failures[-1]
 
 
 def open_model(
@@ -68,26 +66,35 @@ def open_model(
     return model
 
 
-def _place(
-    path: str, layers: int, window: int, threads: int, log: NativeLog
-) -> tuple[Vocabulary, Context]:
-    model = open_model(path, log, layers=layers)
+def place(path: str, plan: Plan, threads: int, log: NativeLog) -> tuple[Vocabulary, Context]:
+    model = open_model(path, log, layers=plan.layers)
     params = llama_cpp.llama_context_default_params()
-    params.n_ctx = window
-    params.n_batch = params.n_ubatch = _GPU_BATCH if layers else _CPU_BATCH
+    params.n_ctx = plan.window
+    params.n_batch = params.n_ubatch = _GPU_BATCH if plan.layers else _CPU_BATCH
     params.n_threads = params.n_threads_batch = threads
-    params.op_offload = params.offload_kqv = bool(layers)
+    params.op_offload = params.offload_kqv = bool(plan.layers)
+    params.type_k = params.type_v = getattr(llama_cpp, f"GGML_TYPE_{plan.cache.upper()}")
+    flash = f"LLAMA_FLASH_ATTN_TYPE_{plan.flash_attention.upper()}"
+    params.flash_attn_type, params.swa_full = getattr(llama_cpp, flash), False
     handle = llama_cpp.llama_init_from_model(model, params)
     if not handle:
         llama_cpp.llama_model_free(model)
         raise DeskmateError(
-            f"There is no room for a window of {window} tokens: {log.take_cause()}. "
+            f"There is no room for a window of {plan.window} tokens: {log.take_cause()}. "
             "Lower the `window` setting, or choose a smaller model."
         )
     if not llama_cpp.llama_get_memory(handle):
+        llama_cpp.llama_free(handle)
+        llama_cpp.llama_model_free(model)
         raise DeskmateError(f"{path} does not generate text. Choose a chat model.")
     vocabulary = Vocabulary(model)
-    return vocabulary, Context(handle, window, params.n_batch, len(vocabulary.pieces), log)
+    is_one_way = (
+        llama_cpp.llama_model_is_recurrent(model)
+        or llama_cpp.llama_model_is_hybrid(model)
+        or llama_cpp.llama_model_n_swa(model)
+    )
+    size = len(vocabulary.pieces)
+    return vocabulary, Context(handle, plan.window, size, log, can_rewind=not is_one_way)
 
 
 def number(model: llama_cpp.llama_model_p, key: str) -> int:
@@ -95,7 +102,7 @@ def number(model: llama_cpp.llama_model_p, key: str) -> int:
     return int(value) if value.isdigit() else 0
 
 
-def _footprint(model: llama_cpp.llama_model_p, path: Path, window: int) -> Footprint:
+def _footprint(model: llama_cpp.llama_model_p, path: Path) -> Footprint:
     blocks, heads = number(model, "block_count"), number(model, "attention.head_count") or 1
     width = number(model, "attention.key_length") or number(model, "embedding_length") // heads
     cached_heads = number(model, "attention.head_count_kv") or heads
@@ -105,7 +112,8 @@ def _footprint(model: llama_cpp.llama_model_p, path: Path, window: int) -> Footp
     return Footprint(
         layers=blocks + 1,
         weight_bytes=sum(part.stat().st_size for part in parts or [path]),
-        cache_bytes=window * cached_blocks * cached_heads * width * 4,  # keys and values in F16
+        cached_values=2 * cached_blocks * cached_heads * width,  # keys and values
+        longest_window=number(model, "context_length"),
     )
 
 

@@ -15,6 +15,7 @@ class EngineConfig:
     threads: int | None = None
     idle_seconds: float = 600
     embeds: bool = False
+    state_bytes: int = 2**32
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Sampling:
     frequency_penalty: float = 0
     presence_penalty: float = 0
     seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A series of prompts that share their start. The latest of each lane is kept on disk."""
+
+    owner: str
+    """Names a workspace. No other can use or has to forget what it evaluated."""
+    name: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,26 @@ class Generate:
     """A pattern. With one, the text is free until it matches, and the grammar rules from there."""
     heal: bool = False
     """The prompt ends mid-text, so its last token may be the start of a longer one."""
+    drafts: bool = False
+    """The reply, or with a trigger the rest of it, will copy much of the prompt."""
+    lane: Lane | None = None
     background: bool = False
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """Answered at once. The prompt is evaluated until anything else is asked for."""
+
+    prompt: str
+    lane: Lane | None = None
+    background: bool = False
+
+
+@dataclass(frozen=True)
+class Forget:
+    """Answered once nothing of this owner's is on disk, or can get there."""
+
+    owner: str
 
 
 @dataclass(frozen=True)
@@ -80,8 +109,8 @@ class Quit:
     """Ends the engine."""
 
 
-Question = Describe | ListPieces | Tokenize
-Work = Generate | Measure | Embed
+Question = Describe | ListPieces | Tokenize | Forget
+Work = Generate | Prepare | Measure | Embed
 Request = Question | Work | Quit
 
 
@@ -116,6 +145,7 @@ class Description:
     window: int
     device: str
     prompt_speed: float
+    notices: tuple[str, ...]
 
 
 @dataclass(frozen=True)

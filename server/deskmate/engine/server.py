@@ -24,6 +24,7 @@ from deskmate.engine.worker import ChatWorker, EmbeddingWorker, Worker, run_job
 from deskmate.errors import DeskmateError
 
 _TICK_SECONDS = 0.25
+_REST_SECONDS = 0.75  # longer than the gap between two calls of one turn
 
 
 class Engine:
@@ -62,6 +63,10 @@ class Engine:
         while not self._quit.is_set() and not self._idle_for(self._config.idle_seconds):
             if job := self._jobs.take(_TICK_SECONDS):
                 run_job(worker, job, self._jobs)
+                self._last_used = time.monotonic()
+            elif time.monotonic() - self._last_used > _REST_SECONDS:
+                worker.rest()
+        worker.rest()
 
     def _idle_for(self, seconds: float) -> bool:
         return not self._clients and time.monotonic() - self._last_used > seconds
@@ -92,7 +97,12 @@ class Engine:
             self._quit.set()
             return
         worker = self._worker.result()
-        if isinstance(request, messages.Work):
+        if isinstance(request, messages.Forget):
+            self._jobs.drop_preparation()
+        if isinstance(request, messages.Prepare):
+            self._jobs.add(Job(request, lambda _: None))
+            connection.send(True)
+        elif isinstance(request, messages.Work):
             _relay(request, connection, self._jobs.add)
         else:
             connection.send(worker.look_up(request))

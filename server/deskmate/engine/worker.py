@@ -3,41 +3,55 @@
 import contextlib
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
 import filelock
 
 from deskmate.engine import messages
-from deskmate.engine.address import Address
+from deskmate.engine.address import Address, states_folder
 from deskmate.engine.context import InterruptedWorkError
-from deskmate.engine.decoding import generate, measure
+from deskmate.engine.decoding import Decoder, measure
+from deskmate.engine.drafting import BatchCosts
 from deskmate.engine.embedding import Embedder
 from deskmate.engine.jobs import Job, JobQueue
 from deskmate.engine.loading import load
 from deskmate.engine.native import NativeLog
+from deskmate.engine.prefixes import Prefixes
+from deskmate.engine.states import States
 from deskmate.errors import DeskmateError
-
-Interrupted = Callable[[], bool]
 
 
 class Worker(Protocol):
     def look_up(self, request: messages.Question) -> object:
         """Called from any thread, also during a job."""
 
-    def run(self, request: messages.Work, interrupted: Interrupted) -> Iterator[object]: ...
+    def run(self, job: Job, queue: JobQueue) -> Iterator[object]: ...
+
+    def rest(self) -> None:
+        """Called when no job has come for a moment."""
 
 
 class ChatWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
         self._busy = filelock.FileLock(address.busy)
         self._model = model = load(config, NativeLog())
+        vocabulary, context = model.vocabulary, model.context
         with self._busy:
-            speed = measure(model.context, min(model.context.batch // 4, 128), 1, lambda: False)
-        vocabulary, window = model.vocabulary, model.context.window
+            speed = measure(context, context.batch // 4, 2, lambda: False)
+        name = f"{address.stem.name}-{model.plan.cache}"
+        states = States(states_folder(address.stem.parent), name, config.state_bytes)
+        self._prefixes = Prefixes(context, states)
+        self._decoder = Decoder(vocabulary, context, self._prefixes, BatchCosts(speed))
+        self._is_prepared = False
         self._description = messages.Description(
-            vocabulary.chat, vocabulary.pre_tokenizer, window, model.device, speed.prompt
+            vocabulary.chat,
+            vocabulary.pre_tokenizer,
+            context.window,
+            model.device,
+            speed.prompt,
+            model.notices,
         )
 
     def look_up(self, request: messages.Question) -> object:
@@ -48,14 +62,35 @@ class ChatWorker:
                 return self._model.vocabulary.ordinary_pieces()
             case messages.Tokenize(prompt):
                 return self._model.vocabulary.encode_prompt(prompt)
+            case messages.Forget(owner):
+                self._prefixes.forget(owner)
+                return True
 
-    def run(self, request: messages.Work, interrupted: Interrupted) -> Iterator[object]:
-        model = self._model
+    def run(self, job: Job, queue: JobQueue) -> Iterator[object]:
+        request, interrupted = job.request, partial(queue.must_stop, job)
+        self._is_prepared = isinstance(request, messages.Prepare)
         with self._busy:
             if isinstance(request, messages.Generate):
-                yield from generate(model.vocabulary, model.context, request, interrupted)
+                yield from self._decoder.generate(request, interrupted)
+            elif isinstance(request, messages.Prepare):
+                with contextlib.suppress(InterruptedWorkError):
+                    self._decoder.prepare(request, partial(_next_prompt, queue))
             else:
-                yield measure(model.context, model.context.batch, 16, interrupted)
+                self._prefixes.start([], None)
+                yield measure(self._model.context, self._model.context.batch, 16, interrupted)
+
+    def rest(self) -> None:
+        # After a preparation the request is near, and must not wait for the disk.
+        if not self._is_prepared or self._prefixes.is_forgotten:
+            self._prefixes.save()
+
+
+def _next_prompt(queue: JobQueue) -> str | None:
+    if (job := queue.waiting()) is None:
+        return None
+    if job.cancelled.is_set() or isinstance(job.request, messages.Measure | messages.Embed):
+        return ""
+    return job.request.prompt
 
 
 class EmbeddingWorker:
@@ -65,7 +100,11 @@ class EmbeddingWorker:
     def look_up(self, request: messages.Question) -> object:
         raise DeskmateError("An embedding model does not generate text. Choose a chat model.")
 
-    def run(self, request: messages.Work, interrupted: Interrupted) -> Iterator[object]:
+    def rest(self) -> None:
+        """It keeps nothing between texts."""
+
+    def run(self, job: Job, queue: JobQueue) -> Iterator[object]:
+        request, interrupted = job.request, partial(queue.must_stop, job)
         assert isinstance(request, messages.Embed)
         vectors, pending = [], self._embedder.embed(request.texts)
         for _ in request.texts:
@@ -90,7 +129,7 @@ def run_job(worker: Worker, job: Job, queue: JobQueue) -> None:
     held: list[object] = []
     send = held.append if job.request.background else job.send
     try:
-        for event in worker.run(job.request, partial(queue.must_stop, job)):
+        for event in worker.run(job, queue):
             send(event)
     except InterruptedWorkError:
         if not job.cancelled.is_set():

@@ -6,18 +6,41 @@ from typing import Any
 
 from lsprotocol import types
 
-from deskmate.assistant.actions import commands
+from deskmate.assistant.actions.library import Library
 from deskmate.assistant.offers import Place, offers
+from deskmate.folders import Folders
 from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.editor import RUN, Editor
 from deskmate_tools.hidden import is_secret
-
-RUN, RESOLVE = "deskmate.run", "deskmate.resolve"
-KINDS = ("quickfix", "refactor.rewrite", "refactor")
 
 _MOST_DIAGNOSTICS = 3
 
 
-def list_actions(documents: Documents, params: types.CodeActionParams) -> list[types.CodeAction]:
+class Menu:
+    def __init__(self, editor: Editor) -> None:
+        self._editor, self._folders = editor, Folders.from_environment()
+        self._told: set[str] = set()
+
+    def library(self, uri: str | None) -> Library:
+        """Says once what is wrong with a prompt file."""
+        library = Library.read(self._folders, self._editor.documents.folder_for(uri))
+        for fault in library.faults.values():
+            if fault not in self._told:
+                self._told.add(fault)
+                self._editor.tell(fault, is_error=True)
+        return library
+
+    def actions(
+        self, params: types.CodeActionParams, first: Sequence[types.CodeAction]
+    ) -> list[types.CodeAction]:
+        library = self.library(params.text_document.uri)
+        found = [*first, *list_actions(self._editor.documents, params, library)]
+        return [action for action in found if wanted(action, params.context.only)]
+
+
+def list_actions(
+    documents: Documents, params: types.CodeActionParams, library: Library
+) -> list[types.CodeAction]:
     uri, where, context = params.text_document.uri, params.range, params.context
     document, path = documents.get(uri), path_of(uri) or PurePosixPath(uri)
     if document is None or is_secret(path):
@@ -41,8 +64,10 @@ def list_actions(documents: Documents, params: types.CodeActionParams) -> list[t
         request: dict[str, Any] = {
             "text": f"/{name}",
             "textDocument": {"uri": uri},
-            "range": where if selected and not about else types.Range(at, at),
-            "diagnostics": [about] if about else [],
+            "range": _json(where if selected and not about else types.Range(at, at)),
+            "diagnostics": [{"range": _json(about.range), "message": about.message}]
+            if about
+            else [],
         }
         command = types.Command(title, RUN, arguments=[request])
         return types.CodeAction(
@@ -50,23 +75,22 @@ def list_actions(documents: Documents, params: types.CodeActionParams) -> list[t
         )
 
     found = []
-    for each in offers(place):
-        if each.offered != "diagnostic":
-            kind = "refactor.rewrite" if each.yields == "edit" else "refactor"
-            found.append(action(each.description, kind, each.name))
-            continue
-        for diagnostic in context.diagnostics[:_MOST_DIAGNOSTICS]:
-            problem = diagnostic.message.partition("\n")[0][:60]
-            found.append(
-                action(f"{each.description} “{problem}”", "quickfix", each.name, diagnostic)
-            )
-            found.append(action(f"Explain “{problem}”", "quickfix", "explain", diagnostic))
+    fitting = {each.name: each.header for each in offers(place, library.actions.values())}
+    for_problems = {n: h.description for n, h in fitting.items() if h.offered == "diagnostic"}
+    for diagnostic in context.diagnostics[:_MOST_DIAGNOSTICS]:
+        problem = diagnostic.message.partition("\n")[0][:60]
+        for name, title in (for_problems | {"explain": "Explain"}).items():
+            found.append(action(f"{title} “{problem}”", "quickfix", name, diagnostic))
+    for name, header in fitting.items():
+        if name not in for_problems:
+            kind = "refactor.rewrite" if header.yields == "edit" else "refactor"
+            found.append(action(header.description, kind, name))
     return found
 
 
-def warm_up() -> None:
-    """Reads the prompt files, so that the first menu is as quick as the rest."""
-    commands()
+def _json(where: types.Range) -> dict[str, dict[str, int]]:
+    ends = {"start": where.start, "end": where.end}
+    return {name: {"line": at.line, "character": at.character} for name, at in ends.items()}
 
 
 def wanted(action: types.CodeAction, only: Sequence[str] | None) -> bool:

@@ -15,6 +15,8 @@ from deskmate import __version__
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.protocol import Protocol
 
+RUN, RESOLVE = "deskmate.run", "deskmate.resolve"
+
 _ANSWER_SECONDS = 300
 
 

@@ -12,9 +12,8 @@ import psutil
 from lsprotocol import types
 
 from deskmate.assistant.turn import ProposalView, Turn
-from deskmate.lsp.code_actions import RESOLVE
 from deskmate.lsp.documents import path_of
-from deskmate.lsp.editor import Editor
+from deskmate.lsp.editor import RESOLVE, Editor
 from deskmate.lsp.gate import Gate
 from deskmate.lsp.params import ChatParams
 

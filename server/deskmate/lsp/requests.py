@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from deskmate.assistant.actions.library import Library
 from deskmate.assistant.assistant import Assistant
 from deskmate.assistant.completion import complete
 from deskmate.assistant.indexing import Indexes
@@ -68,6 +69,10 @@ class Requests:
     async def chat(self, raw: Any, documents: Documents) -> dict[str, Any]:
         return (await self._turn(_parse(ChatParams, raw), documents)).to_json()
 
+    async def prepare(self, raw: Any, documents: Documents) -> None:
+        params = _parse(ChatParams, raw)
+        await self._assistant.prepare(params.scope(documents), params.question(documents))
+
     async def resolve_proposal(self, raw: Any, _: Documents) -> dict[str, Any]:
         params = _parse(ResolveParams, raw)
         return asdict(await self._gate.resolve(params.id, params.accept, params.hunks))
@@ -110,8 +115,9 @@ class Requests:
     async def complete(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(CompleteParams, raw)
         scope = params.scope(documents)
+        library = Library.read(self._folders, scope.root)
         with self._indexes.searcher(scope, lambda *_: None, patience=0.3) as searcher:
-            items = await asyncio.to_thread(complete, params.text, searcher)
+            items = await asyncio.to_thread(complete, params.text, library, searcher)
         return {"items": [item.to_json() for item in items]}
 
     async def models(self, raw: Any, _: Documents) -> dict[str, Any]:

@@ -1,24 +1,26 @@
 """Wires the methods to the protocol, and runs it on standard input and output."""
 
 import asyncio
+import contextlib
 import gc
 import importlib
 import logging
 import os
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInvalidParams
 
 from deskmate.errors import DeskmateError, UsageError
-from deskmate.lsp import code_actions
 from deskmate.lsp.documents import Documents
-from deskmate.lsp.editor import Editor
+from deskmate.lsp.editor import RESOLVE, RUN, Editor
 from deskmate_memory.errors import StoreError
 
 if TYPE_CHECKING:
+    from deskmate.lsp.code_actions import Menu
     from deskmate.lsp.requests import Requests
 
 METHODS = {
@@ -34,7 +36,10 @@ METHODS = {
     "deskmate/models": "models",
     "deskmate/selectModel": "select_model",
 }
-COMMANDS = {code_actions.RUN: "run_command", code_actions.RESOLVE: "resolve_command"}
+PREPARE = "deskmate/prepare"
+COMMANDS = {RUN: "run_command", RESOLVE: "resolve_command"}
+
+_KINDS = ["quickfix", "refactor.rewrite", "refactor"]
 
 _log = logging.getLogger(__name__)
 
@@ -44,30 +49,48 @@ class Server:
         self.editor = editor = Editor()
         self.requests: Requests | None = None
         self._loading = asyncio.Lock()
+        self._preparing: asyncio.Task[None] | None = None
         self._commands: set[asyncio.Task[None]] = set()
         for method, name in METHODS.items():
             editor.feature(method)(self._request_handler(name))
         for command, name in COMMANDS.items():
             editor.command(command)(self._command_handler(name))
 
+        @editor.feature(PREPARE)
+        def prepare(params: Any) -> None:
+            self._stop_preparing()
+            self._preparing = asyncio.create_task(self._prepare(params))
+
         @editor.feature(types.INITIALIZED)
         def initialized(_: types.InitializedParams) -> None:
             status = {"state": "idle", "model": "", "device": "", "message": "", "endpoint": ""}
             editor.protocol.notify("deskmate/status", status)
-            code_actions.warm_up()
+            self._menu.library(None)  # so that the first menu is as quick as the rest
             gc.freeze()  # else a full collection over all that was imported stalls some menu
 
-        @editor.feature(
-            types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(list(code_actions.KINDS))
-        )
+        @editor.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_KINDS))
         def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
-            waiting = self.requests.plain.actions(params.text_document.uri) if self.requests else ()
-            found = [*waiting, *code_actions.list_actions(editor.documents, params)]
-            return [action for action in found if code_actions.wanted(action, params.context.only)]
+            uri = params.text_document.uri
+            waiting = list(self.requests.plain.actions(uri)) if self.requests else []
+            found = self._menu.actions(params, waiting)
+            if not waiting and (likely := _likely_request(found, params.context)):
+                prepare(likely)
+            return found
+
+        @editor.feature(types.TEXT_DOCUMENT_DID_SAVE)
+        def saved(params: types.DidSaveTextDocumentParams) -> None:
+            self._menu.library(params.text_document.uri)
 
         @editor.feature(types.TEXT_DOCUMENT_HOVER)
         def hover(params: types.HoverParams) -> types.Hover | None:
             return self.requests.plain.hover(params) if self.requests else None
+
+    @cached_property
+    def _menu(self) -> "Menu":
+        """Its parsers take a while to import, which the reply to `initialize` must not wait for."""
+        from deskmate.lsp.code_actions import Menu
+
+        return Menu(self.editor)
 
     async def _load(self) -> "Requests":
         async with self._loading:  # first come, first served, also while this takes its second
@@ -78,8 +101,18 @@ class Server:
         assert self.requests is not None
         return self.requests
 
+    async def _prepare(self, params: Any) -> None:
+        with contextlib.suppress(JsonRpcException):  # a notification has no reply to carry it
+            await self._call("prepare", params, self.editor.documents.snapshot())
+
+    def _stop_preparing(self) -> None:
+        if self._preparing:
+            self._preparing.cancel()
+
     async def _call(self, name: str, params: Any, documents: Documents) -> Any:
         """The request boundary: every failure becomes a reply."""
+        if name in ("chat", "run_command"):
+            self._stop_preparing()
         try:
             return await getattr(await self._load(), name)(params, documents)
         except UsageError as error:
@@ -112,6 +145,13 @@ class Server:
             task.add_done_callback(self._commands.discard)
 
         return handle
+
+
+def _likely_request(found: Sequence[types.CodeAction], context: types.CodeActionContext) -> Any:
+    """That of the first row, in a menu that the user has opened by hand."""
+    is_menu = context.trigger_kind == types.CodeActionTriggerKind.Invoked and not context.only
+    command = found[0].command if found and is_menu else None
+    return command.arguments[0] if command and command.arguments else None
 
 
 def serve() -> None:

@@ -80,6 +80,9 @@ class Stream:
     async def confirm(self, question: str) -> bool:
         return bool(await self._editor.confirm(question, "Download"))
 
+    async def allow(self, question: str) -> bool:
+        return bool(await self._editor.confirm(question, "Allow"))
+
 
 def _succeeded(reply: Future[Any]) -> bool:
     return not reply.cancelled() and reply.exception() is None

@@ -11,13 +11,18 @@ from deskmate.folders import Folders
 from deskmate.model.chat import ChatModel
 from deskmate.model.choose import Onlooker, choose_model
 from deskmate.model.local import LocalChatModel
-from deskmate.model.store import ModelStore
+from deskmate.model.store import ModelStore, check_gguf
 from deskmate.settings import Settings
 
 
 def engine_for(file: Path, settings: Settings, folders: Folders) -> EngineClient:
     config = EngineConfig(
-        str(file), settings.window, settings.gpu_layers, settings.threads, settings.idle_seconds
+        str(file),
+        settings.window,
+        settings.gpu_layers,
+        settings.threads,
+        settings.idle_seconds,
+        state_bytes=int(settings.saved_prompts_gb * 1e9),
     )
     return EngineClient(folders.engines, config)
 
@@ -31,21 +36,40 @@ class Backend:
         self._key: object = None
 
     async def open(self, settings: Settings, onlooker: Onlooker) -> ChatModel:
-        names = {field.name for field in dataclasses.fields(Sampling)}
-        sampling = Sampling(**settings.model_dump(include=names))
         if settings.endpoint:
-            return await self._open_endpoint(settings.endpoint, settings, sampling, onlooker)
+            return await self._open_endpoint(settings.endpoint, settings, onlooker)
         file = await choose_model(ModelStore(self._folders.models), settings.model, onlooker)
-        client = engine_for(file, settings, self._folders)
-        key = settings, client.address
-        if self._model is None or key != self._key or not client.address.card.exists():
-            onlooker.progress(f"Loading {file.stem}", None)
-            self._model, self._key = await LocalChatModel.start(client, file, sampling), key
-        return self._model
+        model = await self._open_local(file, settings, onlooker)
+        for notice in model.notices:
+            onlooker.notice(notice)
+        model.notices = ()
+        return model
 
-    async def _open_endpoint(
-        self, url: str, settings: Settings, sampling: Sampling, onlooker: Onlooker
-    ) -> ChatModel:
+    async def open_to_prepare(self, settings: Settings, onlooker: Onlooker) -> ChatModel | None:
+        """Nothing is downloaded for a guess, and unsent text goes to no endpoint."""
+        if settings.endpoint:
+            return None
+        store = ModelStore(self._folders.models)
+        file = store.locate(settings.model) if settings.model else store.default()
+        if not isinstance(file, Path):
+            return None
+        check_gguf(file)
+        model = await self._open_local(file, settings, onlooker)
+        return model.model_copy(update={"only_prepares": True})
+
+    async def _open_local(
+        self, file: Path, settings: Settings, onlooker: Onlooker
+    ) -> LocalChatModel:
+        client = engine_for(file, settings, self._folders)
+        key, model = (settings, client.address), self._model
+        if isinstance(model, LocalChatModel) and key == self._key and client.address.card.exists():
+            return model
+        onlooker.progress(f"Loading {file.stem}", None)
+        model = await LocalChatModel.start(client, file, _sampling(settings))
+        self._model, self._key = model, key
+        return model
+
+    async def _open_endpoint(self, url: str, settings: Settings, onlooker: Onlooker) -> ChatModel:
         """Asks for each turn, since the server may have been restarted with another model."""
         # Its client library takes a second to import, which must not hold up the editor.
         await asyncio.to_thread(importlib.import_module, "deskmate.model.endpoint.model")
@@ -54,7 +78,7 @@ class Backend:
 
         connection = Connection(url, settings.endpoint_timeout)
         model = await EndpointChatModel.connect(
-            connection, settings.model, settings.window, sampling
+            connection, settings.model, settings.window, _sampling(settings)
         )
         key = settings, model.model, model.window
         if self._model is None or key != self._key:  # else keep what was learnt about the server
@@ -62,3 +86,8 @@ class Backend:
             if settings.model and model.model not in (settings.model, f"{settings.model}:latest"):
                 onlooker.notice(f"The server has only {model.model}, so that model answers.")
         return self._model
+
+
+def _sampling(settings: Settings) -> Sampling:
+    names = {field.name for field in dataclasses.fields(Sampling)}
+    return Sampling(**settings.model_dump(include=names))

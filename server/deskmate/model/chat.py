@@ -29,11 +29,12 @@ class ChatModel(BaseChatModel):
 
     A call takes any field of `Sampling` as a keyword. It also takes hints, which a back end may
     ignore: `reply_start`, text that the reply should begin with; `reply_end`, where a reply so
-    begun can stop; and `background`, for work that gives way to turns.
+    begun can stop; `drafts`, for a reply that will mostly copy its prompt; `lane`, under which the
+    evaluated prompt is kept; and `background`, for work that gives way to turns.
 
     A stream's last chunk has the usage and `finish_reason`. Chunks before the first text may have
     `evaluated`: the share of the prompt that has been read, in a list so that chunks add up.
-    Any chunk may have `notices` for the user.
+    Any chunk may have `notices` for the user, and one the rendered `prompt`.
     """
 
     model: str

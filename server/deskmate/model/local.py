@@ -23,7 +23,14 @@ from deskmate.model.tokens import PATTERNS, tiktoken_counter
 _PLAIN_START = r"start: /[^<{\[\s](.|\n)*/"
 
 
+class PreparedError(Exception):
+    """A model that only prepares has been given its prompt, so the turn ends here."""
+
+
 class LocalChatModel(ChatModel):
+    only_prepares: bool = False
+    notices: tuple[str, ...] = ()
+    """What the user should know of how it was loaded."""
     client: EngineClient = Field(exclude=True)
     template: ChatTemplate = Field(exclude=True)
     counter: Callable[[str], int] = Field(exclude=True)
@@ -53,6 +60,7 @@ class LocalChatModel(ChatModel):
             template=template,
             knows_tools=template.calls.in_template,
             counter=counter,
+            notices=about.notices,
         )
 
     @property
@@ -74,19 +82,23 @@ class LocalChatModel(ChatModel):
     ) -> AsyncIterator[ChatGenerationChunk]:
         tools: list[ToolSchema] = kwargs.get("tools") or []
         request, opening = self._request(messages, stop or [], tools, kwargs)
+        if self.only_prepares:
+            await self.client.request(engine.Prepare(request.prompt, request.lane))
+            raise PreparedError
+        yield chunk(response_metadata={"prompt": request.prompt.replace(engine.ESCAPE, "")})
         reply = ReplyFilter([tool["function"]["name"] for tool in tools])
-        if text := reply.feed(opening):
-            yield chunk(text)
         async with contextlib.aclosing(self.client.stream(request)) as events:
             async for event in events:
                 match event:
                     case engine.Evaluating(done, total):
                         yield chunk(response_metadata={"evaluated": [done / total]})
-                    case engine.Text(piece) if text := reply.feed(piece):
-                        yield chunk(text)
+                    case engine.Text(piece):
+                        text, opening = reply.feed(opening + piece), ""
+                        if text:
+                            yield chunk(text)
                     case engine.Finished(reason, prompt, cached, output):
                         yield chunk(
-                            reply.flush(),
+                            reply.feed(opening) + reply.flush(),
                             tool_call_chunks=self._calls(reply.markup, tools),
                             usage_metadata=usage(prompt, cached, output),
                             response_metadata={"finish_reason": reason},
@@ -121,6 +133,8 @@ class LocalChatModel(ChatModel):
             grammar,
             trigger,
             heal=bool(opening),
+            drafts=options.get("drafts", bool(tools) and choice != "none"),
+            lane=options.get("lane"),
             background=options.get("background", False),
         )
         return request, opening

@@ -4,12 +4,6 @@ import re
 
 from deskmate.assistant.memory.past import Past, listed
 
-DESCRIPTIONS = {
-    "remember": "Keep a fact for all threads of this workspace",
-    "memory": "List the facts",
-    "forget": "Remove a fact",
-    "context": "Show where the last prompt's tokens went",
-}
 _IN_WORDS = re.compile(r"(?:please,? )?remember(?: that\b|:|,)\s*(.*[^?\s])\s*", re.I | re.DOTALL)
 
 
@@ -25,6 +19,8 @@ def run_command(past: Past, thread: str, name: str, argument: str) -> str:
         return past.forget(argument)
     if name == "memory":
         return listed(past.facts.all()) or "No facts yet. /remember stores one."
+    if name == "trace":
+        return past.traces.latest(thread) or "No turn has been traced here yet."
     return _context(past, thread)
 
 

@@ -11,6 +11,7 @@ from deskmate_memory import forgetting
 from deskmate_memory.facts import Fact, Facts
 from deskmate_memory.records import StoredTurn, ThreadSummary
 from deskmate_memory.threads import Threads
+from deskmate_memory.traces import Traces
 
 MAX_FACT_CHARACTERS = 2000
 
@@ -27,7 +28,7 @@ class Past:
     def __init__(self, folders: Folders, root: Path | None) -> None:
         self._folders = folders
         self.threads = Threads(folders.memory, root)
-        self.facts = Facts(self.threads.file)
+        self.facts, self.traces = Facts(self.threads.file), Traces(self.threads.file)
 
     def summaries(self) -> list[ThreadSummary]:
         return self.threads.summaries()

@@ -41,7 +41,11 @@ def rewrite(target: Target, instruction: str) -> Placement:
         change = Lines(target.first - 1, target.last, tuple(new))
         return with_imports(source, [change], imports, also=target.problems())
 
-    options = {"reply_start": f"{fence}{target.language}\n", "reply_end": f"\n{fence}"}
+    options = {
+        "reply_start": f"{fence}{target.language}\n",
+        "reply_end": f"\n{fence}",
+        "drafts": True,
+    }
     return Placement(target.fenced(), place, options)
 
 

@@ -1,0 +1,1 @@
+"""Deskmate against llama-server: python -m benchmarks.speed LLAMA_SERVER [--only ROW …]"""
