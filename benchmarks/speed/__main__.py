@@ -36,7 +36,8 @@ ROWS = {
 def spread(values: list[float]) -> str:
     if not values:
         return ""
-    low, middle, high = (f"{each(values):.3g}" for each in (min, statistics.median, max))
+    figures = (each(values) for each in (min, statistics.median, max))
+    low, middle, high = (f"{n:.0f}" if n >= 100 else f"{n:.3g}" for n in figures)
     return middle if low == high else f"{middle} ({low} to {high})"
 
 

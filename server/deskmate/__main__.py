@@ -1,4 +1,24 @@
-from deskmate.cli.app import main
+"""The `deskmate` program."""
+
+import gc
+import sys
+
+from deskmate.privacy import silence_libraries
+
+
+def main() -> None:
+    silence_libraries()
+    if sys.argv[1:] in (["serve"], ["serve", "--stdio"]):
+        # An editor waits for this start, so it skips the command parser and garbage collection.
+        gc.disable()
+        from deskmate.lsp.server import serve
+
+        serve()
+    else:
+        from deskmate.cli.app import run
+
+        run()
+
 
 if __name__ == "__main__":
     main()

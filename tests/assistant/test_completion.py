@@ -1,5 +1,6 @@
 import pytest
 
+from deskmate.assistant.actions.library import Library
 from deskmate.assistant.completion import complete
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.store import IndexStore
@@ -30,7 +31,9 @@ def files(write):
 )
 def test_commands_files_and_symbols_complete(root, folders, typed, expected):
     searcher = Searcher(Workspace(root), IndexStore(root, folders.indexes))
-    assert [item.text for item in complete(typed, searcher)] == expected
+    assert [
+        item.text for item in complete(typed, Library.read(folders, None), searcher)
+    ] == expected
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ CANCELLED = -32800
 
 
 def test_starting_loads_neither_langchain_nor_a_model():
-    code = "import sys, deskmate.cli.app, deskmate.lsp.server; print(*sys.modules)"
+    code = "import sys, deskmate.__main__, deskmate.lsp.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"langchain_core", "llama_cpp", "numpy", "pydantic"}.isdisjoint(loaded)
 

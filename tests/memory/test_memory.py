@@ -9,9 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deskmate_memory.errors import StoreError
+from deskmate_memory.facts import Fact, Facts
 from deskmate_memory.history import Strategy, fit_history
-from deskmate_memory.records import Cut, StoredSpan, StoredStep, StoredTurn
+from deskmate_memory.recall import Recall
+from deskmate_memory.records import (
+    Cut,
+    StoredProposal,
+    StoredRewrite,
+    StoredSpan,
+    StoredStep,
+    StoredTurn,
+    Summary,
+)
 from deskmate_memory.threads import Recent, Threads
+from deskmate_memory.traces import Traces
 
 SAMPLE = StoredTurn(
     question="Which port? 😀",
@@ -21,6 +32,24 @@ SAMPLE = StoredTurn(
     spans=(StoredSpan(path="a.py", line=1, end_line=1, text="PORT = 1"),),
     citations=(("a.py", 1, 1),),
 )
+PROPOSING = StoredTurn(
+    question="/edit use 2",
+    prompt="x = 1\nuse 2",
+    answer="Proposed a change.",
+    versions={"a.py": "1f"},
+    notices=("Cut.",),
+    tokens={"Question": 3},
+    recalled_from=(7,),
+    proposal=StoredProposal(
+        id="p",
+        diff="-x = 1\n+x = 2\n",
+        outcome="applied",
+        rewrites=(
+            StoredRewrite(name="a.py", instruction="use 2", line=1, old=("x = 1",), new=("x = 2",)),
+        ),
+    ),
+)
+SUMMARY = Summary(text="The port is 1.", end=1)
 
 
 @pytest.fixture
@@ -43,7 +72,12 @@ def test_a_workspace_has_its_own_threads_by_any_spelling(threads, folders, root,
 def test_format_1_opens(threads):
     threads.file.parent.mkdir()
     shutil.copy(Path(__file__).with_name("format-1.sqlite"), threads.file)
-    assert threads.turns("sample") == {0: SAMPLE}
+    cut = Cut(kept_from=1, whole_from=1, summary=SUMMARY)
+    assert threads.turns("sample") == {0: SAMPLE, 1: PROPOSING}
+    assert threads.recent("sample") == Recent({1: PROPOSING}, cut, SUMMARY)
+    assert Facts(threads.file).all() == [Fact(1, "the café opens at 7")]
+    assert Traces(threads.file).latest("sample") == "Route: a question."
+    assert Recall(threads.file).find("which port", "sample")[0].turn == SAMPLE
 
 
 def test_writers_at_once_lose_nothing(threads):

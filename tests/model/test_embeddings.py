@@ -1,21 +1,16 @@
 import asyncio
-import os
 import threading
 
 import numpy as np
 import pytest
 from langchain_core.embeddings import Embeddings
 
-from benchmarks.sources import CACHE
 from deskmate.assistant import indexing
 from deskmate.assistant.indexing import Indexes
 from deskmate.assistant.turn import Scope
 from deskmate.engine.client import EngineClient
 from deskmate.errors import DeskmateError
-from deskmate.model.catalog import EMBEDDING_NAME
 from deskmate.model.embeddings import open_embeddings
-from deskmate.model.fetch import fetch, plan_download
-from deskmate.model.store import ModelStore
 from deskmate.settings import Settings
 from deskmate_tools.search import upkeep
 from deskmate_tools.search.searcher import Searcher
@@ -205,21 +200,9 @@ async def test_the_setting_turns_embeddings_off_without_a_restart(
     assert (await paths(indexes, root, "kitten"), model.embedded) == ([], [])
 
 
-@pytest.fixture(scope="session")
-def minilm():
-    store = ModelStore(CACHE / "models")
-    found = store.locate(EMBEDDING_NAME)
-
-    async def get():
-        job = await plan_download(found, store.folder, checkpoint=True)
-        return await fetch(job, store.folder, print)
-
-    return found if isinstance(found, os.PathLike) else asyncio.run(get())
-
-
 @pytest.mark.slow
-def test_the_imported_model_gives_the_published_similarities(minilm, folders):
-    embeddings = open_embeddings(Settings(embedding_model=str(minilm)), folders)
+def test_the_imported_model_gives_the_published_similarities(embedding_model, folders):
+    embeddings = open_embeddings(Settings(embedding_model=str(embedding_model)), folders)
     sentences = ["The weather is lovely today.", "It's so sunny outside!"]
     lovely, sunny = np.array(embeddings.embed_documents(sentences))
     stadium = np.array(embeddings.embed_query("He drove to the stadium."))

@@ -1,5 +1,6 @@
 """Imports tiny random checkpoints, and compares llama.cpp's logits with a NumPy forward pass."""
 
+import asyncio
 import json
 import os
 
@@ -138,3 +139,20 @@ async def test_a_bad_checkpoint_is_named_and_leaves_nothing(
     with pytest.raises(DeskmateError, match=message):
         await imported(root, folders, None)
     assert [path.name for path in folders.models.iterdir() if path.name != ".lock"] == []
+
+
+@pytest.mark.parametrize("stage", ["Converting", "Quantizing"])
+async def test_an_interrupted_import_leaves_no_model_and_the_next_one_works(
+    checkpoint, root, folders, stage
+):
+    checkpoint()
+
+    def interrupt(message, _):
+        if message.startswith(stage):
+            raise asyncio.CancelledError
+
+    with pytest.raises(asyncio.CancelledError):
+        await fetch(plan_import(root, folders.models, None), folders.models, interrupt)
+    assert not (folders.models / ".partial").exists()
+    whole = [file.read_bytes() for file in folders.models.glob("*.gguf")]  # if it won the race
+    assert whole in ([], [(await imported(root, folders, None)).read_bytes()])

@@ -10,6 +10,7 @@ import pytest
 from benchmarks.sources import CACHE, source_release
 from deskmate.engine.client import EngineClient
 from deskmate.engine.messages import EngineConfig, Quit, Sampling
+from deskmate.model.catalog import EMBEDDING_NAME
 from deskmate.model.fetch import fetch, plan_download
 from deskmate.model.local import LocalChatModel
 from deskmate.model.store import ModelStore
@@ -17,15 +18,25 @@ from deskmate.model.store import ModelStore
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 
 
-@pytest.fixture(scope="session")
-def small_model():
+def fetched(name):
     store = ModelStore(CACHE / "models")
-    found = store.locate(SMALL)
+    found = store.locate(name)
 
     async def get():
-        return await fetch(await plan_download(found, store.folder), store.folder, print)
+        job = await plan_download(found, store.folder, checkpoint=True)
+        return await fetch(job, store.folder, print)
 
-    return found if found in store.files() else asyncio.run(get())
+    return found if isinstance(found, os.PathLike) else asyncio.run(get())
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    return fetched(SMALL)
+
+
+@pytest.fixture(scope="session")
+def embedding_model():
+    return fetched(EMBEDDING_NAME)
 
 
 @pytest.fixture(scope="session")

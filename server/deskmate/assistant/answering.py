@@ -11,8 +11,8 @@ from deskmate.assistant.chat_tools import reading_tools
 from deskmate.assistant.citations import cite, unlink_unread
 from deskmate.assistant.conversation import Conversation
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.edit_tool import EDIT_TOOL, EditRecorder
-from deskmate.assistant.editing import TRIES, give_up, offer
+from deskmate.assistant.editing.attempts import TRIES, give_up, offer
+from deskmate.assistant.editing.tool import EDIT_TOOL, EditRecorder
 from deskmate.assistant.language import language_hint
 from deskmate.assistant.loop import Loop
 from deskmate.assistant.memory.recalling import Remembered, remember_for

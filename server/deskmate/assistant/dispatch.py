@@ -6,9 +6,9 @@ import re
 
 from deskmate.assistant.actions.library import Library, command_name
 from deskmate.assistant.answering import answer_question
-from deskmate.assistant.chat_edits import edit_from_chat
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.editing import edit_with
+from deskmate.assistant.editing.attempts import edit_with
+from deskmate.assistant.editing.from_chat import edit_from_chat
 from deskmate.assistant.explaining import answer_with, draft_commit
 from deskmate.assistant.memory.commands import fact_in
 from deskmate.assistant.outcome import Outcome

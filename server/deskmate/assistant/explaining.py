@@ -2,7 +2,6 @@
 
 import asyncio
 import keyword
-import re
 from collections import Counter
 
 from deskmate.assistant.actions.format import Action
@@ -19,13 +18,13 @@ from deskmate.errors import PromptTooLongError, UsageError
 from deskmate_memory.errors import StoreError
 from deskmate_tools.git import condensed, staged_diffs
 from deskmate_tools.search.excerpts import definition_of
+from deskmate_tools.search.query import names_used
 from deskmate_tools.spans import Observation, shorten
 from deskmate_tools.syntax import language_of
 
 _CONTEXTS_IN_A_PART = 4
 _MOST_PARTS = 24
 _NOTE_TOKENS = 110
-_USED = re.compile(r"\b([A-Za-z_]\w+)\(|\b([A-Z]\w+)\b")
 
 
 async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
@@ -123,7 +122,7 @@ def definitions_used(desk: Desk, target: Target, tokens: int) -> Observation:
     """What the workspace says of the functions, classes and constants that the target uses."""
     if not (desk.searcher and target.source.in_workspace and language_of(target.source.name)):
         return Observation("")
-    uses = Counter(a or b for a, b in _USED.findall("\n".join(target.selected[:300])))
+    uses = Counter(names_used("\n".join(target.selected[:300])))
     found: list[Observation] = []
     for name, _ in uses.most_common(30):
         if keyword.iskeyword(name) or tokens < 30:

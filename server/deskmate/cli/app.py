@@ -9,7 +9,6 @@ import typer
 
 from deskmate import __version__
 from deskmate.errors import DeskmateError, UsageError
-from deskmate.privacy import silence_libraries
 from deskmate_memory.errors import StoreError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -178,8 +177,7 @@ def find_root(given: Path | None) -> Path:
     ).resolve()
 
 
-def main() -> None:
-    silence_libraries()
+def run() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

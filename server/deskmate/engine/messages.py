@@ -1,10 +1,21 @@
 """What a client and the engine say to each other. Each connection carries one request."""
 
+import itertools
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 ESCAPE = "\ufdd0"
 """Put inside a control token's spelling to make it ordinary text. A Unicode noncharacter."""
+
+
+_LONG_RUN = re.compile(r"\s{2000}|\S{2000}")
+
+
+def tokenizable_parts(text: str) -> list[str]:
+    """llama.cpp and tiktoken both crash on a long run of like characters. No token is that long."""
+    cuts = [0, *(run.end() for run in _LONG_RUN.finditer(text)), len(text)]
+    return [text[start:end] for start, end in itertools.pairwise(cuts)]
 
 
 @dataclass(frozen=True)

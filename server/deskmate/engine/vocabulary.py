@@ -1,7 +1,6 @@
 """A GGUF's tokens and metadata."""
 
 import ctypes
-import itertools
 import re
 from functools import cached_property
 
@@ -9,12 +8,8 @@ import llama_cpp
 from llguidance import LLMatcher, LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from deskmate.engine.messages import ESCAPE, ChatFormat
+from deskmate.engine.messages import ESCAPE, ChatFormat, tokenizable_parts
 from deskmate.errors import DeskmateError
-
-# llama.cpp's pre-tokenizers recurse over a run of like characters and overflow the stack on a
-# long one. No real token is anywhere near this long.
-_LONG_RUN = re.compile(r"\s{2000}|\S{2000}")
 
 
 def metadata(model: llama_cpp.llama_model_p, key: str) -> str | None:
@@ -99,10 +94,9 @@ class Vocabulary:
         return tokens
 
     def encode(self, text: str) -> list[int]:
-        cuts = [0, *(run.end() for run in _LONG_RUN.finditer(text)), len(text)]
         tokens: list[int] = []
-        for start, end in itertools.pairwise(cuts):
-            data = text[start:end].encode(errors="replace")
+        for part in tokenizable_parts(text):
+            data = part.encode(errors="replace")
             out = (llama_cpp.llama_token * (len(data) + 2))()
             count = llama_cpp.llama_tokenize(
                 self._vocab, data, len(data), out, len(out), False, False

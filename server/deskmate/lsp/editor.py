@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 import time
 from pathlib import Path
@@ -73,5 +74,7 @@ class Editor(LanguageServer):
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """The request has its own error reply, so pygls's pop-up would only repeat it."""
-        if not isinstance(error, JsonRpcException):
+        if isinstance(error, json.JSONDecodeError | UnicodeDecodeError | RecursionError):
+            self.protocol.refuse_unparsed()
+        elif not isinstance(error, JsonRpcException):
             logging.getLogger(__name__).warning("A message was dropped: %s", type(error).__name__)

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams, JsonRpcInvalidRequest
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.protocol import (
     JsonRPCNotification,
     JsonRPCRequestMessage,
@@ -25,9 +25,10 @@ class Protocol(LanguageServerProtocol):
         return self._shutdown
 
     def structure_message(self, data: dict[str, Any]) -> Any:
-        if "jsonrpc" not in data:
-            return data
         method = data.get("method")
+        is_named = isinstance(data.get("id"), int | str | None) and isinstance(method, str | None)
+        if data.get("jsonrpc") != self.VERSION or not is_named:
+            return data
         if isinstance(method, str) and method.startswith("deskmate/"):
             # Our handlers validate their own parameters, and want them as plain JSON.
             if "id" in data:
@@ -44,15 +45,23 @@ class Protocol(LanguageServerProtocol):
             raise
 
     def handle_message(self, message: Any) -> None:
-        if isinstance(message, dict) and "id" in message:
-            self._refuse(message["id"], 'The message lacks "jsonrpc": "2.0".')
+        if not hasattr(message, "jsonrpc"):
+            fields = message if isinstance(message, dict) else {}
+            known = fields.get("id") if isinstance(fields.get("id"), int | str) else None
+            self._refuse(known, str(fields.get("refusal", "The message is not JSON-RPC 2.0.")))
         elif self._shutdown and hasattr(message, "id") and hasattr(message, "method"):
             self._refuse(message.id, "The server is shutting down.")
         else:
             super().handle_message(message)
 
-    def _refuse(self, request_id: int | str, why: str) -> None:
-        self._send_response(request_id, error=JsonRpcInvalidRequest(why).to_response_error())
+    def refuse_unparsed(self) -> None:
+        self._refuse(None, "The message is not JSON.", types.ErrorCodes.ParseError)
+
+    def _refuse(
+        self, request_id: int | str | None, why: str, code: int = types.ErrorCodes.InvalidRequest
+    ) -> None:
+        error = {"code": code, "message": why}
+        self._send_data({"jsonrpc": self.VERSION, "id": request_id, "error": error})
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(

@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInvalidParams
@@ -17,6 +17,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInva
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import RESOLVE, RUN, Editor
+from deskmate.lsp.framing import LimitedInput
 from deskmate_memory.errors import StoreError
 
 if TYPE_CHECKING:
@@ -161,7 +162,9 @@ def serve() -> None:
     logging.basicConfig(level=logging.WARNING)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs whole messages, code and all
     server = Server()
-    server.editor.start_io(stdout=protocol_out)
+    gc.freeze()
+    gc.enable()
+    server.editor.start_io(cast(BinaryIO, LimitedInput(sys.stdin.buffer)), protocol_out)
     if server.requests:
         server.requests.close()
     sys.exit(0 if server.editor.protocol.was_shut_down else 1)

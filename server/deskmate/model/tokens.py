@@ -1,12 +1,11 @@
 """Counts a model's tokens in this process, with tiktoken over the GGUF's own vocabulary."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterable
 
 import tiktoken
 
-from deskmate.engine.messages import ESCAPE
+from deskmate.engine.messages import ESCAPE, tokenizable_parts
 
 _ENDINGS = r"'s|'t|'re|'ve|'m|'ll|'d"
 
@@ -26,8 +25,6 @@ PATTERNS = {
 }
 """How each family splits text before merging, by the GGUF's name for its pre-tokenizer."""
 
-_LONG_RUN = re.compile(r"\s{2000}|\S{2000}")  # tiktoken's pattern matcher panics on longer ones
-
 
 def tiktoken_counter(
     pre_tokenizer: str, pieces: dict[bytes, int], markers: Iterable[str]
@@ -43,9 +40,7 @@ def tiktoken_counter(
     marker = re.compile("|".join(map(re.escape, markers)) or "(?!)")
 
     def count_plain(text: str) -> int:
-        cuts = [0, *(run.end() for run in _LONG_RUN.finditer(text)), len(text)]
-        slices = (text[start:end] for start, end in itertools.pairwise(cuts))
-        return sum(len(encoding.encode_ordinary(part)) for part in slices)
+        return sum(len(encoding.encode_ordinary(part)) for part in tokenizable_parts(text))
 
     def count(prompt: str) -> int:
         parts = marker.split(prompt)

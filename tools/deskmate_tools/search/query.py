@@ -90,3 +90,9 @@ def identifiers(text: str) -> set[str]:
     return found | {
         word for word in words(text) if re.search(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}", word)
     }
+
+
+def names_used(code: str) -> list[str]:
+    """What the code calls, and the classes and constants that it mentions, with repeats."""
+    found = re.findall(r"\b([A-Za-z_]\w+)\(|\b([A-Z]\w+)\b", code)
+    return [called or mentioned for called, mentioned in found]

@@ -4,7 +4,7 @@ import re
 
 from deskmate.assistant.memory.past import Past, listed
 
-_IN_WORDS = re.compile(r"(?:please,? )?remember(?: that\b|:|,)\s*(.*[^?\s])\s*", re.I | re.DOTALL)
+_IN_WORDS = re.compile(r"(?:please,? )?remember(?: that\b|:)\s*(.*[^?\s])\s*", re.I | re.DOTALL)
 
 
 def fact_in(text: str) -> str | None:

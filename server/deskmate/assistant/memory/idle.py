@@ -12,13 +12,13 @@ from deskmate.errors import DeskmateError
 from deskmate_memory.errors import StoreError
 from deskmate_memory.summary import Summarizer
 
-_QUIET_SECONDS = 2
+QUIET_SECONDS = 2
 _LARGEST_STEP = 1500  # tokens; a small model loses track of more
 
 
-async def tidy_up(desk: Desk, *, wait: float = _QUIET_SECONDS) -> None:
+async def tidy_up(desk: Desk) -> None:
     """A failure costs only the summary, since trimming alone fits the prompt."""
-    await asyncio.sleep(wait)
+    await asyncio.sleep(QUIET_SECONDS)
     model, shares = desk.model, desk.shares
     write = (
         RunnableLambda[dict[str, str], str](lambda given: prompt("summarize_thread", **given))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from deskmate_tools.search.excerpts import excerpts
 from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.query import names_used
 from deskmate_tools.search.searcher import Results, Searcher
 from deskmate_tools.search.terms import terms
 from deskmate_tools.spans import Budget, Observation, Span
@@ -15,7 +16,6 @@ _INDIRECT = re.compile(
     r"|\b(raised|thrown|called|returned|used|created) (by|in)\b",
     re.IGNORECASE,
 )
-_USED = re.compile(r"\b([A-Za-z_]\w+)\(|\b([A-Z]\w+)\b")
 
 
 def points_elsewhere(question: str) -> bool:
@@ -28,7 +28,7 @@ def follow(
     """The name in `start` whose line best fits the question, and its definition."""
     asked, scores = set(weights), dict[str, float]()
     for line in start.text.split("\n"):
-        for name in (called or named for called, named in _USED.findall(line)):
+        for name in names_used(line):
             if name not in question and not line.lstrip().startswith(("#", "//", '"', "*", ":")):
                 fit = sum(weights[t] for t in asked.intersection(terms(line)))
                 fit += sum(weights[t] for t in asked.intersection(terms(name)))

@@ -9,9 +9,9 @@ import re
 
 from deskmate.assistant import routing
 from deskmate.assistant.actions.format import Action
-from deskmate.assistant.callers import update_callers
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.editing import attempt, edit_with, give_up, offer, remembered
+from deskmate.assistant.editing.attempts import attempt, edit_with, give_up, offer, remembered
+from deskmate.assistant.editing.callers import update_callers
 from deskmate.assistant.focus import file_named, open_file, open_focus
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt

@@ -2,9 +2,14 @@
 
 import re
 
+from deskmate.assistant.editing.placements.definition import (
+    cut_at_byte,
+    definition_at,
+    header_end,
+    outline,
+)
+from deskmate.assistant.editing.placements.placement import Placement, with_imports
 from deskmate.assistant.offers import ANNOTATED_LANGUAGES
-from deskmate.assistant.placements.definition import cut_at_byte, definition_at, header_end, outline
-from deskmate.assistant.placements.placement import Placement, with_imports
 from deskmate.assistant.targets import Target
 from deskmate.edits.annotations import annotate
 from deskmate.edits.checks import RejectedError

@@ -2,9 +2,14 @@
 
 import ast
 
+from deskmate.assistant.editing.placements.definition import (
+    cut_at_byte,
+    definition_at,
+    header_end,
+    outline,
+)
+from deskmate.assistant.editing.placements.placement import Placement
 from deskmate.assistant.offers import COMMENT, docstring_rows
-from deskmate.assistant.placements.definition import cut_at_byte, definition_at, header_end, outline
-from deskmate.assistant.placements.placement import Placement
 from deskmate.assistant.targets import Target
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError

@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
+from deskmate.assistant.editing.placements.definition import definition_at, outline
+from deskmate.assistant.editing.placements.placement import Placement
 from deskmate.assistant.focus import open_file
-from deskmate.assistant.placements.definition import definition_at, outline
-from deskmate.assistant.placements.placement import Placement
 from deskmate.assistant.targets import Target
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError

@@ -8,12 +8,12 @@ from dataclasses import replace
 from deskmate.assistant.actions.format import Action
 from deskmate.assistant.chain import Chain
 from deskmate.assistant.desk import Desk
+from deskmate.assistant.editing.placements.docstring import docstring
+from deskmate.assistant.editing.placements.placement import Placement
+from deskmate.assistant.editing.placements.rewrite import rewrite
+from deskmate.assistant.editing.placements.signature import signature
+from deskmate.assistant.editing.placements.tests import tests
 from deskmate.assistant.outcome import Outcome
-from deskmate.assistant.placements.docstring import docstring
-from deskmate.assistant.placements.placement import Placement
-from deskmate.assistant.placements.rewrite import rewrite
-from deskmate.assistant.placements.signature import signature
-from deskmate.assistant.placements.tests import tests
 from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target
 from deskmate.assistant.turn import Ending

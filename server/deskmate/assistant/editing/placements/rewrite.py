@@ -2,7 +2,7 @@
 
 import re
 
-from deskmate.assistant.placements.placement import Placement, with_imports
+from deskmate.assistant.editing.placements.placement import Placement, with_imports
 from deskmate.assistant.targets import Target
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError

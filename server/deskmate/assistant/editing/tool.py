@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from langchain_core.tools import BaseTool, tool
 
-from deskmate.assistant.editing import TRIES
+from deskmate.assistant.editing.attempts import TRIES
+from deskmate.assistant.editing.placements.placement import with_imports
 from deskmate.assistant.focus import open_file
-from deskmate.assistant.placements.placement import with_imports
 from deskmate.edits.alignment import differences
 from deskmate.edits.checks import RejectedError, propose
 from deskmate.edits.layout import fitted

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.editing import attempt
+from deskmate.assistant.editing.attempts import attempt
+from deskmate.assistant.editing.references import References, references
 from deskmate.assistant.focus import open_file
 from deskmate.assistant.prompts import prompt
-from deskmate.assistant.references import References, references
 from deskmate.assistant.targets import Target
 from deskmate.edits.checks import RejectedError, UnchangedError
 from deskmate.edits.proposal import FileChange, Source

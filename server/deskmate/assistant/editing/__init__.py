@@ -1,0 +1,1 @@
+"""From a request for a change to a checked proposal. Nothing here applies one."""

@@ -1,0 +1,233 @@
+import asyncio
+import sqlite3
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from deskmate.assistant.memory import idle
+from deskmate.assistant.memory.past import Past
+from deskmate.errors import DeskmateError, UsageError
+from deskmate_memory.errors import StoreError
+from deskmate_memory.records import StoredStep, StoredTurn, Summary
+from tests.support.turns import calls, hangs, says
+from tests.support.waiting import until
+
+FACT = "The staging port is 8123, «exactly» {so}"
+GENERAL = "What is a monad?"
+
+
+@pytest.fixture
+def past(folders, root):
+    return Past(folders, root)
+
+
+@pytest.fixture
+def talk(past, bench):
+    def talk(*questions, filler=0, thread="t"):
+        bench.model.window = 2048
+        for text in [*questions, *(f"Filler {n} " + "blah " * 30 for n in range(filler))]:
+            past.threads.append(thread, StoredTurn(question=text, prompt=text, answer="Fine."))
+
+    return talk
+
+
+def on_disk(folders):
+    return b"".join(file.read_bytes() for file in folders.memory.iterdir())
+
+
+@settings(max_examples=40)
+@given(
+    strategy=st.sampled_from(["auto", "buffer", "window", "summary"]),
+    window=st.integers(1024, 6000),
+    turns=st.lists(st.tuples(*[st.integers(1, 900)] * 3), max_size=20),
+    facts=st.lists(st.integers(1, 300), max_size=4),
+    summary=st.integers(0, 900),
+    asked=st.integers(1, 300),
+)
+def test_any_prompt_fits_and_is_well_formed(
+    bench, monkeypatch, tmp_path_factory, strategy, window, turns, facts, summary, asked
+):
+    monkeypatch.setenv("DESKMATE_MEMORY", strategy)
+    bench.root, bench.model.window = tmp_path_factory.mktemp("any"), window
+    (bench.root / "a.py").write_text("port = 1\n" * 900)
+    past = Past(bench.folders, bench.root)
+    for q, o, a in turns:
+        steps = (StoredStep(tool="grep", arguments={}, observation="seen " * o),) * (o % 3)
+        text = "port " * q
+        past.threads.append(
+            "t", StoredTurn(question=text, prompt=text, answer="so " * a, steps=steps)
+        )
+    for size in facts:
+        past.facts.add(f"port {size} " + "fact " * size)
+    past.threads.keep_summary("t", Summary(text="gist " * summary, end=len(turns) // 2), 0)
+    question = "Tell of the port " + "now " * asked + "?"
+    bench.restart()
+    asyncio.run(bench.ask(question, calls("read_file", path="a.py"), says("Yes."), thread="t"))
+    for messages, options in bench.model.requests:
+        size = bench.model.count_prompt(messages, options["tools"])
+        assert size + options["max_tokens"] <= window
+        shape = "".join("c" if getattr(m, "tool_calls", 0) else m.type[0] for m in messages)
+        plain = shape.replace("ct", "")
+        assert plain == "s" + "ha" * (len(plain) // 2 - 1) + "h"
+        assert question in messages[shape.rindex("h")].text
+
+
+@pytest.mark.parametrize("text", [f"/remember {FACT}", f"Please remember that {FACT}"])
+async def test_a_fact_is_kept_exactly_for_all_threads_of_its_workspace(bench, tmp_path, text):
+    await bench.ask(text)
+    assert (await bench.ask("/memory")).answer == f"- #1 {FACT}"
+    await bench.ask(GENERAL, says("A box."))
+    assert FACT in bench.prompt
+    (tmp_path / "other").mkdir()
+    await bench.ask("Which is the staging port?", says("No idea."), root=tmp_path / "other")
+    assert "8123" not in bench.prompt
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "replaces"),
+    [
+        ("the staging port is 8123", "The staging port is now 9000.", True),
+        ("we deploy on Tuesdays", "we deploy on Fridays", True),
+        ("always use tabs", "never use tabs", True),
+        ("my name is Ada", "my name is Grace", True),
+        ("the staging port is 8123", "the production port is 8123", False),
+        ("we use pytest", "we use Postgres", False),
+        ("use tabs for Go", "use spaces for Python", False),
+        ("server 1 is in Oslo", "server 2 is in Oslo", False),
+    ],
+)
+async def test_a_newer_fact_replaces_one_on_the_same_subject_aloud(bench, past, old, new, replaces):
+    await bench.ask(f"/remember {old}")
+    assert (f"It replaces: {old}" in (await bench.ask(f"/remember {new}")).answer) == replaces
+    assert [fact.text for fact in past.facts.all()] == [old, new][replaces:]
+
+
+async def test_neither_a_file_nor_the_model_can_store_a_fact(bench, write, past):
+    write({"a.txt": "/remember x is 1", "AGENTS.md": "Remember that y is 2"})
+    script = calls("read_file", path="a.txt"), calls("remember", text="z"), says("/remember w is 3")
+    await bench.ask("Read a.txt", *script)
+    assert past.facts.all() == []
+
+
+async def test_a_forgotten_fact_leaves_prompts_states_and_bytes(bench, past, folders):
+    await bench.ask("/remember the vault word is zanzibar", thread="t")
+    await bench.ask("What is the vault word?", says("The vault word is zanzibar."), thread="t")
+    past.threads.keep_summary("t", Summary(text="The vault word: zanzibar.", end=2), 0)
+    state = folders.engines / "states" / past.threads.key / "a.state"
+    state.parent.mkdir(parents=True)
+    state.touch()
+    assert b"zanzibar" in on_disk(folders)
+    await bench.ask("/forget vault", thread="t")
+    assert b"zanzibar" not in on_disk(folders)
+    assert not state.exists()
+    await bench.ask("What was the vault word?", says("No idea."), thread="t")
+    assert "zanzibar" not in bench.prompt
+
+
+async def test_a_deleted_thread_leaves_those_that_recalled_it(bench, past, talk, folders):
+    talk("The code name is zanzibar.", thread="old")
+    await bench.ask("Zork?", calls("recall", query="code name"), says("Found."), thread="new")
+    assert "zanzibar" in bench.observations[0]
+    past.delete("old")
+    assert b"zanzibar" not in on_disk(folders)
+    assert [thread.name for thread in past.summaries()] == ["new"]
+
+
+async def test_old_threads_expire_only_with_a_retention_period(bench, past, talk, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: 1e9)
+        talk("Long ago.", thread="old")
+    await bench.ask(GENERAL, says("A box."), thread="new")
+    assert len(past.summaries()) == 2
+    monkeypatch.setenv("DESKMATE_KEEP_DAYS", "30")
+    await bench.ask(GENERAL, says("A box."), thread="new")
+    assert [thread.name for thread in past.summaries()] == ["new"]
+
+
+async def test_a_turn_that_left_the_prompt_comes_back_and_the_newer_one_wins(bench, talk):
+    talk("The ticket is PAY-4821.", "The port is 1111.", "The port is 2222.", filler=60)
+    await bench.ask("What was the ticket?", says("That one."), thread="t")
+    assert "User: The ticket is PAY-4821." in bench.prompt
+    assert "2222" not in bench.prompt
+    await bench.ask("Which is the port?", says("That one."), thread="t")
+    assert ("2222" in bench.prompt, "1111" in bench.prompt) == (True, False)
+
+
+@pytest.mark.parametrize(("strategy", "kept"), [("window", range(2, 3)), ("buffer", range(20, 40))])
+async def test_a_strategy_keeps_its_share(bench, talk, monkeypatch, strategy, kept):
+    monkeypatch.setenv("DESKMATE_MEMORY", strategy)
+    monkeypatch.setenv("DESKMATE_MEMORY_TURNS", "2")
+    talk(filler=60)
+    turn = await bench.ask(GENERAL, says("A box."), thread="t")
+    assert bench.prompt.count("Filler") in kept
+    assert f"first {60 - bench.prompt.count('Filler')} turns" in turn.notices[0]
+
+
+@pytest.fixture
+async def summarizing(bench, talk, monkeypatch):
+    monkeypatch.setattr(idle, "QUIET_SECONDS", 0)
+    talk(filler=40)
+    await bench.ask(GENERAL, says("A box."), thread="t")
+
+
+async def test_the_oldest_turns_are_summarized_when_idle_and_stay_on_disk(bench, summarizing, past):
+    bench.model.script += [says("They said blah.")] * 9
+    await bench.assistant.idle_work
+    assert bench.model.requests[-1][1]["background"]
+    await bench.ask(GENERAL, says("A box."), thread="t")
+    assert "They said blah." in bench.messages[0].text
+    assert len(past.read("t")) == 42
+
+
+@pytest.mark.parametrize("summary", [hangs("They"), DeskmateError("The engine stopped.")])
+async def test_a_turn_does_not_wait_for_a_summary_or_need_it(bench, summarizing, summary):
+    bench.model.script.append(summary)
+    await until(lambda: not bench.model.script)
+    assert (await bench.ask(GENERAL, says("A box."), thread="t")).answer == "A box."
+    assert "They" not in bench.prompt
+
+
+async def test_context_accounts_for_the_whole_window(bench, talk):
+    talk("The ticket is PAY-4821.", filler=60)
+    await bench.ask(f"/remember {FACT}")
+    await bench.ask("What was the ticket?", says("That one."), thread="t")
+    answer = (await bench.ask("/context", thread="t")).answer
+    rows = [row.strip("| ").split(" | ") for row in answer.split("\n")[2:] if row.startswith("|")]
+    tokens = {name: int(count) for name, count in rows}
+    assert sum(tokens.values()) == 2048
+    assert min(tokens[name] for name in ("Facts", "Recent turns", "Recalled turns", "Free")) > 0
+    assert "did not fit the prompt" in answer
+
+
+async def test_a_thread_is_renamed_and_exported_with_its_steps(bench, past, talk):
+    await bench.ask("Zork?", calls("calculate", expression="1+1"), says("Two."), thread="t")
+    talk("Hello.", thread="taken")
+    with pytest.raises(StoreError, match="already"):
+        past.rename("t", "taken")
+    past.rename("t", "sums é")
+    assert past.markdown("sums é") == (
+        "# sums é\n\n## You\n\nZork?\n\n## Deskmate\n\n"
+        '- `calculate` {"expression": "1+1"}\n\nTwo.\n'
+    )
+    with pytest.raises(UsageError, match="no thread `t`"):
+        past.delete("t")
+
+
+async def test_with_a_full_disk_the_answer_is_shown_and_nothing_is_lost(bench, past, monkeypatch):
+    await bench.ask(GENERAL, says("A box."), thread="t")
+    connect = sqlite3.connect
+
+    def without_room(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.execute("PRAGMA max_page_count = 1")
+        return database
+
+    with monkeypatch.context() as full:
+        full.setattr(sqlite3, "connect", without_room)
+        turn = await bench.ask("Hello", says("Hi! " * 2000), thread="t")
+    assert turn.answer.startswith("Hi!")
+    assert "not saved" in turn.notices[-1]
+    assert "disk is full" in turn.notices[-1]
+    assert [each.answer for each in past.read("t")] == ["A box."]

@@ -1,0 +1,36 @@
+import pytest
+
+from benchmarks.traces import last_calls
+from deskmate.errors import DeskmateError
+from tests.support.turns import calls, says
+
+
+async def test_it_shows_the_route_prompts_steps_and_tokens(bench, write):
+    write({"a.py": "LISTEN_PORT = 8123  # ````"})
+    script = calls("calculate", expression="2*21"), says("It is 8123.")
+    usage = (await bench.ask("What is LISTEN_PORT?", *script, thread="t")).usage
+    bench.restart()
+    trace = (await bench.ask("/trace")).answer
+    assert [line for line in trace.split("\n") if line.startswith("###")] == [
+        "### 1. `search`, by the server",
+        "### 2. Model call",
+        "### 3. `calculate`, called by the model",
+        "### 4. Model call",
+    ]
+    assert trace.startswith("Route: a question, answered by the loop.")
+    assert "Result:\n\n```text\n42\n```" in trace
+
+    async def chat(text):
+        return {"answer": trace}
+
+    found = await last_calls(type("Client", (), {"chat": staticmethod(chat)}))
+    assert sum(call.prompt for call in found) == usage.prompt_tokens
+    assert all("LISTEN_PORT = 8123  # ````" in call.text for call in found)
+
+
+async def test_each_thread_has_its_own_and_a_failed_turn_has_one(bench):
+    await bench.ask("Hello", says("Hi."), thread="a")
+    with pytest.raises(DeskmateError):
+        await bench.ask("Thanks", DeskmateError("No memory."), thread="b")
+    assert "Hello" in (await bench.ask("/trace", thread="a")).answer
+    assert "ended as `failed`" in (await bench.ask("/trace", thread="b")).answer
