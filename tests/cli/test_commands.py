@@ -43,7 +43,7 @@ def test_a_thread_goes_on_across_commands(run, fake):
     )
     assert "First?\nOne.\nNext?" in fake.prompt
     assert json.loads(run("threads", "--json").stdout)["threads"][0]["turns"] == 3
-    assert "## Last?\n\nThree." in run("threads", turn["thread"]).stdout
+    assert "## You\n\nLast?\n\n## Deskmate\n\nThree." in run("threads", turn["thread"]).stdout
 
 
 def test_search_needs_no_model(run):

@@ -103,3 +103,12 @@ def test_forced_runs_get_the_logits_of_plain_decoding(runs):
         assert np.array_equal(stepper.advance(tokens, 32), context.logits(said))
     stepper.close()
     assert context.tokens == said
+
+
+def test_a_change_that_was_made_once_is_guessed_the_next_time():
+    original = [*range(100, 120), 1, *range(120, 140), 1, *range(140, 170)]
+    text, drafter = [*original, 0], Drafter(FixedCosts(Speed(1000, 10)))
+    for token in [*range(100, 120), 2, 3, *range(120, 137)]:
+        text.append(token)
+        guessed = drafter.guess(text, 1, 32)
+    assert guessed[:7] == [137, 138, 139, 2, 3, 140, 141]

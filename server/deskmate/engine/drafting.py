@@ -3,9 +3,10 @@
 A guess only saves work: each token is still chosen from the logits that follow the ones before it.
 """
 
+import itertools
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _FIRST_ODDS = (0.35, 0.6, 0.8, 0.9, 0.96, 0.98)
 """That a copy goes on, after 1, 2, 4, 8, 16 and 32 tokens of it. The reply so far corrects them."""
 _WEIGHT_OF_FIRST_ODDS = 8
 _LONGEST_MATCH = 2 ** (len(_FIRST_ODDS) - 1)
+_STEADY, _NEAR, _LONGEST_CHANGE = 8, 8, 6  # tokens
 
 
 class BatchCosts:
@@ -38,52 +40,81 @@ class BatchCosts:
 
 
 class Drafter:
+    """Follows a reply along the text that it copies, also across the changes that it makes."""
+
     def __init__(self, costs: BatchCosts) -> None:
         self._costs = costs
         self._right = [odds * _WEIGHT_OF_FIRST_ODDS for odds in _FIRST_ODDS]
         self._tried = [_WEIGHT_OF_FIRST_ODDS] * len(_FIRST_ODDS)
-        self._text = np.zeros(0, np.int32)
-        self._source = self._matched = 0
-        """Where the text's end stood before, and for how many tokens the two agree."""
+        self._seen = self._streak = 0
+        self._expected: deque[tuple[int, int]] = deque()
+        """The tokens that should come next, each with the place that it is copied from."""
+        self._parted: tuple[int, int] | None = None
+        """Where a steady copy last stopped: in its source, and in the reply."""
+        self._changes: dict[int, tuple[list[int], list[int]]] = {}
+        """Old and new tokens, by the first old one. A rename makes the same change again."""
 
-    def guess(self, text: Sequence[int], unevaluated: int, most: int) -> list[int]:
+    def guess(self, text: list[int], unevaluated: int, most: int) -> list[int]:
         """As many tokens as should give the most for their time, beside the unevaluated ones."""
-        self._learn(text)
-        ahead = list(text[self._source : self._source + most]) if self._matched else []
+        self._follow(text)
+        if not self._expected or self._streak < _STEADY:
+            self._find_source(text)
+        ahead = [token for token, _ in itertools.islice(self._expected, most)]
         gains, odds = [1.0], 1.0
         for index in range(len(ahead)):
-            kind = _kind(self._matched + index)
+            kind = _kind(self._streak + index)
             odds *= self._right[kind] / self._tried[kind]
             gains.append(gains[-1] + odds)
         counts = [0, *(n - unevaluated for n in _SIZES if 0 < n - unevaluated <= len(ahead))]
         # Tokens that a grammar forced are evaluated anyway, so only one is charged to the guess.
         owed = self._costs.of(unevaluated) - self._costs.of(1)
-        return ahead[
-            : max(
-                counts, key=lambda n: gains[n] / max(self._costs.of(unevaluated + n) - owed, 1e-6)
-            )
-        ]
 
-    def _learn(self, text: Sequence[int]) -> None:
-        for token in text[len(self._text) :] if self._matched else ():
-            kind = _kind(self._matched)
+        def speed(count: int) -> float:
+            return gains[count] / max(self._costs.of(unevaluated + count) - owed, 1e-6)
+
+        return ahead[: max(counts, key=speed)]
+
+    def _follow(self, text: list[int]) -> None:
+        for at in range(self._seen, min(len(text), self._seen + len(self._expected))):
+            (token, source), kind = self._expected.popleft(), _kind(self._streak)
             self._tried[kind] += 1
-            if text[self._source] != token:
+            if token != text[at]:
+                self._parted = (source, at) if self._streak >= _STEADY else self._parted
+                self._expected.clear()
                 break
             self._right[kind] += 1
-            self._source, self._matched = self._source + 1, self._matched + 1
-        expected = self._source or len(text)
-        self._text = np.array(text, np.int32)
-        ends, self._matched = np.arange(1, len(text)), 0
-        while self._matched < min(_LONGEST_MATCH, len(text)):
-            back = self._matched + 1
-            longer = ends[ends >= back]
-            longer = longer[self._text[longer - back] == self._text[-back]]
-            if not longer.size:
-                break
-            ends, self._matched = longer, back
-        if self._matched:
-            self._source = int(ends[np.abs(ends - expected).argmin()])
+            self._streak += 1
+        self._seen = len(text)
+
+    def _find_source(self, text: list[int]) -> None:
+        """Where the text's end stood before. Just past a change, a match counts for one more."""
+        tokens, lengths = np.array(text), np.zeros(len(text), int)
+        ends = np.arange(1, len(text))
+        for back in range(1, min(_LONGEST_MATCH, len(text)) + 1):
+            ends = ends[ends >= back]
+            ends = ends[tokens[ends - back] == tokens[-back]]
+            lengths[ends] = back
+        source, at = self._parted or (len(text), len(text))
+        distance = np.arange(len(text)) - source
+        is_near = (distance > 0) & (distance <= _NEAR) & (lengths > 0)
+        scores = lengths + is_near
+        end = int(np.lexsort((np.abs(distance), -scores))[0])
+        if is_near[end]:
+            same = min(int(lengths[end]), end - source, len(text) - at)
+            same -= same == end - source  # an insertion is known by the token after it
+            old, new = text[source : end - same], text[at : len(text) - same]
+            if len(old) + len(new) <= _LONGEST_CHANGE:
+                self._changes[old[0]] = old, new
+        self._streak = int(scores[end])
+        self._expected = deque(self._changed(text, end) if self._streak else ())
+
+    def _changed(self, text: list[int], source: int) -> Iterator[tuple[int, int]]:
+        while source < len(text):
+            old, new = self._changes.get(text[source], ([], []))
+            if not old or text[source : source + len(old)] != old:
+                old = new = [text[source]]
+            yield from ((token, source) for token in new)
+            source += len(old)
 
 
 class Stepper:

@@ -14,8 +14,9 @@ def unsupported(answer: str, read: str) -> list[str]:
     prose = re.sub(r"```.*?(```|\Z)", "", answer, flags=re.DOTALL)
     prose, read = (re.sub(r"(?<=\d)[,_](?=\d{3})", "", text) for text in (prose, read.lower()))
     prose = re.sub(r"\b(e\.g|i\.e)\.", "", _LIST_MARK.sub("", prose))
-    stated = {*identifiers(prose), *_NUMBER.findall(prose)}
-    return sorted(each for each in stated if each.lower() not in read)
+    names = {name for name in identifiers(prose) if name.lower() not in read}
+    numbers = {n for n in _NUMBER.findall(prose) if not re.search(rf"(?<!\d){n}(?!\d)", read)}
+    return sorted(names | numbers)
 
 
 def not_found(finding: Finding) -> str:
