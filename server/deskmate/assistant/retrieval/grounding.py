@@ -15,8 +15,9 @@ def unsupported(answer: str, read: str) -> list[str]:
     prose, read = (re.sub(r"(?<=\d)[,_](?=\d{3})", "", text) for text in (prose, read.lower()))
     prose = re.sub(r"\b(e\.g|i\.e)\.", "", _LIST_MARK.sub("", prose))
     names = {name for name in identifiers(prose) if name.lower() not in read}
-    numbers = {n for n in _NUMBER.findall(prose) if not re.search(rf"(?<!\d){n}(?!\d)", read)}
-    return sorted(names | numbers)
+    numbers = set(_NUMBER.findall(prose))
+    unread = {n for n in numbers if not re.search(rf"(?<!\d){re.escape(n)}(?!\d)", read)}
+    return sorted(names | unread)
 
 
 def not_found(finding: Finding) -> str:
