@@ -25,7 +25,8 @@ _MIGRATIONS = (
             turn INTEGER PRIMARY KEY, thread INT NOT NULL, model TEXT NOT NULL, vector BLOB)""",
         "CREATE INDEX vectors_by_thread ON vectors (model, thread)",
         """CREATE TABLE facts (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL, created REAL NOT NULL)""",
+            id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL, created REAL NOT NULL,
+            replaced_by INT)""",
         """CREATE TABLE traces (
             id INTEGER PRIMARY KEY, thread TEXT NOT NULL UNIQUE, text TEXT NOT NULL)""",
     ),

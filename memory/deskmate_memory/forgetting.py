@@ -5,6 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,20 @@ _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|$)", re.MULTILINE)
 
 
 def forget_fact(file: Path, fact: Fact) -> None:
-    repeats = _repeats(fact.text)
+    repeats = partial(_repeats, *_values_and_subject(fact.text))
+    whole = re.compile(rf"(?<![^\W_]){re.escape(fact.text)}(?![^\W_])", re.ASCII)
 
     def without(turn: StoredTurn) -> StoredTurn:
-        record = _each_text(turn.model_dump(), lambda text: text.replace(fact.text, FORGOTTEN))
-        # The conversation may have put it in other words. What was read from files stays.
-        for name in ("question", "prompt", "answer"):
-            record[name] = _SENTENCE.sub(
-                lambda s: FORGOTTEN if repeats(s[0]) else s[0], record[name]
+        def masked(text: str) -> str:
+            return _SENTENCE.sub(
+                lambda s: FORGOTTEN if repeats(s[0], turn.question) else s[0], text
             )
+
+        record = _each_text(turn.model_dump(), lambda text: whole.sub(FORGOTTEN, text))
+        # The conversation may have put it in other words. Code that was read or proposed stays.
+        record |= {name: masked(record[name]) for name in ("question", "prompt", "answer")}
+        for rewrite in record["proposal"]["rewrites"] if turn.proposal else ():
+            rewrite["instruction"] = masked(rewrite["instruction"])
         for step in record["steps"]:
             if repeats(json.dumps([step["arguments"], step["thought"]], ensure_ascii=False)):
                 step.update(arguments={}, thought="")
@@ -81,19 +87,20 @@ def expired(file: Path, days: float) -> list[str]:
         return [name for (name,) in database.execute(query, [time.time() - days * 86400])]
 
 
-def _repeats(fact: str) -> Callable[[str], bool]:
-    """A text repeats a fact if it has one of its telltale values, or most of its words."""
-    words = set(telling(fact))
-    pieces = [piece.strip(".,;:!?\"'`()") for piece in fact.split()]
-    values = [p for p in pieces if len(p) > 3 and re.search(r"\d|\w[-_./@]\w|[a-z][A-Z]", p)]
-    value = re.compile("|".join(rf"(?<!\w){re.escape(v)}(?!\w)" for v in values) or "(?!)", re.I)
-    last = set(telling(pieces[-1])) if pieces else set()
+def _values_and_subject(fact: str) -> tuple[list[set[str]], set[str]]:
+    """Its values are what looks like a number or a name in code, and else its last word."""
+    pieces = [piece for piece in fact.split() if telling(piece)]
+    marked = [piece for piece in pieces if re.search(r"\d|\w[-_./@]\w|[a-z][A-Z]", piece)]
+    values = [set(telling(piece)) for piece in marked or pieces[-1:]]
+    return values, set(telling(fact)).difference(*values)
 
-    def repeats(text: str) -> bool:
-        shared = words.intersection(telling(text))
-        return bool(value.search(text)) or (last <= shared and len(shared) > len(words) / 2)
 
-    return repeats
+def _repeats(values: list[set[str]], subject: set[str], text: str, question: str = "") -> bool:
+    """A value alone is not enough: main.py is spoken of for other reasons too."""
+    words = set(telling(text))
+    return any(value <= words for value in values) and (
+        2 * len(subject & {*words, *telling(question)}) >= len(subject)
+    )
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

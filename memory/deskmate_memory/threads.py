@@ -56,13 +56,14 @@ class Threads:
             )
             return {number: StoredTurn.model_validate_json(record) for number, record in rows}
 
-    def recent(self, thread: str, characters: int = 2**62) -> Recent:
+    def recent(self, thread: str, characters: int = 2**62, *, past_cut: bool = False) -> Recent:
         """Stops going back when the questions and answers have that many characters."""
         with transaction(self.file) as database:
             query = "SELECT id, cut, summary, erasures FROM threads WHERE name = ?"
             if not (row := database.execute(query, [thread]).fetchone()):
                 return Recent()
             cut, turns = Cut.model_validate_json(row[1]), []
+            cut = cut.model_copy(update={"kept_from": 0}) if past_cut else cut
             query = "SELECT number, record FROM turns WHERE thread = ? AND number >= ?"
             for number, record in database.execute(
                 f"{query} ORDER BY number DESC", [row[0], cut.kept_from]

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from deskmate.assistant import explaining
 from deskmate.assistant.actions.library import built_in
 from deskmate.assistant.turn import Diagnostic, Focus
 from deskmate.errors import DeskmateError, UsageError
@@ -65,6 +66,26 @@ async def test_a_file_larger_than_the_window_is_summarized_in_parts(act, bench):
     assert all(sum(f"function_{n}(" in part for part in parts) == 1 for n in range(200))
     assert (merge.count("A part."), turn.answer) == (4, "The whole.")
     assert "Reading part 4 of 4" in bench.heard.of("progress")
+
+
+async def test_of_a_huge_selection_the_user_is_told_what_was_left_out(act, bench, monkeypatch):
+    monkeypatch.setattr(explaining, "_MOST_PARTS", 2)
+    bench.model.window = 1024
+    turn = await act("/explain", "x = 1\n" * 2000, *["A part."] * 3, lines=(1, 2000))
+    read = sum(messages[-1].text.count("x = 1") for messages, _ in bench.model.requests)
+    assert turn.notices == [f"Lines {read + 1}-2000 were left out: it is too long."]
+
+
+async def test_fences_inside_markdown_are_content(act):
+    old, new = (f"# {title}\n\n```sh\nmake\n```\n" for title in ("Biuld", "Build"))
+    turn = await act("/edit spelling", old, f"````md\n{new}````", name="a.md", lines=(1, 5))
+    assert after(turn) == {"a.md": new}
+
+
+async def test_a_large_deletion_is_in_the_answer(act):
+    source = "".join(f"x{n} = {n}\n" for n in range(200))
+    turn = await act("/edit tidy", source, "a = 1\nb = 2", lines=(1, 200))
+    assert "Large deletion: 198 of 200" in turn.answer
 
 
 async def test_a_rewrite_covers_the_smallest_definition_in_minimal_hunks(act, bench):

@@ -74,7 +74,10 @@ def test_any_prompt_fits_and_is_well_formed(
         assert question in messages[shape.rindex("h")].text
 
 
-@pytest.mark.parametrize("text", [f"/remember {FACT}", f"Please remember that {FACT}"])
+@pytest.mark.parametrize(
+    "text",
+    [f"/remember {FACT}", f"Also, please remember that {FACT}", f"Can you remember that {FACT}?"],
+)
 async def test_a_fact_is_kept_exactly_for_all_threads_of_its_workspace(bench, tmp_path, text):
     await bench.ask(text)
     assert (await bench.ask("/memory")).answer == f"- #1 {FACT}"
@@ -93,6 +96,18 @@ async def test_a_fact_is_kept_exactly_for_all_threads_of_its_workspace(bench, tm
         ("always use tabs", "never use tabs", True),
         ("my name is Ada", "my name is Grace", True),
         ("the staging port is 8123", "the production port is 8123", False),
+        ("the port is 8123", "the port changed from 8123 to 9000", True),
+        ("the port is 8123", "the port is 9000, not 8123", True),
+        ("we use npm", "we use pnpm instead of npm", True),
+        ("CI runs on Jenkins", "CI runs on Buildkite", True),
+        ("the backend uses MySQL", "the backend now uses Postgres", True),
+        ("we use Postgres", "we use pnpm instead of npm", False),
+        ("the backend uses Postgres", "the backend uses Redis", False),
+        ("always run the tests first", "always run the linter first", False),
+        ("never deploy on Fridays", "never deploy on Sundays", False),
+        ("the API is public", "the API is rate limited", False),
+        ("the API is in src/api", "the new API is in src/next", False),
+        ("Note: tests need Docker", "Note: builds are slow", False),
         ("we use pytest", "we use Postgres", False),
         ("use tabs for Go", "use spaces for Python", False),
         ("server 1 is in Oslo", "server 2 is in Oslo", False),
@@ -124,6 +139,77 @@ async def test_a_forgotten_fact_leaves_prompts_states_and_bytes(bench, past, fol
     assert not state.exists()
     await bench.ask("What was the vault word?", says("No idea."), thread="t")
     assert "zanzibar" not in bench.prompt
+
+
+async def test_a_replaced_fact_and_a_bare_answer_are_forgotten_too(bench, folders):
+    for word in ("zanzibar", "mango", "quince"):
+        await bench.ask(f"/remember the vault word is {word}", thread="t")
+        await bench.ask("What is the vault word?", says(f"It is {word}."), thread="t")
+    await bench.ask("/forget mango")
+    assert [word in on_disk(folders) for word in (b"zanzibar", b"mango")] == [True, False]
+    await bench.ask("/forget all")
+    assert [word in on_disk(folders) for word in (b"zanzibar", b"quince")] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("fact", "said"),
+    [
+        ("the entry point is main.py", "Why does main.py crash?"),
+        ("I dislike JavaScript", "How do JavaScript closures work?"),
+        ("use eu", "Because euro."),
+    ],
+)
+async def test_forgetting_leaves_other_talk_of_the_same_words(bench, past, talk, fact, said):
+    talk(said)
+    await bench.ask(f"/remember {fact}")
+    await bench.ask("/forget 1")
+    assert past.read("t")[0].question == said
+
+
+async def test_a_number_that_is_out_of_date_forgets_nothing(bench):
+    for text in ("/remember deploys need 2 approvals", "/remember the cat is grey", "/forget 2"):
+        await bench.ask(text)
+    with pytest.raises(UsageError, match="No fact matches"):
+        await bench.ask("/forget 2")
+
+
+async def test_a_question_that_starts_with_remember_stores_nothing(bench, past):
+    await bench.ask("Remember that monad? Show it again.", says("A box."))
+    assert past.facts.all() == []
+
+
+async def test_an_edit_gets_the_facts_that_it_speaks_of(bench, write):
+    write({"a.py": "port = 1\n"})
+    for fact in (FACT, "the cat is grey"):
+        await bench.ask(f"/remember {fact}")
+    await bench.ask("/edit a.py use the staging port", says("port = 8123"))
+    assert (FACT in bench.prompt, "grey" in bench.prompt) == (True, False)
+
+
+async def test_what_the_user_said_of_a_file_outlives_a_change_to_it(bench, write, talk):
+    write({"pay.py": "x = 1\n"})
+    await bench.ask("The ticket for pay.py is PAY-4821.", says("It sets x to 1."), thread="t")
+    write({"pay.py": "x = 22\n"})
+    talk(filler=60)
+    await bench.ask("What was the ticket?", says("That one."), thread="t")
+    assert ("PAY-4821" in bench.prompt, "x to 1" in bench.prompt) == (True, False)
+
+
+async def test_each_part_of_a_question_recalls_what_it_needs(bench, talk):
+    talk("The ticket is PAY-4821.", "The reviewer is Priya.")
+    question = "What was the ticket and who is the reviewer?"
+    await bench.ask(question, says("That."), says("She."), thread="t")
+    first, second = (messages[-1].text for messages, _ in bench.model.requests)
+    assert ("PAY-4821" in first, "Priya" in second) == (True, True)
+
+
+async def test_a_wider_window_brings_turns_back(bench, talk, monkeypatch):
+    monkeypatch.setenv("DESKMATE_MEMORY", "window")
+    talk(filler=8)
+    for turns in ("2", "20"):
+        monkeypatch.setenv("DESKMATE_MEMORY_TURNS", turns)
+        await bench.ask(GENERAL, says("A box."), thread="t")
+    assert bench.prompt.count("Filler") == 8
 
 
 async def test_a_deleted_thread_leaves_those_that_recalled_it(bench, past, talk, folders):

@@ -4,7 +4,7 @@ import pytest
 
 from deskmate.assistant.actions.library import Library
 from deskmate.assistant.turn import Diagnostic, Focus
-from deskmate.errors import UsageError
+from deskmate.errors import DeskmateError, UsageError
 from tests.support.turns import says
 
 SOURCE = "def half(n):\n    return {n} / 2\n"
@@ -48,8 +48,12 @@ async def test_a_description_is_enough_and_the_selection_comes_along(write, run,
     write({".deskmate/prompts/review.md": prompt_file("Find bugs.")})
     await run("/review", "None.")
     assert bench.messages[-1].text == f"{FENCED}\n\nFind bugs."
-    await bench.ask("/review please", says("None."))
+    turn = await bench.ask("/review please", says("None."))
     assert bench.messages[-1].text == "Find bugs.\nplease"
+    assert turn.notices[0].startswith("No code went with the prompt")
+    write({"latin.py": "é".encode("latin-1")})
+    with pytest.raises(DeskmateError, match="not UTF-8"):
+        await bench.ask("/review latin.py")
 
 
 async def test_each_step_sees_the_earlier_outputs_and_the_last_can_edit(own, run, bench):
@@ -143,3 +147,34 @@ async def test_a_long_text_is_cut_aloud(own, write, bench):
         f"Lines {turn.citations[0].end_line + 1}-9000 were left out: it is too long."
     ]
     assert bench.model.count_prompt(bench.messages, []) <= 4096 - 1024
+
+
+@pytest.mark.parametrize("command", ["x", "summarize"])
+async def test_a_paragraph_on_one_line_is_read_whole(own, write, bench, command):
+    own("x.md", prompt_file("Proofread."))
+    write({"my notes.md": "word " * 150 + "end\n"})
+    turn = await bench.ask(f'/{command} @"my notes.md"', says("Fine."))
+    assert ("word end" in bench.prompt, turn.notices) == (True, [])
+
+
+async def test_the_reply_may_be_as_long_as_the_settings_say(own, run, bench, monkeypatch):
+    monkeypatch.setenv("DESKMATE_MAX_TOKENS", "4000")
+    bench.model.window = 32_000
+    own("x.md", prompt_file("Text"))
+    await run("/x", "Fine.")
+    assert bench.model.requests[0][1]["max_tokens"] == 4000
+
+
+async def test_a_long_text_leaves_room_for_every_steps_output(own, write, bench):
+    steps = [f"  - {{name: {name}, prompt: '{{selection}}'}}" for name in "abc"]
+    own("x.md", prompt_file("{selection}{a}{b}{c}", "steps:", *steps))
+    write({"long.py": "x = 1\n" * 9000})
+    await bench.ask("/x long.py", *[says("abc " * 455)] * 3, says("Fine."))
+    assert [options["max_tokens"] for _, options in bench.model.requests] == [455] * 3 + [1024]
+
+
+async def test_an_edit_can_ask_for_definitions(own, write, bench):
+    own("x.md", prompt_file("{definitions}\n{selection}", "yields: edit"))
+    write({"a.py": "x = helper()\n", "b.py": "def helper():\n    return 77\n"})
+    await bench.ask("/x a.py", says("x = 77"))
+    assert "return 77" in bench.prompt

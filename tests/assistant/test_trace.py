@@ -33,4 +33,7 @@ async def test_each_thread_has_its_own_and_a_failed_turn_has_one(bench):
     with pytest.raises(DeskmateError):
         await bench.ask("Thanks", DeskmateError("No memory."), thread="b")
     assert "Hello" in (await bench.ask("/trace", thread="a")).answer
-    assert "ended as `failed`" in (await bench.ask("/trace", thread="b")).answer
+    assert (
+        "ended as `failed`.\n\n```text\nNo memory."
+        in (await bench.ask("/trace", thread="b")).answer
+    )

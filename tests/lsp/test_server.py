@@ -128,6 +128,36 @@ async def test_bad_requests_and_settings_get_a_reply_and_the_server_stays_up(fak
         assert (await client.chat("Hi \ud800"))["answer"] == "Fine."
 
 
+async def test_a_bad_model_file_is_named_with_a_cure_and_the_server_stays_up(
+    small_model, root, folders, tmp_path
+):
+    (tmp_path / "text.gguf").write_text("Not found")
+    with small_model.open("rb") as whole:
+        (tmp_path / "cut.gguf").write_bytes(whole.read(5_000_000))
+    async with serving([root]) as client:
+        for name, message in [
+            ("gone", "does not exist.*deskmate model list"),
+            ("text", "is not a GGUF.*deskmate model list"),
+            ("cut", "could not be loaded.*deskmate model pull"),
+        ]:
+            folders.settings.write_text(f"model = '{tmp_path / name}.gguf'")
+            with pytest.raises(RequestError, match=message):
+                await client.chat("Hi")
+        folders.settings.write_text(f"model = '{small_model}'\nmax_tokens = 16")
+        assert (await client.chat("Hi"))["answer"]
+
+
+async def test_requests_are_answered_while_a_workspace_is_indexed(root, write):
+    write({f"m{n}.py": f"def f{n}():\n    pass\n" * 20 for n in range(1500)})
+    async with serving([root]) as client:
+        await client.request("deskmate/threads", {})
+        search = client.request("deskmate/search", {"query": "f1499"})
+        for _ in range(5):
+            await client.request("deskmate/threads", {})
+        assert not search.done()
+        assert (await search)["hits"][0]["path"] == "m1499.py"
+
+
 async def test_tracing_variables_send_nothing(fake, root):
     listener = FakeServer()
     names = ("LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2")

@@ -1,5 +1,6 @@
 """Against a real MCP server process."""
 
+import asyncio
 import socket
 import subprocess
 import sys
@@ -10,8 +11,9 @@ import pytest
 import tomlkit
 
 from benchmarks.client import RequestError, serving
-from tests.support.fake_server import call, text
-from tests.support.turns import calls, says
+from deskmate.lsp import editor
+from tests.support.fake_server import call, status, text
+from tests.support.turns import Heard, calls, says
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -95,6 +97,29 @@ async def test_a_model_untrained_in_tools_is_made_to_call_the_server_that_is_nam
         "wiki__look_up",
         "auto",
     ]
+    await bench.ask("What is a wiki?", says("A site."))
+    assert bench.model.requests[0][1]["tool_choice"] == "none"
+
+
+async def test_the_users_thinking_time_is_free_and_any_argument_arrives(
+    configure, bench, monkeypatch
+):
+    async def slowly(*_):
+        await asyncio.sleep(1.1)
+        return True
+
+    made = configure()
+    monkeypatch.setenv("DESKMATE_MAX_SECONDS", "1")
+    monkeypatch.setattr(Heard, "allow", slowly)
+    turn = await bench.ask(GENERAL, calls("wiki__look_up", topic="a", config="b"), says("So."))
+    assert (turn.ending, made()) == ("answered", ["ab"])
+
+
+async def test_a_refusal_by_url_names_its_status(configure, bench, fake):
+    configure(url=fake.url)
+    fake.script += [status(401)] * 5
+    turn = await bench.ask(GENERAL, says("A box."))
+    assert "it answered 401 Unauthorized; check `headers`" in turn.notices[0]
 
 
 async def test_a_server_can_be_reached_by_url(configure, bench, look_up, tmp_path):
@@ -135,6 +160,13 @@ async def test_a_call_is_shown_whole_and_made_only_on_a_yes(configure, fake, roo
         r'Call look_up on the MCP server wiki with {"topic": "[a]\u0028b)\né"}?'
     )
     await until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+
+
+async def test_a_question_that_is_never_answered_expires_as_no_yes(monkeypatch):
+    monkeypatch.setattr(editor, "_ANSWER_SECONDS", 0)
+    silent = editor.Editor()
+    silent.window_show_message_request_async = lambda _: asyncio.Event().wait()
+    assert await silent.confirm("Call it?", "Allow") is None
 
 
 def test_with_no_terminal_to_ask_in_the_answer_is_no(configure, fake, root):

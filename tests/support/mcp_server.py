@@ -12,10 +12,10 @@ server = MCPServer("wiki", log_level="ERROR")
 
 
 @server.tool(annotations=ToolAnnotations(read_only_hint=True))
-def look_up(topic: str) -> str:
+def look_up(topic: str, config: str = "") -> str:
     """Look up a topic in the team's wiki."""
     with Path(os.environ["CALLS"]).open("a") as calls:
-        print(topic, file=calls)
+        print(topic + config, file=calls)
     if topic == "die":
         os._exit(1)
     time.sleep(60 * (topic == "hang"))

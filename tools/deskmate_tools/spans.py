@@ -61,6 +61,11 @@ class Budget:
             text = text.rpartition("\n")[0] or text
         return text
 
+    def shortened(self, line: str) -> str:
+        """Prose often has a paragraph to a line, so only one that cannot fit loses its end."""
+        is_whole = len(line) <= _LONGEST_SHOWN or self.start_of(line) == line
+        return line if is_whole else shorten(line)
+
     def fitting(self, lines: Sequence[str]) -> int:
         """How many of the first lines fit. At least one, so that a reader always gets ahead."""
         spent = 0

@@ -85,7 +85,7 @@ async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
         Conversation, desk, [*map(convert_to_openai_tool, tools)]
     )
     named_tool = asked_for(text, outside)
-    gathered = await _prepare(desk, conversation, looks_outside=bool(named_tool))
+    gathered = await _prepare(desk, conversation, is_part, looks_outside=bool(named_tool))
     finding = gathered.finding
     # A model that knows tools may yet find it by other words; a small one would make it up.
     if finding and finding.verdict == Verdict.ABSENT and not desk.model.knows_tools:
@@ -116,7 +116,9 @@ async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
     return await _with_edits(desk, recorder, outcome) if recorder else outcome
 
 
-async def _prepare(desk: Desk, conversation: Conversation, *, looks_outside: bool) -> Gathered:
+async def _prepare(
+    desk: Desk, conversation: Conversation, is_part: bool, *, looks_outside: bool
+) -> Gathered:
     """Puts the question, with what it needs, into the transcript's prompt."""
     transcript, text = desk.transcript, desk.question.text
     asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
@@ -128,7 +130,7 @@ async def _prepare(desk: Desk, conversation: Conversation, *, looks_outside: boo
     if not routing.asks_for_edit(text) or desk.facts:
         kept_from = await asyncio.to_thread(conversation.kept_from, tokens + desk.shares.recalled)
         with desk.transcript.surviving(StoreError):
-            remembered = await asyncio.to_thread(remember_for, desk, kept_from)
+            remembered = await asyncio.to_thread(remember_for, desk, None if is_part else kept_from)
     transcript.recalled, gathered = remembered.text, Gathered("")
     with desk.transcript.surviving(ToolError):  # such as an index that a full disk has no room for
         is_told = remembered.is_told or looks_outside

@@ -119,6 +119,7 @@ class Assistant:
             self._set(state="ready" if self._status.model else "idle")
             raise
         except Exception as error:
+            transcript.trace.fault = str(error)
             _store(past, transcript, Outcome(Ending.FAILED))
             is_fault = not isinstance(error, UsageError) or not self._status.model
             self._set(state="error" if is_fault else "ready", message=str(error))
@@ -136,7 +137,9 @@ class Assistant:
         try:
             past.expire(settings.keep_days)
             characters = _CHARACTERS_A_TOKEN * min(shares.history, shares.prompt)
-            recent, facts = past.threads.recent(transcript.thread, characters), past.facts.all()
+            may_widen = settings.memory == "window"  # since `memory_turns` may have been raised
+            recent = past.threads.recent(transcript.thread, characters, past_cut=may_widen)
+            facts = past.facts.all()
         except NewerFormatError:
             raise
         except StoreError as error:

@@ -24,7 +24,11 @@ class Chain:
         self._desk, self._action = desk, action
         self._system = SystemMessagePromptTemplate.from_template(action.system)
         self._request = HumanMessagePromptTemplate.from_template(action.template)
-        self.reply_tokens = min(action.header.sampling.max_tokens, desk.shares.reply)
+        most = desk.shares.reply
+        self.reply_tokens = min(action.header.sampling.max_tokens or most, most)
+        self.step_tokens = min(
+            self.reply_tokens, desk.model.window // 3 // (len(action.steps) or 1)
+        )
 
     def request(self, variables: Variables) -> BaseMessage:
         message = _filled(self._request, variables)
@@ -53,7 +57,9 @@ class Chain:
         for name, template in action.steps.items():
             self._desk.transcript.own_step("prompt", {"step": name})
             step = replace(action, name=f"{action.name} {name}", template=template, header=header)
-            reply = await Chain(self._desk, step).run(known, lambda _: None)
+            reply = await Chain(self._desk, step).run(
+                known, lambda _: None, max_tokens=self.step_tokens
+            )
             if reply.response_metadata.get("finish_reason") == "length":
                 self._desk.transcript.notice(f"The step `{name}` was cut off at its limit.")
             known[name] = reply.text.strip()

@@ -19,7 +19,7 @@ from deskmate_memory.errors import StoreError
 from deskmate_tools.git import condensed, staged_diffs
 from deskmate_tools.search.excerpts import definition_of
 from deskmate_tools.search.query import names_used
-from deskmate_tools.spans import Observation, shorten
+from deskmate_tools.spans import Observation
 from deskmate_tools.syntax import language_of
 
 _CONTEXTS_IN_A_PART = 4
@@ -39,7 +39,7 @@ async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
     used = Observation("")
     if "definitions" in action.variables:
         used = await asyncio.to_thread(definitions_used, desk, target, desk.shares.context // 2)
-    lines = [shorten(line) for line in target.selected]
+    lines = await asyncio.to_thread(list, map(desk.budget().shortened, target.selected))
     if lines != target.selected:
         desk.transcript.notice("The ends of very long lines were left out.")
     variables = {
@@ -56,6 +56,7 @@ async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
     with desk.transcript.surviving(StoreError):
         earlier = await asyncio.to_thread(desk.threads.find, key)
     if earlier:
+        desk.transcript.trace.route += ", with the stored answer to the same request"
         desk.transcript.prompt = earlier.prompt
         desk.transcript.say(earlier.answer)
         for notice in earlier.notices:

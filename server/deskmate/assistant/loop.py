@@ -50,7 +50,7 @@ class Loop:
                 return await self._conclude(Ending.REPEATED_CALL)
             for call in calls[: settings.max_steps]:
                 await self._take(call)
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline + transcript.seconds_waiting:
                 return await self._conclude(Ending.OUT_OF_TIME)
         return await self._conclude(Ending.OUT_OF_STEPS)
 

@@ -2,20 +2,33 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.prompts import prompt
 from deskmate.errors import DeskmateError
 from deskmate.outside.servers import OutsideTool
-from deskmate_tools.search.terms import query_terms, words
+from deskmate_tools.search.terms import query_terms
 from deskmate_tools.spans import Observation
 
 _LONGEST_DESCRIPTION = 300
 _LONGEST_ARGUMENTS = 800  # VS Code shows 1,000 characters of a question
+_ADDRESSES = r"(ask|query|search|consult|per|according to|look( .{1,60})? up (in|on))"
+
+
+class _Tool(BaseTool):
+    """StructuredTool would keep an argument called `config` for itself."""
+
+    call: Callable[[dict[str, Any]], Awaitable[Observation]]
+
+    def _run(self) -> None:
+        raise NotImplementedError("Outside tools are awaited.")
+
+    async def _arun(self, /, **arguments: Any) -> Observation:
+        return await self.call(arguments)
 
 
 async def outside_tools(desk: Desk) -> list[BaseTool]:
@@ -34,21 +47,29 @@ async def outside_tools(desk: Desk) -> list[BaseTool]:
 
 
 def asked_for(text: str, tools: Sequence[BaseTool]) -> str | None:
-    """Of a server that the text names, the tool that fits it best."""
-    said, asked = set(words(text.lower())), set(query_terms(text))
-    named = [t for t in tools if said.issuperset(words((t.metadata or {})["server"].lower()))]
+    """Of a server that the text addresses, the tool that fits it best.
+
+    Its bare name is not enough: `docs` is an ordinary word too.
+    """
+
+    def is_addressed(tool: BaseTool) -> bool:
+        name = re.escape((tool.metadata or {})["server"])
+        return re.search(rf"\b{_ADDRESSES} (the |our )?{name}\b", text, re.IGNORECASE) is not None
+
+    asked, named = set(query_terms(text)), filter(is_addressed, tools)
     fits = {t.name: len(asked & {*query_terms(f"{t.name} {t.description}")}) for t in named}
     return max(fits, key=fits.__getitem__, default=None)
 
 
 def _as_tool(desk: Desk, tool: OutsideTool) -> BaseTool:
-    async def call(**arguments: Any) -> Observation:
+    async def call(arguments: dict[str, Any]) -> Observation:
         # An editor may render a Markdown link, and so hide a part of what would be sent.
         shown = json.dumps(arguments, ensure_ascii=False).replace("](", "]\\u0028")
         if not tool.is_allowed and len(shown) > _LONGEST_ARGUMENTS:
-            return Observation("Those arguments are too long to show to the user. Shorten them.")
+            why = f"{tool.name} was not called: its arguments are too long to show you."
+            return Observation("Those arguments are too long. Shorten them.", cut=why)
         question = f"Call {tool.name} on the MCP server {tool.server} with {shown}?"
-        if not (tool.is_allowed or await desk.transcript.listener.allow(question)):
+        if not (tool.is_allowed or await desk.transcript.allow(question)):
             desk.transcript.notice(f"{tool.name} on {tool.server} was not allowed, so not called.")
             return Observation("The user did not allow this call. Answer without it.")
         try:
@@ -59,10 +80,10 @@ def _as_tool(desk: Desk, tool: OutsideTool) -> BaseTool:
         cut = None if start == text else f"Only the start of what {tool.name} gave was read."
         return Observation(prompt("outside_result", server=tool.server, text=start), cut=cut)
 
-    return StructuredTool(
+    return _Tool(
         name=re.sub(r"[^a-zA-Z0-9_-]", "_", f"{tool.server}__{tool.name}")[:64],
         description=" ".join(tool.description.split())[:_LONGEST_DESCRIPTION],
         args_schema={"properties": {}, **tool.schema},
-        coroutine=call,
+        call=call,
         metadata={"server": tool.server},
     )

@@ -11,8 +11,7 @@ from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.targets import NoTargetError, Target, find_target
 from deskmate.assistant.turn import Citation
 from deskmate.errors import UsageError
-from deskmate_tools.errors import ToolError
-from deskmate_tools.spans import Observation, Span, shorten
+from deskmate_tools.spans import Observation, Span
 
 _OF_A_TARGET = {"selection", "file", "language", "diagnostics", "definitions"}
 
@@ -26,9 +25,10 @@ async def run_own_prompt(desk: Desk, action: Action, argument: str) -> Outcome:
                 find_target, desk, argument, whole_file=offered == "file"
             )
             variables = await asyncio.to_thread(_variables, desk, action, *found)
-        except (NoTargetError, ToolError):
+        except NoTargetError:
             if needs_target:
                 raise
+            transcript.notice("No code went with the prompt: none is selected, or has that name.")
     variables = await chain.after_steps(variables)
     transcript.prompt = chain.request(variables).text
     ending = ending_of(await chain.run(variables, transcript.say), transcript)
@@ -42,12 +42,13 @@ def _variables(desk: Desk, action: Action, target: Target, instruction: str) -> 
     if "definitions" in action.variables:
         used = definitions_used(desk, target, desk.shares.context // 2)
     variables = target.variables(instruction) | {"definitions": used.text, "selection": ""}
-    room = chain.room(variables, examples=False) - chain.reply_tokens * (1 + bool(action.steps))
+    room = chain.room(variables, examples=False) - chain.reply_tokens
+    room -= chain.step_tokens * len(action.steps)
     room = room // max(action.template.count("{selection}"), 1) - 20
     room -= max(map(desk.model.get_num_tokens, action.steps.values()), default=0)
     if room < 50:
         raise UsageError(f"/{action.name} leaves no room for the text. Raise `window`.")
-    lines = [shorten(line) for line in target.selected[:room]]
+    lines = [desk.budget(room).shortened(line) for line in target.selected[:room]]
     lines = lines[: desk.budget(room).fitting(lines)]
     last, source = target.first + len(lines) - 1, target.source
     if lines != target.selected[: len(lines)]:

@@ -16,7 +16,10 @@ from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Span
 from deskmate_tools.syntax import Definition, enclosing, language_of
 
-_PLACE = re.compile(r"@?(?P<name>[^\s:]+)(:(?P<first>\d+)(-(?P<last>\d+))?)?(\s+|$)")
+_PLACE = re.compile(
+    r'@?(?P<quote>")?(?P<name>(?(quote)[^"]+|[^\s:]+))(?(quote)")'
+    r"(:(?P<first>\d+)(-(?P<last>\d+))?)?(\s+|$)"
+)
 
 
 class NoTargetError(UsageError):

@@ -29,6 +29,7 @@ class Trace(BaseCallbackHandler):
 
     def __init__(self) -> None:
         self.route = "none was reached"
+        self.fault = ""
         self._started = time.monotonic()
         self._events: dict[UUID, _Event] = {}
 
@@ -74,6 +75,7 @@ class Trace(BaseCallbackHandler):
 
     def markdown(self, ending: str) -> str:
         blocks = [f"Route: {self.route}. It took {self._now():.2f} s, and ended as `{ending}`."]
+        blocks += [_fenced(self.fault)] * bool(self.fault)
         for number, event in enumerate(self._events.values(), 1):
             times = [f"At {event.started:.2f} s"]
             if event.first_text:

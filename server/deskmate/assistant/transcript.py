@@ -39,6 +39,8 @@ class Transcript:
         self.tokens_per_second: float | None = None
         self._prompt_tokens = self._cached_tokens = self._output_tokens = 0
         self._started = time.monotonic()
+        self.seconds_waiting = 0.0
+        """For the user, which does not count against the time limit."""
         self._first_text: float | None = None
 
     def say(self, text: str) -> None:
@@ -72,6 +74,12 @@ class Transcript:
 
     async def confirm(self, question: str) -> bool:
         return await self.listener.confirm(question)
+
+    async def allow(self, question: str) -> bool:
+        asked = time.monotonic()
+        is_allowed = await self.listener.allow(question)
+        self.seconds_waiting += time.monotonic() - asked
+        return is_allowed
 
     def take_back(self) -> None:
         """What was said led to a call that will not be made, and is no part of the answer."""

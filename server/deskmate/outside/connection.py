@@ -5,6 +5,7 @@ import contextlib
 import json
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import httpx2
@@ -25,7 +26,7 @@ class Connection:
         self._log = folders.logs / f"mcp-{name}.log"
         self._ready = asyncio.Event()
         self._tools: list[OutsideTool] = []
-        self._fault = ""
+        self._fault = self._refusal = ""
         self.failed_at: float | None = None
         """When it failed to start."""
         self.has_ended = False
@@ -61,18 +62,26 @@ class Connection:
     async def _transport(self, stack: contextlib.AsyncExitStack) -> Any:
         settings = self.settings
         if settings.url:
-            http = httpx2.AsyncClient(headers=settings.headers, timeout=None)
+            hooks = {"response": [self._note_refusal]}
+            http = httpx2.AsyncClient(headers=settings.headers, timeout=None, event_hooks=hooks)
             await stack.enter_async_context(http)
             return streamable_http_client(settings.url, http_client=http)
         self._log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # In a workspace, `python -m` or `npx` would run that workspace's code.
         command = mcp.StdioServerParameters(
-            command=settings.command or "",
+            command=str(Path(settings.command or "").expanduser()),
             args=settings.args,
             env=settings.env,
             cwd=self._log.parent,
         )
         return mcp.stdio_client(command, stack.enter_context(self._log.open("w")))
+
+    async def _note_refusal(self, response: httpx2.Response) -> None:
+        """The SDK's error leaves the status out."""
+        if response.request.method == "POST":
+            cure = "; check `headers`" * (response.status_code in (401, 403))
+            status = f"it answered {response.status_code} {response.reason_phrase}{cure}"
+            self._refusal = status if response.is_error else ""
 
     async def _list(self, client: mcp.Client) -> list[OutsideTool]:
         page = await client.list_tools()
@@ -105,7 +114,7 @@ class Connection:
                 self.close()  # the next turn starts it again
             raise DeskmateError(self._explain(error)) from None
         texts = [getattr(getattr(part, "resource", part), "text", None) for part in result.content]
-        text = "\n".join(filter(None, texts)) or json.dumps(result.structured_content)
+        text = "\n".join(filter(None, texts)) or json.dumps(result.structured_content or "")
         return f"The tool failed: {text}" if result.is_error else text
 
     def _fail(self, error: BaseException) -> None:
@@ -116,7 +125,8 @@ class Connection:
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        cause = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        said = str(error).partition("\n")[0][:200].rstrip(".")
+        cause = self._refusal or said or type(error).__name__
         if isinstance(error, TimeoutError):
             cause = f"it did not answer within {self.settings.timeout:g} s"
         log = "" if self.settings.url else f" Its log is {self._log}."

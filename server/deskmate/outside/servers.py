@@ -52,10 +52,13 @@ class OutsideServers:
             return []
         for name in wanted.keys() - self._connections.keys():
             self._connections[name] = module.Connection(name, wanted[name], self._folders)
-        found = []
-        for connection in [self._connections[name] for name in wanted]:
+
+        async def tools_of(connection: "Connection") -> list[OutsideTool]:
             try:
-                found += await connection.tools()
+                return await connection.tools()
             except DeskmateError as error:
                 notice(str(error))
-        return found
+                return []
+
+        lists = await asyncio.gather(*(tools_of(self._connections[name]) for name in wanted))
+        return [tool for tools in lists for tool in tools]

@@ -25,7 +25,7 @@ class _Strict(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True
 
 
 class ActionSampling(_Strict, frozen=True):
-    max_tokens: int = Field(1024, ge=1)
+    max_tokens: int | None = Field(None, ge=1)
     temperature: float = Field(0, ge=0, le=2)
     top_p: float = Field(1, gt=0, le=1)
 

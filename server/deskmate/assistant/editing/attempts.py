@@ -13,6 +13,8 @@ from deskmate.assistant.editing.placements.placement import Placement
 from deskmate.assistant.editing.placements.rewrite import rewrite
 from deskmate.assistant.editing.placements.signature import signature
 from deskmate.assistant.editing.placements.tests import tests
+from deskmate.assistant.explaining import definitions_used
+from deskmate.assistant.memory.recalling import facts_for
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target
@@ -55,10 +57,14 @@ async def attempt(
         raise UsageError("No problem is reported there. Say what is wrong: /fix it fails on []")
     placement = await asyncio.to_thread(_placement, desk, action, target, instruction)
     chain, transcript = Chain(desk, action), desk.transcript
+    used = Observation("")
+    if "definitions" in action.variables and not action.is_built_in:
+        used = await asyncio.to_thread(definitions_used, desk, target, desk.shares.context // 2)
+    instruction = "\n".join(filter(None, [instruction, facts_for(desk, instruction)]))
     variables = {
         "selection": shown or placement.shown,
         **target.variables(instruction),
-        "definitions": _surroundings(target),
+        "definitions": "\n\n".join(filter(None, [used.text, _surroundings(target)])),
     }
     size = await asyncio.to_thread(desk.model.get_num_tokens, variables["selection"])
     options = dict(placement.options)
@@ -69,7 +75,7 @@ async def attempt(
                 f"Lines {target.first}-{target.last} of {target.source.name} and their rewrite "
                 "do not fit the model's window. Select less, or raise the `window` setting."
             )
-    transcript.observe(Observation("", target.spans))
+    transcript.observe(Observation("", (*target.spans, *used.spans)))
     variables = await chain.after_steps(variables)
     transcript.prompt = chain.request(variables).text
     error: RejectedError = UnchangedError()

@@ -4,12 +4,19 @@ import re
 
 from deskmate.assistant.memory.past import Past, listed
 
-_IN_WORDS = re.compile(r"(?:please,? )?remember(?: that\b|:)\s*(.*[^?\s])\s*", re.I | re.DOTALL)
+_IN_WORDS = re.compile(
+    r"(?:(?:please|also|and|oh|ok),? )*((?:can|could) you (?:please )?)?"
+    r"remember(?: that\b|:)\s*(.+)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def fact_in(text: str) -> str | None:
-    match = _IN_WORDS.fullmatch(text)
-    return match and match[1]
+    """A question, such as "Remember that bug?", holds none."""
+    if not (match := _IN_WORDS.fullmatch(text)):
+        return None
+    fact = match[2].removesuffix("?") if match[1] else match[2]
+    return None if re.search(r"\?(\s|$)", fact) else fact
 
 
 def run_command(past: Past, thread: str, name: str, argument: str) -> str:

@@ -80,7 +80,8 @@ class Past:
         if len(facts) > 1 and words != "all":
             return f"Several facts match, so none was forgotten. Give a number.\n\n{listed(facts)}"
         for fact in facts:
-            forgetting.forget_fact(self.threads.file, fact)
+            for version in [*self.facts.replaced_by(fact), fact]:
+                forgetting.forget_fact(self.threads.file, version)
         forget_states(self._folders.engines, self.threads.key)
         return "\n\n".join(f"Forgotten: {fact.text}" for fact in facts)
 

@@ -1,13 +1,13 @@
 """Brings facts and earlier turns back for a question."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.prompts import prompt
-from deskmate_memory.facts import Fact, same_subject
+from deskmate.assistant.routing import is_question
 from deskmate_memory.recall import Recalled
+from deskmate_memory.subjects import same_subject
 from deskmate_memory.words import telling
 from deskmate_tools.spans import Observation
 
@@ -27,19 +27,19 @@ class Remembered:
     """Whether a fact or something that the user said bears on the question, shown here or not."""
 
 
-def remember_for(desk: Desk, kept_from: int) -> Remembered:
-    """Turns before `kept_from` have left the prompt."""
+def remember_for(desk: Desk, kept_from: int | None) -> Remembered:
+    """Turns before `kept_from` have left the prompt. With None, it holds no turn at all."""
     question, transcript = desk.question.text, desk.transcript
-    facts = _matching(desk.facts, question)
+    facts, recalls = facts_for(desk, question), desk.strategy.name == "auto" or kept_from is None
     found: list[Recalled] = []
-    if desk.recent.turns or kept_from:
-        if kept_from and desk.strategy.name == "auto":
+    if desk.recent.turns or kept_from != 0:
+        if kept_from and recalls:
             desk.recall.embed_missing(_EMBEDDED_AT_ONCE)
         found = _current(desk, desk.recall.find(question, transcript.thread))
     is_told = bool(facts) or any(
         not each.turn.spans and "?" not in each.turn.question for each in found
     )
-    if desk.strategy.name != "auto" or all(each.number >= kept_from for each in found):
+    if not recalls or (kept_from is not None and all(each.number >= kept_from for each in found)):
         found = []
     if not found and not is_told and (about := _OTHER_THREADS.search(question)):
         query = question.replace(about[0], "")
@@ -48,11 +48,8 @@ def remember_for(desk: Desk, kept_from: int) -> Remembered:
     blocks = [_quoted(desk, found, desk.shares.recalled)] if found else []
     if found:
         transcript.own_step("recall", {"query": question})
-    if facts:  # they are in the instructions too, but a small model heeds what is near
-        rows = [f"- {fact.text}" for fact in facts]
-        shown = rows[: desk.budget(desk.shares.facts).fitting(rows)]
-        blocks.append(prompt("facts", facts="\n".join(shown)))
-    return Remembered("\n\n".join(blocks), is_told)
+    # The facts are in the instructions too, but a small model heeds what is near.
+    return Remembered("\n\n".join(filter(None, [*blocks, facts])), is_told)
 
 
 def recall_elsewhere(desk: Desk, query: str) -> Observation:
@@ -63,30 +60,34 @@ def recall_elsewhere(desk: Desk, query: str) -> Observation:
     return Observation(_quoted(desk, found, desk.shares.context))
 
 
-def _matching(facts: Sequence[Fact], question: str) -> list[Fact]:
-    asked = set(telling(question))
-    shared = {fact: len(asked.intersection(telling(fact.text))) for fact in facts}
+def facts_for(desk: Desk, request: str) -> str:
+    """Those that share most words with it, as text for a prompt."""
+    asked = set(telling(request))
+    shared = {fact: len(asked.intersection(telling(fact.text))) for fact in desk.facts}
     best = max(shared.values(), default=0)
-    is_enough = best > 1 or 3 * best >= len(asked) > 0
-    return [fact for fact in facts if is_enough and shared[fact] == best][-_MOST_TURNS:]
+    if not (best > 1 or 3 * best >= len(asked) > 0):
+        return ""
+    rows = [f"- {fact.text}" for fact in desk.facts if shared[fact] == best][-_MOST_TURNS:]
+    return prompt("facts", facts="\n".join(rows[: desk.budget(desk.shares.facts).fitting(rows)]))
 
 
 def _current(desk: Desk, found: list[Recalled]) -> list[Recalled]:
     """Without what has been overtaken: by a later statement, a fact, or a change to a file."""
-
-    def is_overtaken(each: Recalled) -> bool:
+    kept, workspace = [], desk.workspace
+    for each in found:
+        turn = each.turn
         later = [
             o.turn.question for o in found if o.thread == each.thread and o.number > each.number
         ]
-        restated = [*later, *(fact.text for fact in desk.facts)]
-        workspace, versions = desk.workspace, each.turn.versions
-        return (
-            each.turn.ending == "not_found"
-            or any(same_subject(each.turn.question, text) for text in restated if "?" not in text)
-            or any(workspace.version(path) != versions[path] for path in versions if workspace)
-        )
-
-    return [each for each in found if not is_overtaken(each)]
+        restated = [text for text in [*later, *(f.text for f in desk.facts)] if "?" not in text]
+        if turn.ending == "not_found" or any(same_subject(turn.question, t) for t in restated):
+            continue
+        if not workspace or all(workspace.version(p) == was for p, was in turn.versions.items()):
+            kept.append(each)
+        elif not (is_question(turn.question) or turn.question.startswith("/")):
+            # What the user said still holds.
+            kept.append(replace(each, turn=turn.model_copy(update={"answer": "…", "spans": ()})))
+    return kept
 
 
 def _quoted(desk: Desk, found: list[Recalled], room: int) -> str:
