@@ -53,16 +53,17 @@ async def explaining(bench: Bench) -> None:
             theirs = [
                 await p.complete(call.text, call.output, ignore_eos=True) for p in (plain, flash)
             ]
-            bench.note(
-                "Prompt evaluation, tokens/s",
-                ours=(call.prompt - call.cached) / first,
-                theirs=max(each.evaluated / each.first for each in theirs),
-            )
-            bench.note(
-                "Plain generation, tokens/s",
-                ours=(call.output - 1) / rest,
-                theirs=max((each.output - 1) / (each.total - each.first) for each in theirs),
-            )
+            for setting, other in zip(("off", "on"), theirs, strict=True):
+                bench.note(
+                    f"Prompt evaluation, the peer's flash attention {setting}, tokens/s",
+                    ours=(call.prompt - call.cached) / first,
+                    theirs=other.evaluated / other.first,
+                )
+                bench.note(
+                    f"Plain generation, the peer's flash attention {setting}, tokens/s",
+                    ours=(call.output - 1) / rest,
+                    theirs=(other.output - 1) / (other.total - other.first),
+                )
             cold = min(each.first for each in theirs)
             for lead, seconds in prepared.items():
                 bench.note(f"First token with {lead} s of lead, s", ours=seconds, theirs=cold)

@@ -67,7 +67,7 @@ def test_a_drafted_copy_takes_few_batches(run, model, monkeypatch):
     batches, evaluate = [], model.context.evaluate
     monkeypatch.setattr(model.context, "evaluate", lambda *a: batches.append(a) or evaluate(*a))
     text, _ = run(f"{code}\n{code}\n{code}\ndef area", tokens=24, drafts=True)
-    assert code.startswith(f"def area{text}")
+    assert f"def area{text}".startswith(code)
     assert len(batches) < 12
 
 
