@@ -60,7 +60,7 @@ def history() -> list[StoredTurn]:
     for field in ("said", "then"):
         for case in chance.sample(CASES, len(CASES)):
             turns += [said(case[field]), *filler(1, chance)] if field in case else []
-    return turns + filler(110, chance)
+    return turns + filler(140, chance)
 
 
 def copy(source: Path, target: Path) -> None:
@@ -99,7 +99,7 @@ async def score(strategy: str, root: Path, threads: Threads) -> Counter[str]:
 
 
 def has(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.IGNORECASE) is not None
+    return re.search(rf"(?<!\d)({pattern})(?!\d)", text, re.IGNORECASE) is not None
 
 
 async def building_time(folders: Folders, root: Path, turns: int) -> float:

@@ -5,6 +5,7 @@ The work is bounded, so a thread of ten thousand turns is as quick as one of a h
 
 import json
 import math
+import re
 import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,9 +16,10 @@ from langchain_core.embeddings import Embeddings
 
 from deskmate_memory.database import transaction
 from deskmate_memory.records import StoredTurn
+from deskmate_memory.subjects import is_statement, tells_of_a_change
 from deskmate_memory.words import telling
 
-_MOST_WORDS = 24
+_MOST_WORDS, _MOST_FOUND = 24, 8
 _TURNS_A_WORD = 60
 _LATEST_BY_MEANING = 1000
 _ENOUGH_WORDS, _CLOSE = 0.5, 0.5
@@ -30,7 +32,6 @@ class Recalled:
     thread: str
     number: int
     turn: StoredTurn
-    score: float
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Recall:
             if not row and not elsewhere:
                 return []
             owner = row[0] if row else 0
-            scores = _by_words(database, question, owner, elsewhere)
+            scores = _by_words(database, telling(question), owner, elsewhere)
             vectors = database.execute(
                 f"""SELECT turn, vector FROM vectors WHERE model = ?
                     AND thread {"!=" if elsewhere else "="} ? ORDER BY turn DESC LIMIT ?""",
@@ -57,21 +58,54 @@ class Recall:
         fitting = {row for row in scores if scores[row] >= _ENOUGH_WORDS}
         fitting |= {row for row in close if close[row] >= _CLOSE}
         total = {row: scores.get(row, 0) + close.get(row, 0) / 2 for row in fitting}
-        floor = _NEAR_THE_BEST * max(total.values(), default=0)
-        best = sorted((r for r in total if total[r] >= floor), key=lambda r: (-total[r], -r))[:8]
+        found = self._read(sorted(total, key=lambda row: (-total[row], -row))[:_MOST_FOUND])
+        if not found:
+            return []
+        first, best = next(iter(found.items()))
+        kept = {row: found[row] for row in found if total[row] >= _NEAR_THE_BEST * total[first]}
+        if is_statement(best.turn.question):
+            kept |= self._later_words_on(best, question, found)
+        return list(kept.values())
+
+    def _later_words_on(
+        self, told: Recalled, question: str, found: dict[int, Recalled]
+    ) -> dict[int, Recalled]:
+        """What overtakes a statement is seldom worded as much like the question as that was.
+
+        It may name only the old value: "We replaced Redis with Valkey".
+        """
+        asked, said = set(telling(question)), told.turn.question
+        names = telling(" ".join(re.findall(r"(?<=\s)[A-Z\d]\S*", said)))
+        rows = set[int]()
         with transaction(self.file) as database:
-            rows = database.execute(
+            for words in (telling(said), [name for name in names if name not in asked]):
+                scores = _by_words(database, words, told.thread_id, elsewhere=False)
+                rows |= {row for row in scores if scores[row] >= _ENOUGH_WORDS}
+        near = found | self._read(sorted(rows)[-_MOST_FOUND:])
+        later = {
+            row: each
+            for row, each in near.items()
+            if each.thread_id == told.thread_id and each.number > told.number
+        }
+        return {
+            row: each
+            for row, each in later.items()
+            if tells_of_a_change(text := each.turn.question)
+            or (is_statement(text) and len(asked.intersection(telling(text))) > 1)
+        }
+
+    def _read(self, rows: list[int]) -> dict[int, Recalled]:
+        with transaction(self.file) as database:
+            stored = database.execute(
                 """SELECT turns.id, thread, name, number, record FROM turns JOIN threads
                    ON thread = threads.id WHERE turns.id IN (SELECT value FROM json_each(?))""",
-                [json.dumps(best)],
+                [json.dumps(rows)],
             )
             found = {
-                row: Recalled(
-                    owner, name, number, StoredTurn.model_validate_json(record), total[row]
-                )
-                for row, owner, name, number, record in rows
+                row: Recalled(owner, name, number, StoredTurn.model_validate_json(record))
+                for row, owner, name, number, record in stored
             }
-        return [found[row] for row in best if row in found]
+        return {row: found[row] for row in rows if row in found}
 
     def embed_missing(self, most: int) -> int:
         """Gives vectors to some of the latest turns that lack one. Returns to how many."""
@@ -110,11 +144,11 @@ class Recall:
 
 
 def _by_words(
-    database: sqlite3.Connection, question: str, thread: int, elsewhere: bool
+    database: sqlite3.Connection, words: list[str], thread: int, elsewhere: bool
 ) -> dict[int, float]:
-    """The share of the question's weight that each turn holds. Rare words weigh most."""
+    """The share of the words' weight that each turn holds. Rare words weigh most."""
     scores, total = defaultdict[int, float](float), 0.0
-    for word in telling(question)[:_MOST_WORDS]:
+    for word in words[:_MOST_WORDS]:
         rows = database.execute(
             "SELECT rowid FROM said WHERE said MATCH ? ORDER BY rowid DESC LIMIT ?",
             [f'words: "{word}" {"NOT" if elsewhere else "AND"} thread: t{thread}', _TURNS_A_WORD],

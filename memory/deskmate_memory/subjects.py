@@ -16,7 +16,19 @@ _LINKS = _ONE_VALUE | _MANY_VALUES | {"="}
 _QUALIFIERS = {"for", "when", "if", "unless", "except"}
 _LABEL = re.compile(r"^\W*(note|todo|tip|rule|fyi|important|reminder|update|correction): ")
 _FORMER = re.compile(r"(?:, not| instead of| rather than) (.+)$|(?<=ed) from (.+?)(?= to )")
-_CHANGE = re.compile(r"\b(now|instead|changed|moved)\b", re.IGNORECASE)
+_CHANGE = re.compile(
+    r"\b(now|instead|no (longer|more)|any ?more"
+    r"|(chang|mov|replac|switch|swap|migrat|renam|drop|cancel|stop)\w*)\b",
+    re.IGNORECASE,
+)
+
+
+def is_statement(text: str) -> bool:
+    return "?" not in text and not text.startswith("/")
+
+
+def tells_of_a_change(text: str) -> bool:
+    return is_statement(text) and _CHANGE.search(text) is not None
 
 
 def same_subject(old: str, new: str) -> bool:
@@ -34,7 +46,7 @@ def same_subject(old: str, new: str) -> bool:
     if link is None or not (was and now) or _DENIAL.intersection(head):
         return False
     has_subject = bool(telling(" ".join(w for w in head + tail if w not in _LINKS | _POLARITY)))
-    is_plain = _has_digit(now) or bool(_CHANGE.search(new))
+    is_plain = _has_digit(now) or tells_of_a_change(new)
     if head[link] in _MANY_VALUES:
         has_one_value = has_subject and (is_plain or head[-1] in ("on", "at"))
     else:

@@ -1,6 +1,7 @@
 """Folds a thread's oldest turns into a running summary, a step at a time."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -43,7 +44,8 @@ class Summarizer:
                     break
                 lines.append(line)
             given = {"summary": recent.summary.text, "turns": "\n".join(filter(None, lines))}
-            text = (await self.write.ainvoke(given)).strip() or recent.summary.text
+            sentences = re.split(r"(?<=[.!?])\s+", (await self.write.ainvoke(given)).strip())
+            text = " ".join(dict.fromkeys(sentences)) or recent.summary.text  # each once
             summary = Summary(text=text, end=end)
             await asyncio.to_thread(self.threads.keep_summary, thread, summary, recent.erasures)
 

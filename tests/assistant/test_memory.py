@@ -235,10 +235,24 @@ async def test_old_threads_expire_only_with_a_retention_period(bench, past, talk
 async def test_a_turn_that_left_the_prompt_comes_back_and_the_newer_one_wins(bench, talk):
     talk("The ticket is PAY-4821.", "The port is 1111.", "The port is 2222.", filler=60)
     await bench.ask("What was the ticket?", says("That one."), thread="t")
-    assert "User: The ticket is PAY-4821." in bench.prompt
+    assert "the user said: The ticket is PAY-4821." in bench.prompt
     assert "2222" not in bench.prompt
     await bench.ask("Which is the port?", says("That one."), thread="t")
     assert ("2222" in bench.prompt, "1111" in bench.prompt) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("later", "is_update"),
+    [
+        ("We replaced Redis with Valkey.", True),
+        ("The session cache has been Valkey since Monday, for all of us.", True),
+        ("Redis was restarted at noon.", False),
+    ],
+)
+async def test_a_change_comes_back_with_what_it_changed(bench, talk, later, is_update):
+    talk("We use Redis as the session cache.", later, filler=60)
+    await bench.ask("Which session cache do we use?", says("That one."), thread="t")
+    assert (f"UPDATE from the user: {later}" in bench.prompt) == is_update
 
 
 @pytest.mark.parametrize(("strategy", "kept"), [("window", range(2, 3)), ("buffer", range(20, 40))])

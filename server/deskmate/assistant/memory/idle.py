@@ -14,6 +14,7 @@ from deskmate_memory.summary import Summarizer
 
 QUIET_SECONDS = 2
 _LARGEST_STEP = 1500  # tokens; a small model loses track of more
+_RUNNING_ON = ["\nThe conversation went on", "\nUser:"]  # a small model goes on to copy its prompt
 
 
 async def tidy_up(desk: Desk) -> None:
@@ -22,7 +23,9 @@ async def tidy_up(desk: Desk) -> None:
     model, shares = desk.model, desk.shares
     write = (
         RunnableLambda[dict[str, str], str](lambda given: prompt("summarize_thread", **given))
-        | model.bind(max_tokens=shares.summary, background=True, frequency_penalty=0.3)
+        | model.bind(
+            max_tokens=shares.summary, stop=_RUNNING_ON, background=True, frequency_penalty=0.3
+        )
         | StrOutputParser()
     )
     step = min(model.window - 2 * shares.summary - 200, _LARGEST_STEP)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.prompts import prompt
-from deskmate.assistant.routing import is_question
 from deskmate_memory.recall import Recalled
-from deskmate_memory.subjects import same_subject
+from deskmate_memory.subjects import is_statement, same_subject
 from deskmate_memory.words import telling
 from deskmate_tools.spans import Observation
 
 _MOST_TURNS = 3
+_A_MERE_NOD = 200  # characters of a reply to a statement, which would only hide the update
 _EMBEDDED_AT_ONCE = 8
 _OTHER_THREADS = re.compile(
     r"\b((other|another|earlier|previous|last|old) (thread|conversation|chat)s?|last (time|week)"
@@ -84,8 +84,7 @@ def _current(desk: Desk, found: list[Recalled]) -> list[Recalled]:
             continue
         if not workspace or all(workspace.version(p) == was for p, was in turn.versions.items()):
             kept.append(each)
-        elif not (is_question(turn.question) or turn.question.startswith("/")):
-            # What the user said still holds.
+        elif is_statement(turn.question):  # what the user said still holds
             kept.append(replace(each, turn=turn.model_copy(update={"answer": "…", "spans": ()})))
     return kept
 
@@ -94,10 +93,14 @@ def _quoted(desk: Desk, found: list[Recalled], room: int) -> str:
     """The best match and the latest come first, since those two settle what holds."""
     latest = max(found, key=lambda each: (each.thread_id, each.number))
     blocks: dict[tuple[int, int], str] = {}
+    is_update = len(found) > 1 and is_statement(latest.turn.question)
     for each in [found[0], latest, *found[1:]]:
         if (place := (each.thread_id, each.number)) in blocks or len(blocks) == _MOST_TURNS:
             continue
-        whole = f"User: {each.turn.question}\nAssistant: {each.turn.answer.strip()}"
+        said, answer = each.turn.question, each.turn.answer.strip()
+        whole = prompt("update" if is_update and each is latest else "recalled", said=said)
+        if not (is_update and is_statement(said) and len(answer) < _A_MERE_NOD):
+            whole += f"\nYou replied: {answer}"
         share = room if blocks or latest is found[0] else room // 2
         text = _excerpt(desk, whole, share)
         if text != whole and blocks and each is not latest:
@@ -107,7 +110,9 @@ def _quoted(desk: Desk, found: list[Recalled], room: int) -> str:
         blocks[place] = text
         room -= desk.model.get_num_tokens(text)
         desk.transcript.recalled_from.add(each.thread_id)
-    return prompt("recalled", turns="\n\n".join(blocks[place] for place in sorted(blocks)))
+    # Unless it is told outright, a small model repeats whichever is worded like the question.
+    closing = f"\n\n{prompt('after_update')}" * is_update
+    return "\n".join(blocks[place] for place in sorted(blocks)) + closing
 
 
 def _excerpt(desk: Desk, text: str, room: int) -> str:
