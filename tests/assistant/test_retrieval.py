@@ -50,6 +50,8 @@ def cited(turn):
          ("find_symbol", "charge_card")),
         ("Which function checks for an expired card?", "`charge_card` does.", "Where is it used?",
          ("find_symbol", "charge_card")),
+        ("When is a card declined?", "When the card has expired.", "And who calls it?",
+         ("find_symbol", "charge_card")),
         ("What does Mailer do?", "It delivers.", "What is its timeout?",
          ("search", "What is `Mailer`'s timeout?")),
         ("What does charge_card do?", "It checks.", PORT, ("search", PORT)),

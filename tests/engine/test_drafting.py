@@ -112,3 +112,10 @@ def test_a_change_that_was_made_once_is_guessed_the_next_time():
         text.append(token)
         guessed = drafter.guess(text, 1, 32)
     assert guessed[:7] == [137, 138, 139, 2, 3, 140, 141]
+
+
+def test_a_reply_that_goes_round_is_stopped_unless_it_copies_the_prompt():
+    text, end, _ = decode("h", "abc" * 100, Sampling(300), False)
+    assert (len(text), end.reason) == (160, "loop")
+    text, end, _ = decode("abc" * 60, "abc" * 60, Sampling(300), True)
+    assert (len(text), end.reason) == (180, "stop")

@@ -95,7 +95,7 @@ async def test_a_model_untrained_in_tools_is_made_to_call_the_server_that_is_nam
     )
     assert [options["tool_choice"] for _, options in bench.model.requests] == [
         "wiki__look_up",
-        "auto",
+        "none",
     ]
     await bench.ask("What is a wiki?", says("A site."))
     assert bench.model.requests[0][1]["tool_choice"] == "none"

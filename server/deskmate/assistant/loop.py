@@ -50,6 +50,9 @@ class Loop:
                 return await self._conclude(Ending.REPEATED_CALL)
             for call in calls[: settings.max_steps]:
                 await self._take(call)
+            if first_choice not in ("auto", "none"):  # a model that had to be told would call again
+                closing = HumanMessage(prompt("from_result", question=self._desk.question.text))
+                return ending_of(await self._ask("none", [closing]), transcript)
             if time.monotonic() > deadline + transcript.seconds_waiting:
                 return await self._conclude(Ending.OUT_OF_TIME)
         return await self._conclude(Ending.OUT_OF_STEPS)
@@ -112,6 +115,12 @@ def ending_of(reply: AIMessageChunk, transcript: Transcript) -> Ending:
         cure = "It used up `max_tokens` first: raise that." if is_cut else "Ask in other words."
         raise DeskmateError(f"The model gave an empty reply. {cure}")
     if is_cut:
-        transcript.notice("The answer was cut off at the limit (`max_tokens`).")
+        is_looping = reply.response_metadata.get("is_looping")
+        where = (
+            "where the model began to repeat itself"
+            if is_looping
+            else "at the limit (`max_tokens`)"
+        )
+        transcript.notice(f"The answer was cut off {where}.")
         return Ending.OUT_OF_TOKENS
     return Ending.ANSWERED

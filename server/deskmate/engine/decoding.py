@@ -20,6 +20,7 @@ from deskmate.errors import PromptTooLongError
 
 _CHECKPOINT_EVERY = 1024
 _UNSURE_END = 16  # tokens at a prompt's end that the next one may well spell otherwise
+_LOOP, _LONGEST_ROUND = 160, 40  # tokens
 
 
 @dataclass(frozen=True)
@@ -47,24 +48,24 @@ class Decoder:
 
         sampler, stream = Sampler(request.sampling), TextStream(request.stop)
         limit = min(request.sampling.max_tokens, context.window - len(prompt))
-        count = 0
-        reason: Literal["stop", "length"] = "stop"
+        said: list[int] = []
+        reason: Literal["stop", "length", "loop"] = "stop"
         with contextlib.closing(Stepper(context, self.costs, interrupted)) as stepper:
             while (token := sampler.choose(logits, constraint.allowed())) not in vocabulary.endings:
                 tokens, data = constraint.accept(token)
-                count += len(tokens)
+                said += tokens
                 if text := stream.feed(data):
                     yield Text(text)
                 if stream.stopped or constraint.complete:
                     break
-                if count >= limit:
-                    reason = "length"
+                if len(said) >= limit or _is_looping(said, prompt):
+                    reason = "length" if len(said) >= limit else "loop"
                     break
                 drafts = request.drafts and not constraint.awaits_trigger
-                logits = stepper.advance(tokens, limit - count - 1 if drafts else 0)
+                logits = stepper.advance(tokens, limit - len(said) - 1 if drafts else 0)
         if text := stream.flush():
             yield Text(text)
-        yield Finished(reason, len(prompt), cached, count)
+        yield Finished(reason, len(prompt), cached, len(said))
 
     def prepare(self, request: Prepare, successor: Callable[[], str | None]) -> None:
         """Until there is a successor's prompt. A batch that it would need too is finished."""
@@ -110,6 +111,16 @@ class Decoder:
         if end in self._checkpoints(prompt):
             self.context.checkpoint()
         return logits
+
+
+def _is_looping(said: list[int], prompt: list[int]) -> bool:
+    """A small model can go round until its limit, which takes minutes. Copying a table is fine."""
+    end, half = said[-_LOOP:], _LOOP // 2
+    return (
+        len(end) == _LOOP
+        and any(end[size:] == end[:-size] for size in range(1, _LONGEST_ROUND + 1))
+        and not any(prompt[at : at + half] == end[half:] for at in range(len(prompt)))
+    )
 
 
 def measure(

@@ -172,7 +172,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Finished:
-    reason: Literal["stop", "length"]
+    reason: Literal["stop", "length", "loop"]
     prompt_tokens: int
     cached_tokens: int
     output_tokens: int

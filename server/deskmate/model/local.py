@@ -101,7 +101,9 @@ class LocalChatModel(ChatModel):
                             reply.feed(opening) + reply.flush(),
                             tool_call_chunks=self._calls(reply.markup, tools),
                             usage_metadata=usage(prompt, cached, output),
-                            response_metadata={"finish_reason": reason},
+                            response_metadata={"finish_reason": "length", "is_looping": True}
+                            if reason == "loop"
+                            else {"finish_reason": reason},
                             chunk_position="last",
                         )
 

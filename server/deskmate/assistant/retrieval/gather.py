@@ -15,6 +15,7 @@ from deskmate.assistant.retrieval.followups import standalone
 from deskmate.assistant.retrieval.judging import Finding, Verdict, look_for
 from deskmate.assistant.retrieval.naming import named_in, show
 from deskmate.assistant.turn import Focus
+from deskmate_memory.records import StoredTurn
 from deskmate_tools.calculate import calculate
 from deskmate_tools.errors import ToolError
 from deskmate_tools.git import git_diff
@@ -24,6 +25,7 @@ from deskmate_tools.search.searcher import Results, Searcher
 from deskmate_tools.search.terms import terms
 from deskmate_tools.spans import Observation, Span
 from deskmate_tools.symbols import find_symbol
+from deskmate_tools.syntax import enclosing
 
 _LEAST_WORTH_SEARCHING, _LEAST_WORTH_SHOWING = 150, 50  # tokens
 _LINES_ABOVE_CURSOR = 15
@@ -42,6 +44,17 @@ def stand_alone(desk: Desk, text: str, question: str, answer: str) -> str:
     if not searcher or not question:
         return text
     return standalone(text, question, answer, lambda name: bool(searcher.defining(name)))
+
+
+def _following_on(desk: Desk, last: StoredTurn) -> str:
+    """Where the last turn named no definition, "who calls it?" means the one that it cited."""
+    text, cited = desk.question.text, ""
+    if desk.workspace and last.citations and routing.asks_for_uses_of(text):
+        path, first, end = last.citations[0]
+        with contextlib.suppress(ToolError):
+            definition = enclosing(path, desk.workspace.lines(path), first, end)
+            cited = f" `{definition.name}`" if definition else ""
+    return stand_alone(desk, text, last.question, last.answer[:900] + cited)
 
 
 class Gatherer:
@@ -66,7 +79,7 @@ class Gatherer:
         if searcher := desk.searcher:
             last = desk.recent.last
             if last and last.spans:
-                text = await asyncio.to_thread(stand_alone, desk, text, last.question, last.answer)
+                text = await asyncio.to_thread(_following_on, desk, last)
             if not await self._add_asked_for(searcher, text):
                 await self._add_named(searcher)
                 if self._left >= _LEAST_WORTH_SEARCHING:
