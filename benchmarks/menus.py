@@ -22,7 +22,7 @@ async def measure(client: Client, uri: str, lines: int) -> str:
         document = {"uri": uri, "version": version + 1}
         started = time.perf_counter()
         client.notify("textDocument/didChange", {"textDocument": document, "contentChanges": typed})
-        context = {"diagnostics": [], "triggerKind": 1}
+        context = {"diagnostics": [], "triggerKind": 2}
         params = {"textDocument": {"uri": uri}, "range": where, "context": context}
         await client.request("textDocument/codeAction", params)
         times.append((time.perf_counter() - started) * 1000)

@@ -25,7 +25,10 @@ async def following_up(bench: Bench) -> None:
 
     async def turn(client: Client, work: str) -> None:
         nonlocal held, compactions
-        notices = (await client.chat(next(questions), thread="long"))["notices"]
+        answered = await client.chat(next(questions), thread="long")
+        if any(step["tool"] == "investigate" for step in answered["steps"]):
+            return await turn(client, work)  # its parts had prompts of their own, not the thread's
+        notices = answered["notices"]
         if calls := await last_calls(client, thread="long"):
             again = max(held - calls[0].cached, 0)
             if again > 32 and any("prompt" in notice for notice in notices):

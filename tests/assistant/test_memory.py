@@ -299,6 +299,9 @@ async def test_context_accounts_for_the_whole_window(bench, talk):
     assert sum(tokens.values()) == 2048
     assert min(tokens[name] for name in ("Facts", "Recent turns", "Recalled turns", "Free")) > 0
     assert "did not fit the prompt" in answer
+    await bench.ask("What was the ticket?", says("That one."), thread="new")
+    fresh = Past(bench.folders, bench.root).threads.recent("new").last.tokens
+    assert abs(tokens["Instructions and tools"] - fresh["Instructions and tools"]) < 5
 
 
 async def test_a_thread_is_renamed_and_exported_with_its_steps(bench, past, talk):

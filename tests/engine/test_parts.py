@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deskmate.engine.jobs import Job, JobQueue
-from deskmate.engine.messages import EngineConfig, Generate, Gpu, Prepare, Sampling
+from deskmate.engine.messages import EngineConfig, Generate, Gpu, Prepare, Sampling, Text
 from deskmate.engine.placement import Footprint, Plan, describe_device, plans
 from deskmate.engine.sampler import Sampler
-from deskmate.engine.text_stream import TextStream
+from deskmate.engine.text_stream import TextStream, in_fewer_pieces
 
 GB = 2**30
 
@@ -22,6 +22,19 @@ def test_streamed_text_is_whole_and_ends_before_the_stop(text, size, stop):
         if stream.stopped:
             break
     assert shown + stream.flush() == text.split(stop)[0]
+
+
+def test_the_first_text_is_sent_at_once_and_a_burst_in_one_piece():
+    now = 0
+
+    def events():
+        nonlocal now
+        yield from ["reading", Text("a"), Text("b"), Text("c")]
+        now = 1
+        yield from [Text("d"), Text("e"), "finished"]
+
+    sent = list(in_fewer_pieces(events(), lambda: now))
+    assert sent == ["reading", Text("a"), Text("bcd"), Text("e"), "finished"]
 
 
 def draws(count, logits, **settings):

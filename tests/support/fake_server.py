@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -35,6 +36,10 @@ class FakeServer(ThreadingHTTPServer):
         self.hung_up = threading.Event()
         self.stopping = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, *where):
+        if not isinstance(sys.exception(), ConnectionError):  # a cancelled request hangs up
+            super().handle_error(*where)
 
     def stop(self):
         self.stopping.set()

@@ -137,10 +137,12 @@ class Conversation:
         if cut.whole_from > desk.recent.cut.whole_from and self.history.spans:
             transcript.notice("What earlier turns read was left out of the prompt.")
         question, recalled = count(desk.question.text), count(transcript.recalled)
+        bare = [self._system(self._summary), *current]
+        without_history = desk.model.count_prompt(bare, self._tools)
         parts = {
             **{name: count(text) for name, text in self._extras.items()},
             "Summary": count(self._summary),
-            "Recent turns": count_messages(desk.model, self.history.messages),
+            "Recent turns": self._size - without_history,
             "Recalled turns": recalled,
             "Code and tool results": max(
                 sum(count(m.text) for m in current) - question - recalled, 0

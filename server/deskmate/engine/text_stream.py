@@ -1,7 +1,12 @@
 """Turns tokens' bytes into text that is safe to show: whole characters, and no stop sequence."""
 
 import codecs
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from deskmate.engine.messages import Text
+
+_PIECE_SECONDS = 0.15
 
 
 class TextStream:
@@ -26,3 +31,18 @@ class TextStream:
     def flush(self) -> str:
         """What was held back for a stop sequence that never came."""
         return self._held
+
+
+def in_fewer_pieces(
+    events: Iterable[object], clock: Callable[[], float] = time.monotonic
+) -> Iterator[object]:
+    """Each piece of text costs the server and the editor time on cores that the model needs."""
+    held, due = "", clock()
+    for event in events:
+        is_text = isinstance(event, Text)
+        held += event.text if isinstance(event, Text) else ""
+        if held and (clock() >= due or not is_text):
+            yield Text(held)
+            held, due = "", clock() + _PIECE_SECONDS
+        if not is_text:
+            yield event

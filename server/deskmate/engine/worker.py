@@ -20,6 +20,7 @@ from deskmate.engine.loading import load
 from deskmate.engine.native import NativeLog
 from deskmate.engine.prefixes import Prefixes
 from deskmate.engine.states import States
+from deskmate.engine.text_stream import in_fewer_pieces
 from deskmate.errors import DeskmateError
 
 
@@ -71,7 +72,7 @@ class ChatWorker:
         self._is_prepared = isinstance(request, messages.Prepare)
         with self._busy:
             if isinstance(request, messages.Generate):
-                yield from self._decoder.generate(request, interrupted)
+                yield from in_fewer_pieces(self._decoder.generate(request, interrupted))
             elif isinstance(request, messages.Prepare):
                 with contextlib.suppress(InterruptedWorkError):
                     self._decoder.prepare(request, partial(_next_prompt, queue))
