@@ -16,7 +16,7 @@ from langchain_core.embeddings import Embeddings
 
 from deskmate_memory.database import transaction
 from deskmate_memory.records import StoredTurn
-from deskmate_memory.subjects import is_statement, tells_of_a_change
+from deskmate_memory.subjects import asks_nothing, tells_of_a_change
 from deskmate_memory.words import telling
 
 _MOST_WORDS, _MOST_FOUND = 24, 8
@@ -63,7 +63,7 @@ class Recall:
             return []
         first, best = next(iter(found.items()))
         kept = {row: found[row] for row in found if total[row] >= _NEAR_THE_BEST * total[first]}
-        if is_statement(best.turn.question):
+        if asks_nothing(best.turn.question):
             kept |= self._later_words_on(best, question, found)
         return list(kept.values())
 
@@ -91,7 +91,7 @@ class Recall:
             row: each
             for row, each in later.items()
             if tells_of_a_change(text := each.turn.question)
-            or (is_statement(text) and len(asked.intersection(telling(text))) > 1)
+            or (asks_nothing(text) and len(asked.intersection(telling(text))) > 1)
         }
 
     def _read(self, rows: list[int]) -> dict[int, Recalled]:

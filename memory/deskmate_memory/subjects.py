@@ -23,12 +23,12 @@ _CHANGE = re.compile(
 )
 
 
-def is_statement(text: str) -> bool:
+def asks_nothing(text: str) -> bool:
     return "?" not in text and not text.startswith("/")
 
 
 def tells_of_a_change(text: str) -> bool:
-    return is_statement(text) and _CHANGE.search(text) is not None
+    return asks_nothing(text) and _CHANGE.search(text) is not None
 
 
 def same_subject(old: str, new: str) -> bool:

@@ -36,9 +36,7 @@ async def answer_with(desk: Desk, action: Action, argument: str) -> Outcome:
     if target.diagnostics and action.name == "explain":  # said always, it makes a model invent one
         instruction = f"{prompt('problem')} {instruction}"
     chain = Chain(desk, action)
-    used = Observation("")
-    if "definitions" in action.variables:
-        used = await asyncio.to_thread(definitions_used, desk, target, desk.shares.context // 2)
+    used = await asyncio.to_thread(definitions_used, desk, action, target)
     lines = await asyncio.to_thread(list, map(desk.budget().shortened, target.selected))
     if lines != target.selected:
         desk.transcript.notice("The ends of very long lines were left out.")
@@ -119,12 +117,15 @@ def _split(desk: Desk, lines: list[str], size: int) -> list[list[str]]:
     return parts
 
 
-def definitions_used(desk: Desk, target: Target, tokens: int) -> Observation:
+def definitions_used(desk: Desk, action: Action, target: Target) -> Observation:
     """What the workspace says of the functions, classes and constants that the target uses."""
+    if "definitions" not in action.variables:
+        return Observation("")
     if not (desk.searcher and target.source.in_workspace and language_of(target.source.name)):
         return Observation("")
     uses = Counter(names_used("\n".join(target.selected[:300])))
     found: list[Observation] = []
+    tokens = desk.shares.context // 2
     for name, _ in uses.most_common(30):
         if keyword.iskeyword(name) or tokens < 30:
             continue

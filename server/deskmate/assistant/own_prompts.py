@@ -38,9 +38,7 @@ async def run_own_prompt(desk: Desk, action: Action, argument: str) -> Outcome:
 
 def _variables(desk: Desk, action: Action, target: Target, instruction: str) -> dict[str, str]:
     """Only its author knows how such a prompt could be done in parts, so a long text is cut."""
-    chain, used = Chain(desk, action), Observation("")
-    if "definitions" in action.variables:
-        used = definitions_used(desk, target, desk.shares.context // 2)
+    chain, used = Chain(desk, action), definitions_used(desk, action, target)
     variables = target.variables(instruction) | {"definitions": used.text, "selection": ""}
     room = chain.room(variables, examples=False) - chain.reply_tokens
     room -= chain.step_tokens * len(action.steps)

@@ -39,10 +39,12 @@ def in_fewer_pieces(
     """Each piece of text costs the server and the editor time on cores that the model needs."""
     held, due = "", clock()
     for event in events:
-        is_text = isinstance(event, Text)
-        held += event.text if isinstance(event, Text) else ""
-        if held and (clock() >= due or not is_text):
+        if isinstance(event, Text):
+            held += event.text
+            if clock() < due:
+                continue
+        if held:
             yield Text(held)
             held, due = "", clock() + _PIECE_SECONDS
-        if not is_text:
+        if not isinstance(event, Text):
             yield event

@@ -58,8 +58,8 @@ async def attempt(
     placement = await asyncio.to_thread(_placement, desk, action, target, instruction)
     chain, transcript = Chain(desk, action), desk.transcript
     used = Observation("")
-    if "definitions" in action.variables and not action.is_built_in:
-        used = await asyncio.to_thread(definitions_used, desk, target, desk.shares.context // 2)
+    if not action.is_built_in:
+        used = await asyncio.to_thread(definitions_used, desk, action, target)
     instruction = "\n".join(filter(None, [instruction, facts_for(desk, instruction)]))
     variables = {
         "selection": shown or placement.shown,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.prompts import prompt
 from deskmate_memory.recall import Recalled
-from deskmate_memory.subjects import is_statement, same_subject
+from deskmate_memory.subjects import asks_nothing, same_subject
 from deskmate_memory.words import telling
 from deskmate_tools.spans import Observation
 
@@ -84,7 +84,7 @@ def _current(desk: Desk, found: list[Recalled]) -> list[Recalled]:
             continue
         if not workspace or all(workspace.version(p) == was for p, was in turn.versions.items()):
             kept.append(each)
-        elif is_statement(turn.question):  # what the user said still holds
+        elif asks_nothing(turn.question):  # what the user said still holds
             kept.append(replace(each, turn=turn.model_copy(update={"answer": "…", "spans": ()})))
     return kept
 
@@ -93,13 +93,13 @@ def _quoted(desk: Desk, found: list[Recalled], room: int) -> str:
     """The best match and the latest come first, since those two settle what holds."""
     latest = max(found, key=lambda each: (each.thread_id, each.number))
     blocks: dict[tuple[int, int], str] = {}
-    is_update = len(found) > 1 and is_statement(latest.turn.question)
+    is_update = len(found) > 1 and asks_nothing(latest.turn.question)
     for each in [found[0], latest, *found[1:]]:
         if (place := (each.thread_id, each.number)) in blocks or len(blocks) == _MOST_TURNS:
             continue
         said, answer = each.turn.question, each.turn.answer.strip()
         whole = prompt("update" if is_update and each is latest else "recalled", said=said)
-        if not (is_update and is_statement(said) and len(answer) < _A_MERE_NOD):
+        if not (is_update and asks_nothing(said) and len(answer) < _A_MERE_NOD):
             whole += f"\nYou replied: {answer}"
         share = room if blocks or latest is found[0] else room // 2
         text = _excerpt(desk, whole, share)
