@@ -13,7 +13,6 @@ from benchmarks.sources import source_release
 from deskmate.engine.decoding import measure
 from deskmate.engine.loading import LoadedModel, load
 from deskmate.engine.messages import EngineConfig
-from deskmate.engine.native import NativeLog
 
 FILES = ("_auth.py", "_decoders.py", "_multipart.py", "_urlparse.py", "_content.py", "_utils.py")
 START, LENGTH, UNSCORED = 600, 384, 128
@@ -33,8 +32,8 @@ def losses(model: LoadedModel, text: str) -> list[float]:
 
 
 def row(file: Path) -> str:
-    log, root = NativeLog(), source_release("httpx==0.27.2") / "httpx"
-    model = load(EngineConfig(str(file), window=1024), log)
+    root = source_release("httpx==0.27.2") / "httpx"
+    model = load(EngineConfig(str(file), window=1024))
     speed = measure(model.context, model.context.batch, 32, lambda: False)
     found = [loss for name in FILES for loss in losses(model, (root / name).read_text("utf-8"))]
     sizes = f"{file.stat().st_size / 1e9:.2f} | {speed.prompt:.0f} | {speed.output:.1f}"

@@ -19,7 +19,6 @@ from safetensors.numpy import save_file
 from deskmate.engine.decoding import measure
 from deskmate.engine.loading import LoadedModel, load
 from deskmate.engine.messages import EngineConfig
-from deskmate.engine.native import NativeLog
 from deskmate.model.fetch import fetch, plan_import
 from scripts.random_llama import random_weights, tiny_config, write_tokenizer
 
@@ -68,9 +67,8 @@ def batch_milliseconds(model: LoadedModel, size: int) -> float:
 
 
 def check(file: Path) -> list[str]:
-    log = NativeLog()
-    model = load(EngineConfig(str(file), window=2048), log)
-    cpu = load(EngineConfig(str(file), window=2048, gpu_layers=0), log)
+    model = load(EngineConfig(str(file), window=2048))
+    cpu = load(EngineConfig(str(file), window=2048, gpu_layers=0))
     agreement = similarity(model, cpu)
     print(f"{file.name} on {model.device}\nLogits against the CPU's: cosine {agreement:.5f}")
     for each in (model, cpu):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -11,7 +13,6 @@ from deskmate.engine import loading
 from deskmate.engine.context import InterruptedWorkError
 from deskmate.engine.loading import load
 from deskmate.engine.messages import EngineConfig, Gpu
-from deskmate.engine.native import NativeLog
 from deskmate.errors import DeskmateError, PromptTooLongError
 from tests.support import decoders
 
@@ -21,7 +22,7 @@ COUNTING = "Counting: 1, 2, 3, 4, 5, 6,"
 
 @pytest.fixture(scope="module")
 def model(small_model):
-    return load(EngineConfig(os.fspath(small_model), window=1024), NativeLog())
+    return load(EngineConfig(os.fspath(small_model), window=1024))
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_a_failed_load_steps_down_and_says_so(small_model, monkeypatch):
         return place(path, plan, *more)
 
     monkeypatch.setattr(loading, "place", with_little_memory)
-    model = load(EngineConfig(os.fspath(small_model), window=1024), NativeLog())
+    model = load(EngineConfig(os.fspath(small_model), window=1024))
     [notice] = model.notices
     assert "q8_0 cache" in notice
     logits = model.context.evaluate(model.vocabulary.encode(COUNTING + " "), lambda: False)
@@ -110,3 +111,22 @@ def test_the_imported_model_is_sure_of_a_plain_fact(model):
     secret = "The code word is zebra. " + "It was a long day. " * 12 + "The code word is"
     logits = model.context.evaluate(model.vocabulary.encode(secret), lambda: False)
     assert model.vocabulary.pieces[int(np.argmax(logits))].startswith(b" ze")
+
+
+def test_a_model_outlives_another_that_is_collected_inside_a_batch(small_model):
+    """llama.cpp has one log for the process, so no model may own the callback."""
+    script = """
+import gc, itertools, sys
+from deskmate.engine.loading import load
+from deskmate.engine.messages import EngineConfig
+gc.disable()
+model, _ = [load(EngineConfig(sys.argv[1], window=256, threads=1)) for _ in range(2)]
+del _
+checks = itertools.count()
+model.context.evaluate([1, 2, 3], lambda: next(checks) == 5 and gc.collect() < 0)
+print(model.context.tokens)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script, small_model], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (0, "[1, 2, 3]\n")

@@ -6,7 +6,6 @@ import pytest
 from deskmate.engine.context import InterruptedWorkError
 from deskmate.engine.loading import load
 from deskmate.engine.messages import EngineConfig, Lane, Prepare
-from deskmate.engine.native import NativeLog
 from tests.support.decoders import new_decoder, run
 from tests.support.random_models import KINDS, write_model
 
@@ -20,7 +19,7 @@ KEPT = 452
 @pytest.fixture(scope="module", params=KINDS)
 def model(request, tmp_path_factory):
     file = write_model(tmp_path_factory.mktemp("models") / "random.gguf", request.param)
-    model = load(EngineConfig(str(file), window=1024, threads=1), NativeLog())
+    model = load(EngineConfig(str(file), window=1024, threads=1))
     assert model.context.can_rewind == (request.param == "attention")
     return model
 

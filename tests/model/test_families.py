@@ -10,7 +10,6 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from deskmate.engine.loading import open_model
-from deskmate.engine.native import NativeLog
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.model.call_formats import CLOSE, GENERIC, OPEN, JsonCalls, XmlCalls
 from deskmate.model.endpoint.estimate import at_least, at_most
@@ -54,16 +53,15 @@ def conversation(text):
 
 @pytest.fixture(scope="module")
 def family(vocabularies, small_model):
-    log = NativeLog()
 
     @functools.cache
     def family(name):
         if name == "smollm":
-            return Vocabulary(open_model(os.fspath(small_model), log, vocab_only=True))
+            return Vocabulary(open_model(os.fspath(small_model), vocab_only=True))
         vocabulary, template, _ = FAMILIES[name]
         file = vocabularies / f"ggml-vocab-{vocabulary}.gguf"
         source = (vocabularies / f"templates/{template}.jinja").read_text("utf-8")
-        return Vocabulary(open_model(os.fspath(file), log, vocab_only=True), source)
+        return Vocabulary(open_model(os.fspath(file), vocab_only=True), source)
 
     return family
 

@@ -12,7 +12,6 @@ from safetensors.numpy import save_file
 
 from deskmate.engine.loading import load
 from deskmate.engine.messages import EngineConfig
-from deskmate.engine.native import NativeLog
 from deskmate.errors import DeskmateError
 from deskmate.model.fetch import fetch, plan_import
 from scripts.random_llama import random_weights, tiny_config, write_tokenizer
@@ -91,7 +90,7 @@ async def test_the_import_computes_what_the_checkpoint_does(
 ):
     config, weights = checkpoint(rope_scaling=scaling)
     file = await imported(root, folders, quant)
-    model = load(EngineConfig(os.fspath(file)), NativeLog())
+    model = load(EngineConfig(os.fspath(file)))
     tokens = model.vocabulary.encode("Some words, and then a few more words.")
     got, wanted = model.context.evaluate(tokens, lambda: False), forward(config, weights, tokens)
     assert np.linalg.norm(got - wanted) / np.linalg.norm(wanted) < tolerance
@@ -118,7 +117,7 @@ async def test_a_sentencepiece_vocabulary_merges_in_its_own_order(checkpoint, ro
     config = {"bos_token": {"content": "<s>"}, "eos_token": "</s>", "chat_template": "x"}
     (root / "tokenizer_config.json").write_text(json.dumps(config))
     file = await imported(root, folders, "F16")
-    tokens = load(EngineConfig(os.fspath(file)), NativeLog()).vocabulary.encode("abc!")
+    tokens = load(EngineConfig(os.fspath(file))).vocabulary.encode("abc!")
     assert [pieces[token] for token in tokens] == ["▁", "a", "bc", "<0x21>"]
 
 

@@ -9,7 +9,7 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from deskmate.engine.native import NativeLog
+from deskmate.engine import native
 from deskmate.engine.sampler import Logits
 from deskmate.errors import DeskmateError
 
@@ -34,13 +34,15 @@ class Context:
         handle: llama_cpp.llama_context_p,
         window: int,
         vocabulary_size: int,
-        log: NativeLog,
         *,
         can_rewind: bool,
     ) -> None:
         memory = llama_cpp.llama_get_memory(handle)
         assert memory is not None
-        self._handle, self._memory, self._log = handle, memory, log
+        self._handle, self._memory = handle, memory
+        self._interrupted: Interrupted = lambda: False
+        # llama.cpp keeps a bare pointer to this, so it lives as long as the handle.
+        self._abort = llama_cpp.ggml_abort_callback(lambda _: self._interrupted())
         self._vocabulary_size = vocabulary_size
         self.window = window
         self.batch: int = llama_cpp.llama_n_batch(handle)
@@ -98,7 +100,7 @@ class Context:
         ):
             self.tokens, self.checkpoints = tokens[: count.value], checkpoints
         else:
-            self._log.take_cause()
+            native.take_cause()
             self.keep(0)
         return bool(self.tokens)
 
@@ -110,19 +112,16 @@ class Context:
         if interrupted():
             raise InterruptedWorkError
         # The callback runs after every graph node, which one token is too quick to be worth.
-        abort = llama_cpp.ggml_abort_callback(lambda _: interrupted())
-        if len(tokens) > 1:
-            llama_cpp.llama_set_abort_callback(self._handle, abort, ctypes.c_void_p())
+        abort = self._abort if len(tokens) > 1 else llama_cpp.ggml_abort_callback()
+        llama_cpp.llama_set_abort_callback(self._handle, abort, ctypes.c_void_p())
+        self._interrupted = interrupted
         array = (llama_cpp.llama_token * len(tokens))(*tokens)
         batch = llama_cpp.llama_batch_get_one(array, len(tokens))
         batch.logits = (ctypes.c_int8 * len(tokens))(*[0] * (len(tokens) - rows), *[1] * rows)
         code = llama_cpp.llama_decode(self._handle, batch)
         llama_cpp.llama_synchronize(self._handle)
-        llama_cpp.llama_set_abort_callback(
-            self._handle, llama_cpp.ggml_abort_callback(), ctypes.c_void_p()
-        )
         if code:
-            cause = self._log.take_cause()
+            cause = native.take_cause()
             self.keep(len(self.tokens) if code == _ABORTED else 0)
             if code == _ABORTED:
                 raise InterruptedWorkError

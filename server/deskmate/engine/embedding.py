@@ -6,9 +6,10 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
+from deskmate.engine import native
 from deskmate.engine.loading import cores, number, open_model
 from deskmate.engine.messages import EngineConfig
-from deskmate.engine.native import NativeLog, find_gpus
+from deskmate.engine.native import find_gpus
 from deskmate.errors import DeskmateError
 
 _MOST_TOKENS = 128
@@ -16,8 +17,7 @@ _ALL_LAYERS = 999
 
 
 class Embedder:
-    def __init__(self, config: EngineConfig, log: NativeLog) -> None:
-        self._log = log
+    def __init__(self, config: EngineConfig) -> None:
         on_gpu = config.gpu_layers != 0 and bool(find_gpus())
         for layers in [_ALL_LAYERS, 0] if on_gpu else [0]:
             try:
@@ -28,7 +28,7 @@ class Embedder:
                     raise
 
     def _open(self, config: EngineConfig, layers: int) -> None:
-        model = open_model(config.model, self._log, layers=layers)
+        model = open_model(config.model, layers=layers)
         self._longest = min(_MOST_TOKENS, number(model, "context_length") or _MOST_TOKENS)
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = params.n_batch = params.n_ubatch = 256
@@ -42,7 +42,7 @@ class Embedder:
         )
         if not handle or not vocab:
             llama_cpp.llama_model_free(model)
-            raise DeskmateError(f"{config.model} could not be loaded: {self._log.take_cause()}.")
+            raise DeskmateError(f"{config.model} could not be loaded: {native.take_cause()}.")
         if llama_cpp.llama_pooling_type(handle) <= llama_cpp.LLAMA_POOLING_TYPE_NONE:
             raise DeskmateError(f"{config.model} is no embedding model. Correct `embedding_model`.")
         self._handle, self._vocab = handle, vocab
@@ -57,7 +57,7 @@ class Embedder:
             array = (llama_cpp.llama_token * len(tokens))(*tokens)
             batch = llama_cpp.llama_batch_get_one(array, len(tokens))
             if (llama_cpp.llama_decode if memory else llama_cpp.llama_encode)(self._handle, batch):
-                raise DeskmateError(f"A text could not be embedded: {self._log.take_cause()}.")
+                raise DeskmateError(f"A text could not be embedded: {native.take_cause()}.")
             found = llama_cpp.llama_get_embeddings_seq(self._handle, 0)
             vector = np.ctypeslib.as_array(found, (self._width,))
             yield vector / (np.linalg.norm(vector) or 1)

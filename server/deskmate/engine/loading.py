@@ -9,9 +9,10 @@ from pathlib import Path
 import llama_cpp
 import psutil
 
+from deskmate.engine import native
 from deskmate.engine.context import Context
 from deskmate.engine.messages import EngineConfig
-from deskmate.engine.native import NativeLog, find_gpus
+from deskmate.engine.native import find_gpus
 from deskmate.engine.placement import Footprint, Plan, describe_device, plans
 from deskmate.engine.vocabulary import Vocabulary, metadata
 from deskmate.errors import DeskmateError
@@ -29,16 +30,16 @@ class LoadedModel:
     notices: tuple[str, ...]
 
 
-def load(config: EngineConfig, log: NativeLog) -> LoadedModel:
+def load(config: EngineConfig) -> LoadedModel:
     gpus = find_gpus() if config.gpu_layers != 0 else []
     threads = config.threads or cores()
-    header = open_model(config.model, log, vocab_only=True)
+    header = open_model(config.model, vocab_only=True)
     footprint = _footprint(header, Path(config.model))
     llama_cpp.llama_model_free(header)
     failures: list[DeskmateError] = []
     for plan in plans(footprint, gpus, config):
         try:
-            vocabulary, context = place(config.model, plan, threads, log)
+            vocabulary, context = place(config.model, plan, threads)
         except DeskmateError as error:
             print(f"{plan} failed: {error}", file=sys.stderr)
             failures.append(error)
@@ -50,9 +51,8 @@ def load(config: EngineConfig, log: NativeLog) -> LoadedModel:
     raise failures[-1]
 
 
-def open_model(
-    path: str, log: NativeLog, *, layers: int = 0, vocab_only: bool = False
-) -> llama_cpp.llama_model_p:
+def open_model(path: str, *, layers: int = 0, vocab_only: bool = False) -> llama_cpp.llama_model_p:
+    native.start()
     params = llama_cpp.llama_model_default_params()
     params.n_gpu_layers, params.vocab_only = layers, vocab_only
     model: llama_cpp.llama_model_p | None = llama_cpp.llama_model_load_from_file(
@@ -60,14 +60,14 @@ def open_model(
     )
     if not model:
         raise DeskmateError(
-            f"{path} could not be loaded: {log.take_cause()}. If the file is cut off or damaged, "
-            "delete it and get it again with `deskmate model pull`."
+            f"{path} could not be loaded: {native.take_cause()}. If the file is cut off or "
+            "damaged, delete it and get it again with `deskmate model pull`."
         )
     return model
 
 
-def place(path: str, plan: Plan, threads: int, log: NativeLog) -> tuple[Vocabulary, Context]:
-    model = open_model(path, log, layers=plan.layers)
+def place(path: str, plan: Plan, threads: int) -> tuple[Vocabulary, Context]:
+    model = open_model(path, layers=plan.layers)
     params = llama_cpp.llama_context_default_params()
     params.n_ctx = plan.window
     params.n_batch = params.n_ubatch = _GPU_BATCH if plan.layers else _CPU_BATCH
@@ -80,7 +80,7 @@ def place(path: str, plan: Plan, threads: int, log: NativeLog) -> tuple[Vocabula
     if not handle:
         llama_cpp.llama_model_free(model)
         raise DeskmateError(
-            f"There is no room for a window of {plan.window} tokens: {log.take_cause()}. "
+            f"There is no room for a window of {plan.window} tokens: {native.take_cause()}. "
             "Lower the `window` setting, or choose a smaller model."
         )
     if not llama_cpp.llama_get_memory(handle):
@@ -94,7 +94,7 @@ def place(path: str, plan: Plan, threads: int, log: NativeLog) -> tuple[Vocabula
         or llama_cpp.llama_model_n_swa(model)
     )
     size = len(vocabulary.pieces)
-    return vocabulary, Context(handle, plan.window, size, log, can_rewind=not is_one_way)
+    return vocabulary, Context(handle, plan.window, size, can_rewind=not is_one_way)
 
 
 def number(model: llama_cpp.llama_model_p, key: str) -> int:

@@ -5,7 +5,9 @@ import dataclasses
 import json
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import llama_cpp
 from llama_cpp._ggml import libggml
@@ -15,37 +17,52 @@ from deskmate.engine.messages import Gpu
 _WARNING, _ERROR = 3, 4
 _DISCRETE, _INTEGRATED = 1, 2
 
+_errors: deque[str] = deque(maxlen=8)
+_listeners: list[Callable[[str], None]] = []
 
-class NativeLog:
-    """Starts llama.cpp and keeps its errors, which its API reports only as a null pointer.
 
-    Keep the object for as long as llama.cpp runs: it owns the callback.
+def _record(level: int, text: bytes, _: object) -> None:
+    line = text.decode(errors="replace")
+    for listen in _listeners:
+        listen(line)
+    if level == _ERROR:
+        _errors.append(line.strip())
+    if level in (_WARNING, _ERROR):
+        print(line, end="", file=sys.stderr, flush=True)
+
+
+# llama.cpp keeps a bare pointer to this until the process ends, so nothing shorter-lived owns it.
+_CALLBACK = llama_cpp.llama_log_callback(_record)
+
+
+@cache
+def start() -> None:
+    llama_cpp.llama_log_set(_CALLBACK, ctypes.c_void_p(0))
+    llama_cpp.llama_backend_init()
+
+
+@contextmanager
+def listening(listen: Callable[[str], None]) -> Iterator[None]:
+    _listeners.append(listen)
+    try:
+        yield
+    finally:
+        _listeners.remove(listen)
+
+
+def take_cause() -> str:
+    """Why a call returned a null pointer or an error code.
+
+    It is the first error since the last call: later ones only report that their callee failed.
     """
-
-    def __init__(self, listen: Callable[[str], None] = lambda line: None) -> None:
-        self._errors: deque[str] = deque(maxlen=8)
-        self._listen = listen
-        self._callback = llama_cpp.llama_log_callback(self._record)
-        llama_cpp.llama_log_set(self._callback, ctypes.c_void_p(0))
-        llama_cpp.llama_backend_init()
-
-    def _record(self, level: int, text: bytes, _: object) -> None:
-        line = text.decode(errors="replace")
-        self._listen(line)
-        if level == _ERROR:
-            self._errors.append(line.strip())
-        if level in (_WARNING, _ERROR):
-            print(line, end="", file=sys.stderr, flush=True)
-
-    def take_cause(self) -> str:
-        """The first error since the last call: later ones only report that their callee failed."""
-        cause = self._errors[0] if self._errors else "llama.cpp gave no reason"
-        self._errors.clear()
-        return cause.split(": ", 1)[-1].rstrip(".")
+    cause = _errors[0] if _errors else "llama.cpp gave no reason"
+    _errors.clear()
+    return cause.split(": ", 1)[-1].rstrip(".")
 
 
 def find_gpus() -> list[Gpu]:
     """The GPUs that this build would use. As in llama.cpp, discrete ones displace integrated."""
+    start()
     # Windows finds a symbol only in the library that defines it.
     base = libggml if sys.platform != "win32" else ctypes.CDLL("ggml-base.dll")
     libggml.ggml_backend_dev_count.restype = ctypes.c_size_t
@@ -63,5 +80,4 @@ def find_gpus() -> list[Gpu]:
 
 
 if __name__ == "__main__":
-    log = NativeLog()
     print(json.dumps([dataclasses.asdict(gpu) for gpu in find_gpus()]))

@@ -17,7 +17,6 @@ from deskmate.engine.drafting import BatchCosts
 from deskmate.engine.embedding import Embedder
 from deskmate.engine.jobs import Job, JobQueue
 from deskmate.engine.loading import load
-from deskmate.engine.native import NativeLog
 from deskmate.engine.prefixes import Prefixes
 from deskmate.engine.states import States
 from deskmate.engine.text_stream import in_fewer_pieces
@@ -37,7 +36,7 @@ class Worker(Protocol):
 class ChatWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
         self._busy = filelock.FileLock(address.busy)
-        self._model = model = load(config, NativeLog())
+        self._model = model = load(config)
         vocabulary, context = model.vocabulary, model.context
         with self._busy:
             speed = measure(context, context.batch // 4, 2, lambda: False)
@@ -96,7 +95,7 @@ def _next_prompt(queue: JobQueue) -> str | None:
 
 class EmbeddingWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
-        self._embedder, self._folder = Embedder(config, NativeLog()), address.stem.parent
+        self._embedder, self._folder = Embedder(config), address.stem.parent
 
     def look_up(self, request: messages.Question) -> object:
         raise DeskmateError("An embedding model does not generate text. Choose a chat model.")
