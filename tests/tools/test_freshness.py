@@ -120,6 +120,15 @@ async def test_search_follows_a_branch_switch(watched, root, git, commit):
         await watched.finds(word, B)
 
 
+async def test_search_follows_the_rules_that_only_this_clone_has(watched, root, commit):
+    commit({})
+    put(root, ".git/info/exclude", "")
+    await watched.start()
+    await watched.finds("apple", A, B)
+    put(root, ".git/info/exclude", "deep/")
+    await watched.finds("apple", A)
+
+
 async def test_a_watched_search_looks_only_at_what_changed(watched, root, monkeypatch):
     await watched.start()
     await watched.finds("apple", A, B)

@@ -13,6 +13,7 @@ from deskmate_tools.hidden import IGNORE_FILE
 from deskmate_tools.workspace import NEVER_SEARCHED, Listing, Workspace
 
 _RULES = (".gitignore", ".ignore", IGNORE_FILE)
+_OWN_RULES = ".git/info/exclude"
 # Linux needs a watch for each folder, ignored ones too if it is left to find them.
 _BY_FOLDER = sys.platform == "linux"
 _FEW = 50  # with more files coming and going, one walk over all is quicker
@@ -62,6 +63,7 @@ class Watcher:
     def _watch(self, root: Path, watched: Listing) -> Listing:
         """Until the folders change. Returns the listing to watch next."""
         folders = [root, *(root / name for name in watched.folders if _BY_FOLDER)]
+        folders += [rules] if _BY_FOLDER and (rules := (root / _OWN_RULES).parent).is_dir() else []
         known: set[str] | None = None
         batches = watchfiles.watch(
             *folders,
@@ -89,7 +91,7 @@ class Watcher:
                 ):
                     break
                 if moved := {n for k, n in touched if _changes_listing(root, n, k, known, inside)}:
-                    if len(moved) > _FEW or any(name.endswith(_RULES) for name in moved):
+                    if len(moved) > _FEW or any(n.endswith((*_RULES, _OWN_RULES)) for n in moved):
                         break
                     listing = self._view().relisted(listing, moved)
                     self._publish(listing)
@@ -132,7 +134,7 @@ def _changes_listing(
 ) -> bool:
     folder, _, last = name.rpartition("/")
     if folder not in folders or last in NEVER_SEARCHED:
-        return False
+        return name == _OWN_RULES
     if last in _RULES:
         return True
     if name in files:  # a save through a temporary file shows as deleted and added
