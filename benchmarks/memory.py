@@ -142,7 +142,8 @@ async def main(scratch: Path, strategies: list[str]) -> None:
     rows, summary = {}, threads.recent("long").summary
     for strategy in strategies:
         copy(start, threads.file)
-        threads.keep_summary("long", summary, 0)  # written once, for both strategies that use it
+        if edition := threads.recent("long").edition:
+            threads.keep_summary(edition, summary)  # written once, for both strategies that use it
         rows[strategy] = await score(strategy, root, threads)
         summary = max(summary, threads.recent("long").summary, key=lambda each: each.end)
         print(rows[strategy], summary, flush=True)

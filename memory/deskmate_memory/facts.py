@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,10 @@ class Facts:
     def replaced_by(self, fact: Fact) -> list[Fact]:
         """They are kept only so that they can still be forgotten."""
         return self._where(f"replaced_by = {fact.number}")
+
+    def forgotten(self, facts: Sequence[Fact]) -> list[Fact]:
+        stored = {fact.number for fact in self._where("TRUE")}
+        return [fact for fact in facts if fact.number not in stored]
 
     def add(self, text: str) -> list[Fact]:
         """Returns the facts that it replaces."""

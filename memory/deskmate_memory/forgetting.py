@@ -57,6 +57,7 @@ def forget_fact(file: Path, fact: Fact) -> None:
 
 
 def delete_threads(file: Path, names: Sequence[str]) -> None:
+    """Also takes out what was recalled from threads that are gone, whenever they went."""
     with transaction(file, write=True) as database:
         database.execute("DELETE FROM traces")  # any may quote a recalled turn
         query = "DELETE FROM threads WHERE name = ? RETURNING id"
@@ -65,9 +66,10 @@ def delete_threads(file: Path, names: Sequence[str]) -> None:
             query = "DELETE FROM turns WHERE thread = ? RETURNING id"
             for (row,) in database.execute(query, [thread]).fetchall():
                 _unindex(database, row)
+        left = {thread for (thread,) in database.execute("SELECT id FROM threads")}
 
         def without(turn: StoredTurn) -> StoredTurn:
-            if gone.isdisjoint(turn.recalled_from):
+            if left.issuperset(turn.recalled_from):
                 return turn
             steps = [
                 step.model_copy(update={"observation": FORGOTTEN})

@@ -32,7 +32,7 @@ class Summarizer:
             recent = await asyncio.to_thread(self.threads.recent, thread, 8 * self.history_tokens)
             end = self._due_until(recent)
             first = max(recent.summary.end, end - _FURTHEST_BACK)
-            if first >= end:
+            if first >= end or not recent.edition:
                 return
             lines, room = list[str](), self.step_tokens
             for number, turn in (
@@ -47,7 +47,7 @@ class Summarizer:
             sentences = re.split(r"(?<=[.!?])\s+", (await self.write.ainvoke(given)).strip())
             text = " ".join(dict.fromkeys(sentences)) or recent.summary.text  # each once
             summary = Summary(text=text, end=end)
-            await asyncio.to_thread(self.threads.keep_summary, thread, summary, recent.erasures)
+            await asyncio.to_thread(self.threads.keep_summary, recent.edition, summary)
 
     def _due_until(self, recent: Recent) -> int:
         """Turns that have left the prompt are due, and those that the next cut would take."""

@@ -6,11 +6,19 @@ import sqlite3
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from deskmate_memory.database import transaction
 from deskmate_memory.errors import StoreError
 from deskmate_memory.records import Cut, StoredTurn, Summary, ThreadSummary
 from deskmate_memory.words import telling
+
+
+class Edition(NamedTuple):
+    """Tells work from before something was forgotten, or the thread deleted, from work after."""
+
+    thread: int
+    erasures: int
 
 
 @dataclass(frozen=True)
@@ -21,8 +29,8 @@ class Recent:
     cut: Cut = field(default_factory=Cut)
     summary: Summary = field(default_factory=Summary)
     """The latest, which the prompt may not have taken up yet."""
-    erasures: int = 0
-    """Counts what was forgotten, so that work from before can be told from work after."""
+    edition: Edition | None = None
+    """None for a new thread."""
 
     @property
     def last(self) -> StoredTurn | None:
@@ -46,6 +54,10 @@ class Threads:
                 "SELECT name, title, turns, updated FROM threads ORDER BY updated DESC"
             ).fetchall()
         return [ThreadSummary(name=r[0], title=r[1], turns=r[2], updated=r[3]) for r in rows]
+
+    def ids(self) -> set[int]:
+        with transaction(self.file) as database:
+            return {thread for (thread,) in database.execute("SELECT id FROM threads")}
 
     def turns(self, thread: str, first: int = 0, end: int = 2**62) -> dict[int, StoredTurn]:
         with transaction(self.file) as database:
@@ -74,7 +86,8 @@ class Threads:
                 if not (turn := StoredTurn.model_validate_json(record)).aside:
                     turns.append((number, turn))
                     characters -= len(turn.question) + len(turn.answer) + 40
-            return Recent(dict(reversed(turns)), cut, Summary.model_validate_json(row[2]), row[3])
+            summary = Summary.model_validate_json(row[2])
+            return Recent(dict(reversed(turns)), cut, summary, Edition(row[0], row[3]))
 
     def find(self, key: str) -> StoredTurn | None:
         with transaction(self.file) as database:
@@ -94,9 +107,9 @@ class Threads:
         turn: StoredTurn,
         cut: Cut | None = None,
         key: str | None = None,
-        erasures: int = 0,
+        edition: Edition | None = None,
     ) -> None:
-        """Makes the thread if it is new. Without a cut, the thread keeps the one it has.
+        """Makes the thread if it is new. A cut counts only for the edition that it was made from.
 
         A turn can be found again by its key, which for a turn with a proposal is that one's id.
         """
@@ -114,17 +127,17 @@ class Threads:
                 [owner, count - 1, now, turn.model_dump_json(), key],
             )
             index_turn(database, row, owner, turn)
-            if cut:
+            if cut and edition:
                 database.execute(
                     "UPDATE threads SET cut = ? WHERE id = ? AND erasures = ?",
-                    [cut.model_dump_json(), owner, erasures],
+                    [cut.model_dump_json(), *edition],
                 )
 
-    def keep_summary(self, thread: str, summary: Summary, erasures: int) -> None:
+    def keep_summary(self, edition: Edition, summary: Summary) -> None:
         with transaction(self.file, write=True) as database:
             database.execute(
-                "UPDATE threads SET summary = ? WHERE name = ? AND erasures = ? AND turns >= ?",
-                [summary.model_dump_json(), thread, erasures, summary.end],
+                "UPDATE threads SET summary = ? WHERE id = ? AND erasures = ?",
+                [summary.model_dump_json(), *edition],
             )
 
     def rename(self, thread: str, name: str) -> None:

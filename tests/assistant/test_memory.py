@@ -61,7 +61,8 @@ def test_any_prompt_fits_and_is_well_formed(
         )
     for size in facts:
         past.facts.add(f"port {size} " + "fact " * size)
-    past.threads.keep_summary("t", Summary(text="gist " * summary, end=len(turns) // 2), 0)
+    if edition := past.threads.recent("t").edition:
+        past.threads.keep_summary(edition, Summary(text="gist " * summary, end=len(turns) // 2))
     question = "Tell of the port " + "now " * asked + "?"
     bench.restart()
     asyncio.run(bench.ask(question, calls("read_file", path="a.py"), says("Yes."), thread="t"))
@@ -129,7 +130,9 @@ async def test_neither_a_file_nor_the_model_can_store_a_fact(bench, write, past)
 async def test_a_forgotten_fact_leaves_prompts_states_and_bytes(bench, past, folders):
     await bench.ask("/remember the vault word is zanzibar", thread="t")
     await bench.ask("What is the vault word?", says("The vault word is zanzibar."), thread="t")
-    past.threads.keep_summary("t", Summary(text="The vault word: zanzibar.", end=2), 0)
+    past.threads.keep_summary(
+        past.threads.recent("t").edition, Summary(text="The vault word: zanzibar.", end=2)
+    )
     state = folders.engines / "states" / past.threads.key / "a.state"
     state.parent.mkdir(parents=True)
     state.touch()
@@ -139,6 +142,24 @@ async def test_a_forgotten_fact_leaves_prompts_states_and_bytes(bench, past, fol
     assert not state.exists()
     await bench.ask("What was the vault word?", says("No idea."), thread="t")
     assert "zanzibar" not in bench.prompt
+
+
+async def test_a_fact_forgotten_beside_a_running_turn_stays_forgotten(bench, past, folders):
+    past.remember("the vault word is zanzibar")
+    reply = says("The vault word is zanzibar.", meanwhile=lambda: past.forget("vault"))
+    await bench.ask("What is the vault word?", reply, thread="t")
+    assert b"zanzibar" not in on_disk(folders)
+    assert past.read("t")[0].question == "What is the vault word?"
+
+
+async def test_a_thread_deleted_beside_its_running_turn_starts_anew(bench, past, folders, talk):
+    talk("The vault word is zanzibar.", filler=60)
+    past.threads.keep_summary(past.threads.recent("t").edition, Summary(text="zanzibar", end=60))
+    reply = says("I would rather not say.", meanwhile=lambda: past.delete("t"))
+    await bench.ask("What is the vault word?", reply, thread="t")
+    assert "zanzibar" in bench.prompt
+    assert b"zanzibar" not in on_disk(folders)
+    assert [turn.answer for turn in past.threads.recent("t").turns.values()] == [reply["text"]]
 
 
 async def test_a_replaced_fact_and_a_bare_answer_are_forgotten_too(bench, folders):
@@ -171,6 +192,23 @@ async def test_a_number_that_is_out_of_date_forgets_nothing(bench):
         await bench.ask(text)
     with pytest.raises(UsageError, match="No fact matches"):
         await bench.ask("/forget 2")
+
+
+@pytest.mark.parametrize(
+    ("said", "fact", "asked"),
+    [
+        ("Remember that the port is 8123. What is a monad?", "the port is 8123.", GENERAL),
+        ("Remember: v1.2 is out\nTell me a joke", "v1.2 is out", "Tell me a joke"),
+        ("Remember that we use tabs. Is a.py a monad?", "we use tabs.", "Is a.py a monad?"),
+        ("Remember that we use tabs. Use spaces in YAML.", "we use tabs. Use spaces in YAML.", ""),
+    ],
+)  # fmt: skip
+async def test_a_request_after_a_fact_is_answered_and_not_stored(bench, past, said, fact, asked):
+    turn = await bench.ask(said, *[says("A box.")] * bool(asked), thread="t")
+    assert [each.text for each in past.facts.all()] == [fact]
+    assert f"Remembered: {fact}" in [turn.answer, *turn.notices]
+    assert past.read("t")[0].question == said
+    assert not asked or bench.messages[-1].text.endswith(asked)
 
 
 async def test_a_question_that_starts_with_remember_stores_nothing(bench, past):

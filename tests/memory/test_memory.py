@@ -21,7 +21,7 @@ from deskmate_memory.records import (
     StoredTurn,
     Summary,
 )
-from deskmate_memory.threads import Recent, Threads
+from deskmate_memory.threads import Edition, Recent, Threads
 from deskmate_memory.traces import Traces
 
 SAMPLE = StoredTurn(
@@ -74,7 +74,7 @@ def test_format_1_opens(threads):
     shutil.copy(Path(__file__).with_name("format-1.sqlite"), threads.file)
     cut = Cut(kept_from=1, whole_from=1, summary=SUMMARY)
     assert threads.turns("sample") == {0: SAMPLE, 1: PROPOSING}
-    assert threads.recent("sample") == Recent({1: PROPOSING}, cut, SUMMARY)
+    assert threads.recent("sample") == Recent({1: PROPOSING}, cut, SUMMARY, Edition(1, 0))
     assert Facts(threads.file).all() == [Fact(1, "the café opens at 7")]
     assert Traces(threads.file).latest("sample") == "Route: a question."
     assert Recall(threads.file).find("which port", "sample")[0].turn == SAMPLE

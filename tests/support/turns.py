@@ -12,8 +12,8 @@ from deskmate.assistant.turn import Question, Scope
 from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call
 
 
-def says(text, finish="stop"):
-    return {"text": text, "finish": finish}
+def says(text, finish="stop", meanwhile=None):
+    return {"text": text, "finish": finish, "meanwhile": meanwhile}
 
 
 def calls(tool, thought="", **arguments):
@@ -48,6 +48,8 @@ class ScriptedModel(ChatModel):
         reply = self.script.pop(0)
         if isinstance(reply, Exception):
             raise reply
+        if meanwhile := reply.get("meanwhile"):
+            meanwhile()
         for start in range(0, len(reply["text"]), 5):
             yield chunk(reply["text"][start : start + 5])
         if reply.get("hang"):

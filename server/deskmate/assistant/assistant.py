@@ -10,7 +10,7 @@ from deskmate.assistant.budget import Shares
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.dispatch import Command, command_in, dispatch
 from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.memory.commands import run_command
+from deskmate.assistant.memory.commands import fact_in, run_command
 from deskmate.assistant.memory.idle import tidy_up
 from deskmate.assistant.memory.past import Past, encodable
 from deskmate.assistant.outcome import Outcome
@@ -38,6 +38,8 @@ _CHARACTERS_A_TOKEN = 8  # more than any text has, so that all that could fit is
 class _Request:
     question: Question
     command: Command | None
+    fact: str
+    """To be stored before the question is answered."""
     library: Library
     past: Past
     transcript: Transcript
@@ -71,6 +73,8 @@ class Assistant:
                 self.rest()
             if command and command[0] in OWN_COMMANDS:
                 return await _answer_command(request.past, transcript, *command)
+            if request.fact:
+                transcript.notice(await asyncio.to_thread(request.past.remember, request.fact))
             outcome = await self._answer(scope, request)
         if outcome.proposal:
             self.pending.add(Pending(outcome.proposal, scope.root, request.past.threads))
@@ -96,11 +100,13 @@ class Assistant:
     def _read(self, scope: Scope, question: Question, listener: Listener) -> _Request:
         question, library = _checked(question), Library.read(self._folders, scope.root)
         transcript = Transcript(question.thread or Threads.new_name(), question.text, listener)
-        command = command_in(question.text, library)
-        return _Request(question, command, library, Past(self._folders, scope.root), transcript)
+        fact, text = fact_in(question.text)
+        command = command_in(text, library) if text else ("remember", fact)
+        question, past = replace(question, text=text), Past(self._folders, scope.root)
+        return _Request(question, command, fact, library, past, transcript)
 
     async def _answer(self, scope: Scope, request: _Request) -> Outcome:
-        past, transcript = request.past, request.transcript
+        past, transcript, desk = request.past, request.transcript, None
         try:
             # Read for each turn, so that a mended setting needs no restart.
             settings = load_settings(self._folders.settings)
@@ -115,16 +121,16 @@ class Assistant:
                 finally:
                     await asyncio.to_thread(desk.note_versions)
         except asyncio.CancelledError:
-            _store(past, transcript, Outcome(Ending.CANCELLED))
+            _store(past, transcript, Outcome(Ending.CANCELLED), desk)
             self._set(state="ready" if self._status.model else "idle")
             raise
         except Exception as error:
             transcript.trace.fault = str(error)
-            _store(past, transcript, Outcome(Ending.FAILED))
+            _store(past, transcript, Outcome(Ending.FAILED), desk)
             is_fault = not isinstance(error, UsageError) or not self._status.model
             self._set(state="error" if is_fault else "ready", message=str(error))
             raise
-        await asyncio.to_thread(_store, past, transcript, outcome, desk.recent.erasures)
+        await asyncio.to_thread(_store, past, transcript, outcome, desk)
         self._set(state="ready", tokens_per_second=transcript.tokens_per_second)
         self.idle_work = asyncio.create_task(tidy_up(desk))
         return outcome
@@ -184,14 +190,19 @@ async def _answer_command(past: Past, transcript: Transcript, name: str, argumen
     return transcript.turn(outcome)
 
 
-def _store(past: Past, transcript: Transcript, outcome: Outcome, erasures: int = 0) -> None:
+def _store(past: Past, transcript: Transcript, outcome: Outcome, desk: Desk | None = None) -> None:
     try:
         if transcript.answer or outcome.ending != Ending.FAILED:
             turn = transcript.stored(outcome)
-            past.threads.append(transcript.thread, turn, outcome.cut, outcome.key, erasures)
+            edition = desk.recent.edition if desk else None
+            past.threads.append(transcript.thread, turn, outcome.cut, outcome.key, edition)
     except StoreError as error:
         transcript.notice(f"This turn was not saved. {error}")
     else:
         if not outcome.aside:
             with transcript.surviving(StoreError):
                 past.traces.keep(transcript.thread, transcript.trace.markdown(outcome.ending))
+    if desk:
+        thread = [desk.recent.edition.thread] if desk.recent.edition else []
+        with transcript.surviving(StoreError):
+            past.forget_again(desk.facts, {*thread, *transcript.recalled_from})

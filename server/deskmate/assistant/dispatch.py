@@ -10,7 +10,6 @@ from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing.attempts import edit_with
 from deskmate.assistant.editing.from_chat import edit_from_chat
 from deskmate.assistant.explaining import answer_with, draft_commit
-from deskmate.assistant.memory.commands import fact_in
 from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.own_prompts import run_own_prompt
 from deskmate.assistant.targets import find_target
@@ -24,8 +23,6 @@ _COMMAND = re.compile(r"/([^\s/]{1,255})(?:\s+(.*))?", re.DOTALL)
 
 def command_in(text: str, library: Library) -> Command | None:
     """A path such as /etc/hosts is no command."""
-    if fact := fact_in(text):
-        return "remember", fact
     if not (match := _COMMAND.fullmatch(text)):
         return None
     if (name := command_name(match[1])) in library.descriptions:

@@ -9,14 +9,22 @@ _IN_WORDS = re.compile(
     r"remember(?: that\b|:)\s*(.+)",
     re.IGNORECASE | re.DOTALL,
 )
+# "Use tabs." may well be more of the fact, so only what is plainly asked of us ends it.
+_REQUEST = re.compile(
+    r"(?<=[.!\n])\s*(?<=\s)(?=(?:[^.!?\n]|\.\w){1,500}\?(?:\s|$)"
+    r"|(?:now|so|then),? (?:please )?(?:add|fix|change|rename|write|update|explain|show|tell)\b"
+    r"|(?:please )?(?:explain (?:how|what|why|this)|show me|tell me)\b)",
+    re.IGNORECASE,
+)
 
 
-def fact_in(text: str) -> str | None:
-    """A question, such as "Remember that bug?", holds none."""
+def fact_in(text: str) -> tuple[str, str]:
+    """The fact, and the request that follows it. "Remember that bug?" is only a request."""
     if not (match := _IN_WORDS.fullmatch(text)):
-        return None
-    fact = match[2].removesuffix("?") if match[1] else match[2]
-    return None if re.search(r"\?(\s|$)", fact) else fact
+        return "", text
+    fact, *rest = _REQUEST.split(match[2], maxsplit=1)
+    fact = fact.rstrip().removesuffix("?") if match[1] else fact.rstrip()
+    return ("", text) if re.search(r"\?(\s|$)", fact) else (fact, "".join(rest))
 
 
 def run_command(past: Past, thread: str, name: str, argument: str) -> str:

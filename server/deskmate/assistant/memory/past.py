@@ -1,6 +1,7 @@
 """A workspace's stored threads and facts, as front ends show and change them."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from deskmate.assistant.turn import Citation, Step, Wire
@@ -84,6 +85,13 @@ class Past:
                 forgetting.forget_fact(self.threads.file, version)
         forget_states(self._folders.engines, self.threads.key)
         return "\n\n".join(f"Forgotten: {fact.text}" for fact in facts)
+
+    def forget_again(self, facts: Sequence[Fact], threads: set[int]) -> None:
+        """After a turn that drew on these is stored: another window may have removed one since."""
+        for fact in (gone := self.facts.forgotten(facts)):
+            forgetting.forget_fact(self.threads.file, fact)
+        if gone or not threads <= self.threads.ids():
+            self._delete([])
 
     def _delete(self, names: list[str]) -> None:
         forgetting.delete_threads(self.threads.file, names)
