@@ -55,11 +55,49 @@ def cited(turn):
         ("What does Mailer do?", "It delivers.", "What is its timeout?",
          ("search", "What is `Mailer`'s timeout?")),
         ("What does charge_card do?", "It checks.", PORT, ("search", PORT)),
+        ("What does charge_card do?", "It checks.", "Show me a test for it",
+         ("search", "Show me a test for `charge_card`")),
     ],
 )  # fmt: skip
 async def test_a_follow_up_is_made_to_stand_alone(bench, question, answer, follow_up, step):
     await bench.ask(question, says(answer), thread="t")
     assert steps(await bench.ask(follow_up, says("So."), thread="t")) == [step]
+
+
+async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write):
+    write({"shop/refund.py": "def undo(card):\n    charge_card(card)\n"})
+    bench.model.knows_tools = False
+    turn = await bench.ask("Who calls charge_card?")
+    assert "Used in finish_order at shop/checkout.py:2" in turn.answer
+    assert "Used in undo at shop/refund.py:2" in turn.answer
+    assert cited(turn) == ["shop/billing.py", "shop/checkout.py", "shop/refund.py"]
+    turn = await bench.ask("Is it safe to delete the callers of charge_card?", says("No."))
+    assert turn.answer == "No."
+
+
+@pytest.mark.parametrize(
+    ("name", "is_there"),
+    [("HTTP/2", False), ("asyncio", False), ("HTTP/1.1", True), ("SHA-256", True), ("HTTP", True)],
+)
+async def test_support_for_what_no_file_names_is_not_made_up(bench, write, name, is_there):
+    write({"shop/net.py": "# This library has support for HTTP/1.1, 2 tries and sha256.\n"})
+    bench.model.knows_tools = False
+    turn = await bench.ask(f"Does this library support {name}?", *[says("Yes.")] * is_there)
+    assert turn.answer == "Yes." if is_there else f"No file mentions `{name}`." in turn.answer
+
+
+async def test_an_echo_of_a_where_question_still_leads_to_the_place(bench):
+    turn = await bench.ask(
+        "Where is an expired card declined?", says("An expired card is declined.")
+    )
+    assert cited(turn) == ["shop/billing.py"]
+
+
+async def test_what_this_turn_read_is_cited_before_what_an_earlier_one_did(bench, write):
+    write({"shop/hats.py": "HAT_SIZE = 45\n"})
+    await bench.ask("What is HAT_SIZE?", says("45."), thread="t")
+    turn = await bench.ask("Which timeout has Mailer?", says("It waits for 45."), thread="t")
+    assert cited(turn) == ["shop/mail.py"]
 
 
 async def test_a_misspelt_word_widens_the_search(bench):

@@ -17,6 +17,7 @@ async def test_it_shows_the_route_prompts_steps_and_tokens(bench, write):
         "### 3. `calculate`, called by the model",
         "### 4. Model call",
     ]
+    assert trace.count("done after") == 4
     assert trace.startswith("Route: a question, answered by the loop.")
     assert "Result:\n\n```text\n42\n```" in trace
 

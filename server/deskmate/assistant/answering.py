@@ -23,7 +23,8 @@ from deskmate.assistant.retrieval.followups import parts_of
 from deskmate.assistant.retrieval.gather import Gathered, Gatherer, stand_alone
 from deskmate.assistant.retrieval.grounding import not_found, unsupported
 from deskmate.assistant.retrieval.judging import Verdict
-from deskmate.assistant.turn import Ending
+from deskmate.assistant.turn import Citation, Ending
+from deskmate.edits.reply import fence_for
 from deskmate_memory.errors import StoreError
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation, Span
@@ -35,7 +36,7 @@ async def answer_question(desk: Desk) -> Outcome:
     has_subject = (focus and focus.lines) or routing.is_general(text) or routing.asks_for_edit(text)
     if desk.searcher and not has_subject and len(parts := parts_of(text)) > 1:
         return await _answer_parts(desk, parts)
-    return await _answer(desk, is_part=False)
+    return await _answer(desk)
 
 
 async def _answer_parts(desk: Desk, parts: list[str]) -> Outcome:
@@ -66,7 +67,7 @@ async def _investigate(desk: Desk, question: str) -> Observation:
 async def _answer_apart(desk: Desk, question: str) -> tuple[str, Outcome, tuple[Span, ...]]:
     """The same loop in a context of its own. Only the finding and what it cites come back."""
     own = desk.apart(question)
-    outcome = await _answer(own, is_part=True)
+    outcome = await _answer(own)
     cited = [
         Span.of(c.path, desk.workspace.lines(c.path), c.line, c.end_line)
         for c in outcome.citations
@@ -75,8 +76,8 @@ async def _answer_apart(desk: Desk, question: str) -> tuple[str, Outcome, tuple[
     return own.transcript.answer.strip(), outcome, tuple(cited)
 
 
-async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
-    transcript, text = desk.transcript, desk.question.text
+async def _answer(desk: Desk) -> Outcome:
+    transcript, text, is_part = desk.transcript, desk.question.text, desk.transcript.is_part
     recorder = EditRecorder(desk.workspace, text) if desk.workspace and not is_part else None
     outside = await outside_tools(desk)
     tools = [*reading_tools(desk, None if is_part else partial(_investigate, desk)), *outside]
@@ -85,12 +86,14 @@ async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
         Conversation, desk, [*map(convert_to_openai_tool, tools)]
     )
     named_tool = asked_for(text, outside)
-    gathered = await _prepare(desk, conversation, is_part, looks_outside=bool(named_tool))
+    gathered = await _prepare(desk, conversation, looks_outside=bool(named_tool))
     finding = gathered.finding
     # A model that knows tools may yet find it by other words; a small one would make it up.
     if finding and finding.verdict == Verdict.ABSENT and not desk.model.knows_tools:
         transcript.say(not_found(finding))
         return Outcome(Ending.NOT_FOUND)
+    if gathered.uses and not desk.model.knows_tools:  # it would name only one of them
+        return _list_uses(desk, gathered.uses)
 
     choice = _first_choice(desk, gathered, named_tool)
     if choice == "none" and not (desk.recent.turns or desk.model.knows_tools):
@@ -111,14 +114,21 @@ async def _answer(desk: Desk, *, is_part: bool) -> Outcome:
 
     evidence = await asyncio.to_thread(list, filter(desk.is_current, conversation.evidence()))
     transcript.answer = unlink_unread(transcript.answer, evidence)
-    citations = cite(text, transcript.answer, evidence) if ending != Ending.NOT_FOUND else []
+    cited = evidence if ending != Ending.NOT_FOUND else []
+    citations = cite(text, transcript.answer, cited, transcript.spans)
     outcome = Outcome(ending, citations, conversation.history.cut)
     return await _with_edits(desk, recorder, outcome) if recorder else outcome
 
 
-async def _prepare(
-    desk: Desk, conversation: Conversation, is_part: bool, *, looks_outside: bool
-) -> Gathered:
+def _list_uses(desk: Desk, uses: Observation) -> Outcome:
+    fence = fence_for(uses.text)
+    desk.transcript.say(f"These places have that name:\n\n{fence}text\n{uses.text}\n{fence}")
+    desk.transcript.prompt = desk.question.text  # else the thread would hold the list twice
+    places = [Citation(path=s.path, line=s.line, end_line=s.end_line) for s in uses.spans]
+    return Outcome(Ending.ANSWERED, places)
+
+
+async def _prepare(desk: Desk, conversation: Conversation, *, looks_outside: bool) -> Gathered:
     """Puts the question, with what it needs, into the transcript's prompt."""
     transcript, text = desk.transcript, desk.question.text
     asked = transcript.prompt = f"{text}\n{language_hint(text)}".strip()
@@ -130,7 +140,7 @@ async def _prepare(
     if not routing.asks_for_edit(text) or desk.facts:
         kept_from = await asyncio.to_thread(conversation.kept_from, tokens + desk.shares.recalled)
         with desk.transcript.surviving(StoreError):
-            remembered = await asyncio.to_thread(remember_for, desk, None if is_part else kept_from)
+            remembered = await asyncio.to_thread(remember_for, desk, kept_from)
     transcript.recalled, gathered = remembered.text, Gathered("")
     with desk.transcript.surviving(ToolError):  # such as an index that a full disk has no room for
         is_told = remembered.is_told or looks_outside

@@ -5,7 +5,7 @@ A small model cites badly or not at all, so its own references are only checked,
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from deskmate.assistant.turn import Citation
 from deskmate_tools.search.terms import FILLER, words
@@ -13,6 +13,8 @@ from deskmate_tools.spans import Span
 
 _MOST = 3
 _LINES_AROUND = 2
+_EARLIER = 0.5  # what a line counts for that an earlier turn read
+_ASKS_WHERE = re.compile(r"\W*(and )?where\b", re.IGNORECASE)
 _CODE = r"(?P<code>```.*?```|`[^`\n]*`(?!\]))"
 _LINKS = (
     r"(?<![\w\]])!?\[(?P<text>[^\]\n]*)\]\((?P<to>[^)\n]*)\)",
@@ -21,8 +23,11 @@ _LINKS = (
 )
 
 
-def cite(question: str, answer: str, evidence: Sequence[Span]) -> list[Citation]:
-    return _stated(answer, evidence) or _inferred(question, answer, evidence)
+def cite(
+    question: str, answer: str, evidence: Sequence[Span], new: Collection[Span]
+) -> list[Citation]:
+    """`new` is the evidence that was read for this question, and not for an earlier one."""
+    return _stated(answer, evidence) or _inferred(question, answer, evidence, new)
 
 
 def unlink_unread(answer: str, evidence: Sequence[Span]) -> str:
@@ -52,7 +57,9 @@ def _stated(answer: str, evidence: Sequence[Span]) -> list[Citation]:
     return list(dict.fromkeys(found))
 
 
-def _inferred(question: str, answer: str, evidence: Sequence[Span]) -> list[Citation]:
+def _inferred(
+    question: str, answer: str, evidence: Sequence[Span], new: Collection[Span]
+) -> list[Citation]:
     """The lines that hold the answer's rarest words, above all those that the question lacked."""
     asked, said = _telling(question), _telling(answer)
     lines = [(s, number, _telling(text) & said) for s in evidence for number, text in s.numbered()]
@@ -65,11 +72,14 @@ def _inferred(question: str, answer: str, evidence: Sequence[Span]) -> list[Cita
         span, number, shared = entry
         near = (held for s, n, held in lines if s is span and abs(n - number) <= _LINES_AROUND)
         named = span.path.rpartition("/")[2] in answer
-        return weight(shared) + 0.5 * weight(set().union(*near)) + named
+        score = weight(shared) + 0.5 * weight(set().union(*near)) + named
+        return score if span in new else _EARLIER * score
 
     telling = [
         e for e in lines if e[2] - asked or (e[2] and e[0].path.rpartition("/")[2] in answer)
     ]
+    if not telling and _ASKS_WHERE.match(question):  # the place is the answer, even to an echo
+        telling = [entry for entry in lines if entry[2] and entry[0] in new]
     ranked = sorted(((support(entry), entry) for entry in telling), key=lambda pair: -pair[0])
     found: list[Citation] = []
     for score, (span, number, _) in ranked:

@@ -19,8 +19,9 @@ _HERE = re.compile(
     re.IGNORECASE,
 )
 _GENERAL = re.compile(
-    r"^\W*(what(’s|'s| is| are) (an?|the difference) |(write|give|tell|show) (me )?an? "
-    r"|explain (what|how) an? )|\bin (general|python|javascript|typescript|java|rust|go|c\+\+|c#"
+    r"^\W*(what(’s|'s| is| are) (an?|the difference) |explain (what|how) an? "
+    r"|(write|give|tell|show) (me )?an? (?!.{1,40} (for|of) (that|it)\W*$))"
+    r"|\bin (general|python|javascript|typescript|java|rust|go|c\+\+|c#"
     r"|ruby|php|bash|sql|git)(?!\w)",
     re.IGNORECASE,
 )
@@ -53,6 +54,7 @@ _USES = re.compile(
     rf" {_NAME}\W*$|\bwhere (?:else )?(?:is|are) {_NAME} (?:used|called|referenced)\W*$",
     re.IGNORECASE,
 )
+_LEAD_IN = frozenset("and so now please list find show me all the what who are".split())  # noqa: SIM905
 _CHANGES = re.compile(
     r"\b(uncommitted|unstaged|git diff|my (current |local |recent )?(changes|diff|edits)"
     r"|what (did|have) (i|we) (just )?changed?|since the last commit)\b",
@@ -133,6 +135,11 @@ def is_general(text: str) -> bool:
 def asks_for_uses_of(text: str) -> str | None:
     match = _USES.search(text[-300:])
     return match and (match[1] or match[2])
+
+
+def asks_only_for_uses(text: str) -> bool:
+    match = _USES.search(text) if len(text) < 300 else None
+    return match is not None and _LEAD_IN.issuperset(words(text[: match.start()].lower()))
 
 
 def asks_for_changes(text: str) -> bool:

@@ -33,8 +33,11 @@ class Trace(BaseCallbackHandler):
         self._started = time.monotonic()
         self._events: dict[UUID, _Event] = {}
 
-    def own_step(self, tool: str, arguments: dict[str, Any]) -> None:
-        self._events[uuid4()] = _Event(f"`{tool}`, by the server", self._now(), _json(arguments))
+    def own_step(self, tool: str, arguments: dict[str, Any], began: float | None) -> None:
+        event = _Event(f"`{tool}`, by the server", self._now(), _json(arguments))
+        if began is not None:
+            event.started, event.ended = began - self._started, event.started
+        self._events[uuid4()] = event
 
     def on_chat_model_start(
         self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **more: Any

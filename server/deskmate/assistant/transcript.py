@@ -21,7 +21,7 @@ class Transcript:
         self, thread: str, question: str, listener: Listener, whole: "Transcript | None" = None
     ) -> None:
         """A part of a `whole` is not heard, but for its steps, and books its cost there."""
-        self._whole = whole
+        self._whole, self.is_part = whole, whole is not None
         self.is_held = False
         """What is said is kept back until `release`, so that it can be checked first."""
         self.thread, self.question, self.listener = thread, question, listener
@@ -93,10 +93,10 @@ class Transcript:
         self.listener.step(step)
         return thought
 
-    def own_step(self, tool: str, arguments: dict[str, Any]) -> None:
-        """One that the server takes, whose result goes into the prompt."""
+    def own_step(self, tool: str, arguments: dict[str, Any], began: float | None = None) -> None:
+        """One that the server takes, whose result goes into the prompt. `began`, if it is done."""
         self.begin_step(Step(tool=tool, arguments=arguments))
-        self.trace.own_step(tool, arguments)
+        self.trace.own_step(tool, arguments, began)
         self.steps.append(StoredStep(tool=tool, arguments=arguments))
 
     def observe(self, observation: Observation) -> None:

@@ -1,6 +1,7 @@
 """Brings facts and earlier turns back for a question."""
 
 import re
+import time
 from dataclasses import dataclass, replace
 
 from deskmate.assistant.desk import Desk
@@ -27,19 +28,20 @@ class Remembered:
     """Whether a fact or something that the user said bears on the question, shown here or not."""
 
 
-def remember_for(desk: Desk, kept_from: int | None) -> Remembered:
-    """Turns before `kept_from` have left the prompt. With None, it holds no turn at all."""
-    question, transcript = desk.question.text, desk.transcript
-    facts, recalls = facts_for(desk, question), desk.strategy.name == "auto" or kept_from is None
+def remember_for(desk: Desk, kept_from: int) -> Remembered:
+    """Turns before `kept_from` have left the prompt. A part's prompt holds no turn at all."""
+    question, transcript, began = desk.question.text, desk.transcript, time.monotonic()
+    is_part = transcript.is_part
+    facts, recalls = facts_for(desk, question), desk.strategy.name == "auto" or is_part
     found: list[Recalled] = []
-    if desk.recent.turns or kept_from != 0:
+    if desk.recent.turns or kept_from or is_part:
         if kept_from and recalls:
             desk.recall.embed_missing(_EMBEDDED_AT_ONCE)
         found = _current(desk, desk.recall.find(question, transcript.thread))
     is_told = bool(facts) or any(
         not each.turn.spans and "?" not in each.turn.question for each in found
     )
-    if not recalls or (kept_from is not None and all(each.number >= kept_from for each in found)):
+    if not recalls or (not is_part and all(each.number >= kept_from for each in found)):
         found = []
     if not found and not is_told and (about := _OTHER_THREADS.search(question)):
         query = question.replace(about[0], "")
@@ -47,7 +49,7 @@ def remember_for(desk: Desk, kept_from: int | None) -> Remembered:
         is_told = bool(found)
     blocks = [_quoted(desk, found, desk.shares.recalled)] if found else []
     if found:
-        transcript.own_step("recall", {"query": question})
+        transcript.own_step("recall", {"query": question}, began)
     # The facts are in the instructions too, but a small model heeds what is near.
     return Remembered("\n\n".join(filter(None, [*blocks, facts])), is_told)
 

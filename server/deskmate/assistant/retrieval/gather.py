@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from deskmate.assistant import routing
@@ -37,6 +39,8 @@ class Gathered:
     """Empty for a general question."""
     finding: Finding | None = None
     """Where the answer has to come from a search alone."""
+    uses: Observation | None = None
+    """Where a name's uses are all that is asked for."""
 
 
 def stand_alone(desk: Desk, text: str, question: str, answer: str) -> str:
@@ -62,6 +66,8 @@ class Gatherer:
         """`is_told`: the user has spoken of the matter, so a weak match would only mislead."""
         self._desk, self._left, self._is_told = desk, tokens, is_told
         self._blocks: list[str] = []
+        self._uses: Observation | None = None
+        self._step_began = time.monotonic()
 
     async def gather(self) -> Gathered:
         desk, text = self._desk, self._desk.question.text
@@ -84,7 +90,7 @@ class Gatherer:
                 await self._add_named(searcher)
                 if self._left >= _LEAST_WORTH_SEARCHING:
                     finding = await self._add_search(searcher, text)
-        return Gathered("\n\n".join(self._blocks), finding)
+        return Gathered("\n\n".join(self._blocks), finding, self._uses)
 
     async def _add_asked_for(self, searcher: Searcher, text: str) -> bool:
         """Runs the tool that the question all but names."""
@@ -96,22 +102,28 @@ class Gatherer:
         elif routing.asks_for_changes(text):
             await self._run("git_diff", lambda: git_diff(workspace, budget, None))
         elif homes:
-            await self._run("find_symbol", lambda: find_symbol(searcher, budget, name), name=name)
+            work = partial(find_symbol, searcher, budget, name)
+            found = await self._run("find_symbol", work, name=name)
+            self._uses = found if found.spans and routing.asks_only_for_uses(text) else None
         else:
             return False
         return True
 
-    async def _run(self, tool: str, work: Callable[[], Observation], **arguments: Any) -> None:
+    async def _run(
+        self, tool: str, work: Callable[[], Observation], **arguments: Any
+    ) -> Observation:
         try:
             observation = await asyncio.to_thread(work)
         except ToolError as error:
             observation = Observation(str(error), cut=str(error))
         self._take(observation, tool, **arguments)
+        return observation
 
     def _take(self, observation: Observation, tool: str | None = None, **arguments: Any) -> None:
         transcript = self._desk.transcript
         if tool:
-            transcript.own_step(tool, arguments)
+            transcript.own_step(tool, arguments, self._step_began)
+        self._step_began = time.monotonic()
         transcript.observe(observation)
         self._blocks.append(observation.text)
         self._left -= self._desk.model.get_num_tokens(observation.text)

@@ -1,9 +1,11 @@
 """Searches, judges whether the results suffice, and tries again where they do not."""
 
+import contextlib
 import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from deskmate_tools.errors import ToolError
 from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.searcher import Results, Searcher
 from deskmate_tools.search.terms import FILLER, terms, words
@@ -11,6 +13,11 @@ from deskmate_tools.search.terms import FILLER, terms, words
 _ENOUGH, _TOO_LITTLE = 0.55, 0.44  # of the question's weight, in one chunk
 _MUCH_UNKNOWN = 0.3
 _CLOSE_IN_MEANING = 0.35
+_WHETHER = (
+    r"\W*(?:(?:does|do) (?:it|we|{project}|(?:this|the|our) \w+) (?:support|use|implement)"
+    r"|is there support for) (?P<name>(?P<word>\w+)(?:[/-](?P<version>\d+(?:\.\d+)*))?)\W*"
+)
+_MOST_FILES_TO_READ = 200
 
 
 class Verdict(Enum):
@@ -38,7 +45,24 @@ def look_for(searcher: Searcher, question: str) -> Finding:
         results = replace(results, hits=sorted(hits.values(), key=lambda hit: -hit.score))
     said = list(dict.fromkeys(words(queries[-1])))
     missing = [word for word in said if set(terms(word)[:1]) & set(results.unknown)]
+    project = re.escape(re.split(r"-\d", searcher.workspace.root.name)[0])
+    asked = re.fullmatch(_WHETHER.format(project=project), queries[-1], re.IGNORECASE)
+    if asked and _lacks(searcher, asked, missing):
+        return Finding(queries, results, Verdict.ABSENT, [asked["name"]])
     return Finding(queries, results, _judge(queries[-1], results, missing), missing)
+
+
+def _lacks(searcher: Searcher, asked: re.Match[str], missing: list[str]) -> bool:
+    """Asked whether HTTP/2 is supported, a small model that is shown any HTTP says yes."""
+    if not asked["version"]:
+        return asked["word"] in missing
+    spelling = re.compile(rf"{asked['word']}[\W_v]{{0,2}}{re.escape(asked['version'])}(?!\d)", re.I)
+    paths = searcher.holding("".join(terms(asked["word"])[:1]))
+    for path in paths[:_MOST_FILES_TO_READ]:
+        with contextlib.suppress(ToolError):  # gone since it was indexed
+            if any(map(spelling.search, searcher.workspace.lines(path))):
+                return False
+    return len(paths) <= _MOST_FILES_TO_READ
 
 
 def _judge(question: str, results: Results, missing: list[str]) -> Verdict:
