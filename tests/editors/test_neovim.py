@@ -216,6 +216,22 @@ def test_an_edit_needs_a_yes_and_unchanged_text(start, fake, root):
     assert (root / "price.py").read_text() == PRICE
 
 
+def test_the_menu_offers_to_fix_what_another_server_found(start, fake, tap):
+    editor = start()
+    eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
+    found = [("a hint", 1, 4), ("elsewhere", 0, 1), ("too low", 1, 1)]
+    editor.lua(
+        "vim.diagnostic.set(vim.api.nvim_create_namespace('linter'), 0, ...)",
+        [{"lnum": n, "col": 0, "message": said, "severity": rank} for said, n, rank in found],
+    )
+    fake.script.append(text("unit = 4"))
+    editor.choose("Fix “too low”")
+    editor.keys("jgra")
+    editor.shows("after/price.py", "unit = 4")
+    sent = tap.sent("textDocument/codeAction")[-1]["context"]["diagnostics"]
+    assert [each["message"] for each in sent] == ["too low", "a hint"]
+
+
 def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
     editor = start()
     fake.script.append(text("Gives the price."))

@@ -44,6 +44,24 @@ local function selection(buf, encoding, first, last)
   return { start = { line = first - 1, character = 0 }, ["end"] = { line = last, character = 0 } }
 end
 
+---Those of every server and linter, the gravest first.
+---@param buf integer
+---@param encoding string
+---@param range? lsp.Range Only those on its lines.
+---@return lsp.Diagnostic[]
+function M.diagnostics(buf, encoding, range)
+  local there = vim.tbl_filter(function(found)
+    return not range or (found.lnum <= range["end"].line and found.end_lnum >= range.start.line)
+  end, vim.diagnostic.get(buf))
+  table.sort(there, function(a, b)
+    return a.severity < b.severity or (a.severity == b.severity and a.lnum < b.lnum)
+  end)
+  return vim.tbl_map(function(found)
+    local start = position(buf, encoding, found.lnum, found.col)
+    return { range = { start = start, ["end"] = start }, message = found.message }
+  end, there)
+end
+
 ---@param win integer
 ---@param lines? integer[] The first and last of a range.
 ---@return deskmate.Place
@@ -58,17 +76,13 @@ function M.place(win, lines)
   end
   local encoding, cursor = client.offset_encoding, vim.api.nvim_win_get_cursor(win)
   local at = position(buf, encoding, cursor[1] - 1, cursor[2])
-  local diagnostics = vim.tbl_map(function(found)
-    local start = position(buf, encoding, found.lnum, found.col)
-    return { range = { start = start, ["end"] = start }, message = found.message }
-  end, vim.diagnostic.get(buf))
   return {
     root = root,
     params = {
       textDocument = { uri = is_synced and vim.uri_from_bufnr(buf) or send_untitled(client, buf) },
       range = lines and selection(buf, encoding, lines[1], lines[2])
         or { start = at, ["end"] = at },
-      diagnostics = diagnostics,
+      diagnostics = M.diagnostics(buf, encoding),
     },
   }
 end

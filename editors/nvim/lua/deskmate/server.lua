@@ -58,6 +58,22 @@ local function ask_user(_, params)
   return answered and actions[choice] or vim.NIL
 end
 
+---Neovim tells a server only of that server's own diagnostics, and ours has none to fix.
+---@param started vim.lsp.Client
+local function share_diagnostics(started)
+  local request = started.request
+  started.request = function(self, method, params, ...)
+    if method == "textDocument/codeAction" then
+      local buf = vim.uri_to_bufnr(params.textDocument.uri)
+      local all = require("deskmate.buffers").diagnostics(buf, self.offset_encoding, params.range)
+      params = vim.tbl_extend("force", params, {
+        context = vim.tbl_extend("force", params.context or {}, { diagnostics = all }),
+      })
+    end
+    return request(self, method, params, ...)
+  end
+end
+
 local function start(root)
   local options = config()
   if vim.fn.executable(options.cmd[1]) == 0 then
@@ -77,6 +93,7 @@ local function start(root)
     capabilities = { window = { workDoneProgress = false } },
     on_init = function(started)
       started.server_capabilities.hoverProvider = false -- that is for editors without a plugin
+      share_diagnostics(started)
     end,
     on_exit = vim.schedule_wrap(on_exit),
     commands = {
