@@ -225,9 +225,15 @@ def test_the_menu_offers_to_fix_what_another_server_found(start, fake, tap):
         [{"lnum": n, "col": 0, "message": said, "severity": rank} for said, n, rank in found],
     )
     fake.script.append(text("unit = 4"))
-    editor.choose("Fix “too low”")
+    editor.nvim.ui_attach(160, 50)
+    editor.command("set cmdheight=1")
     editor.keys("jgra")
+    eventually(lambda: editor.nvim.api.get_mode()["mode"], "c")
+    editor.keys("1<CR>")
+    eventually(lambda: [not fake.script], True)
+    assert not editor.nvim.api.get_mode()["blocking"]  # as at "Press ENTER"
     editor.shows("after/price.py", "unit = 4")
+    assert "too low" in fake.prompt
     sent = tap.sent("textDocument/codeAction")[-1]["context"]["diagnostics"]
     assert [each["message"] for each in sent] == ["too low", "a hint"]
 

@@ -40,6 +40,9 @@ end
 ---@param message string
 ---@param level? integer
 function M.notify(message, level)
+  if not level then
+    vim.cmd.redraw() -- else, below a menu, it would hold everything up with "Press ENTER"
+  end
   vim.notify("Deskmate: " .. message, level or vim.log.levels.INFO)
 end
 
