@@ -202,9 +202,9 @@ async def test_a_request_in_chat_changes_a_function_and_its_callers(bench, write
     turn = await bench.ask(
         "Add a timeout to fetch_user and update its callers",
         says(USERS.replace("(key):", "(key, timeout):")),
-        says("def main():\n    fetch_user(1, 5)"),
+        says("fetch_user(1, 5)"),
     )
-    assert "`fetch_user(key)` is now `fetch_user(key, timeout)`" in bench.prompt
+    assert "Parameters before: (key)\nParameters now: (key, timeout)" in bench.prompt
     assert after(turn).keys() == {"users.py", "app.py"}
     assert after(turn)["app.py"].endswith("    fetch_user(1, 5)\n")
 

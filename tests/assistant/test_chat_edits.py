@@ -48,7 +48,7 @@ async def test_the_function_that_is_meant_is_edited(bench, root, text):
     assert after(turn) == {"api.py": SOURCE.replace("1", "2")}
 
 
-@pytest.mark.parametrize("tail", [" and update callers", ". Update its callers to pass 5"])
+@pytest.mark.parametrize("tail", [" and update callers", ". Update its callers to pass five"])
 async def test_callers_are_updated_however_it_is_put(bench, tail):
     replies = says("def get(key, n):\n    return key"), says("def handle():\n    return get(1, 5)")
     assert "get(1, 5)" in after(await bench.ask(f"Add n to get{tail}", *replies))["api.py"]

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from deskmate.assistant.actions.format import Action
 from deskmate.assistant.chain import Chain
@@ -46,7 +47,6 @@ async def attempt(
     action: Action,
     target: Target,
     instruction: str,
-    tries: int = TRIES,
     tolerated: Collection[str] = (),
 ) -> FileChange:
     """Raises the last try's RejectedError."""
@@ -79,7 +79,7 @@ async def attempt(
     variables = await chain.after_steps(variables)
     transcript.prompt = chain.request(variables).text
     error: RejectedError = UnchangedError()
-    for number in range(tries):
+    for number in range(TRIES):
         written = 0
 
         def show(text: str, label: str = "Trying again" if number else "Writing") -> None:
@@ -97,9 +97,13 @@ async def attempt(
         except RejectedError as rejection:
             error = rejection
         variables["instruction"] = prompt("retry", instruction=instruction, error=error)
-        options |= {"temperature": max(desk.settings.temperature, _RETRY_TEMPERATURE)}
-        options |= {"seed": (desk.settings.seed or 0) + number}
+        options |= another_try(desk, number)
     raise error
+
+
+def another_try(desk: Desk, number: int) -> dict[str, Any]:
+    temperature = max(desk.settings.temperature, _RETRY_TEMPERATURE)
+    return {"temperature": temperature, "seed": (desk.settings.seed or 0) + number}
 
 
 def _placement(desk: Desk, action: Action, target: Target, instruction: str) -> Placement:

@@ -2,25 +2,23 @@
 
 import asyncio
 import contextlib
-import re
+import itertools
+import time
 from collections.abc import Iterator
 
 from deskmate.assistant.desk import Desk
-from deskmate.assistant.editing.attempts import attempt
+from deskmate.assistant.editing.calls import Call, parameters_of, updated
 from deskmate.assistant.editing.references import References, references
 from deskmate.assistant.focus import open_file
-from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target
+from deskmate.edits.alignment import differences
 from deskmate.edits.checks import RejectedError, UnchangedError
 from deskmate.edits.proposal import FileChange, Source
-from deskmate.edits.text import Lines
-from deskmate.errors import UsageError
+from deskmate.edits.text import lines_of
+from deskmate.errors import PromptTooLongError
 from deskmate_tools.errors import ToolError
-from deskmate_tools.syntax import Definition, definitions, enclosing, language_of, parse
+from deskmate_tools.syntax import Definition, definitions, language_of, parse
 from deskmate_tools.workspace import Workspace
-
-_MOST_CALLERS = 12
-_LONGEST_CALLER = 15  # lines; copying a longer function takes minutes on a CPU
 
 
 async def update_callers(
@@ -30,55 +28,59 @@ async def update_callers(
     old, language = target.definition, language_of(target.source.name)
     if not (old and language and desk.workspace):
         return [change]
-    found = definitions(parse(language, list(change.targets[-1].new)))
-    new = next((d for d in found if d.name == old.name), found[0] if found else old)
-    changes, asked = {change.source.name: change}, 0
+    new = _successor(old, language, change)
+    changes = {change.source.name: change}
+    deadline = time.monotonic() + desk.settings.max_seconds
     files = await asyncio.to_thread(list, _files_using(desk.workspace, target, old))
     for source, uses in files:
-        for use in _places(source, uses, target):
-            targets: tuple[Lines, ...] = (_renamed(use, uses, old.name, new.name),)
-            is_call = re.search(rf"\b{re.escape(old.name)}\s*\(", "\n".join(use.lines))
-            if is_call and _parameters(old) != _parameters(new):
-                if (asked := asked + 1) > _MOST_CALLERS:
-                    desk.transcript.notice(f"Only {_MOST_CALLERS} callers were looked at.")
-                elif rewritten := await _rewrite(desk, use, old, new, request):
-                    targets = rewritten.targets
-            earlier = changes[source.name].targets if source.name in changes else ()
-            merged = sorted({*earlier, *targets}, key=lambda lines: (lines.start, lines.end))
-            changes[source.name] = FileChange(source, tuple(merged))
+        text = "\n".join(source.lines)
+        for number, offset in _last_first(source, uses, target):
+            text = text[:offset] + new.name + text[offset + len(old.name) :]
+            if parameters_of(old) == parameters_of(new):
+                continue
+            if call := await asyncio.to_thread(Call.at, source.name, text, offset + len(new.name)):
+                text = await _with_update(desk, call, number, old, new, request, deadline)
+        earlier = changes[source.name].targets if source.name in changes else ()
+        targets = [*earlier, *differences(source.lines, text.split("\n"))]
+        targets.sort(key=lambda lines: (lines.start, lines.end))
+        changes[source.name] = FileChange(source, tuple(targets))
     if unsure := [source.name for source, uses in files if uses.unsure]:
         where = ", ".join(unsure[:5])
         desk.transcript.notice(f"`{old.name}` may mean something else in {where}, and was kept.")
     return list(changes.values())
 
 
-def _renamed(use: Target, uses: References, old: str, new: str) -> Lines:
-    lines = []
-    for number, line in enumerate(use.lines, use.first):
-        for column in reversed(uses.columns.get(number, ())):
-            line = line[:column] + new + line[column + len(old) :]
-        lines.append(line)
-    return Lines(use.first - 1, use.last, tuple(lines))
+def _successor(old: Definition, language: str, change: FileChange) -> Definition:
+    """Found in the whole file, since a method alone may not parse."""
+    *imports, rewritten = change.targets
+    first = rewritten.start + 1 + sum(len(lines.new) for lines in imports)
+    every = definitions(parse(language, lines_of(change.result)), nested=True)
+    found = [d for d in every if first <= d.head < first + len(rewritten.new)]
+    return next((d for d in found if d.name == old.name), found[0] if found else old)
 
 
-async def _rewrite(
-    desk: Desk, use: Target, old: Definition, new: Definition, request: str
-) -> FileChange | None:
-    before, after = (f"{d.name}{_parameters(d)}" for d in (old, new))
-    instruction = prompt("caller", old=before, new=after, name=old.name, request=request)
-    place = f"{use.source.name}:{use.first}"
+async def _with_update(
+    desk: Desk,
+    call: Call,
+    line: int,
+    old: Definition,
+    new: Definition,
+    request: str,
+    deadline: float,
+) -> str:
+    """The file's text."""
+    place = f"{call.file}:{line}"
+    if time.monotonic() > deadline:
+        desk.transcript.notice(f"There was no time (`max_seconds`) for the call at {place}.")
+        return call.text
+    desk.transcript.progress(f"Updating {place}", None)
     try:
-        return await attempt(desk, desk.actions["edit"], use, instruction, 2, tolerated={new.name})
+        return (await updated(desk, call, old, new, request)).text
     except UnchangedError:
         desk.transcript.notice(f"The call at {place} was left as it is.")
-    except (RejectedError, UsageError) as error:
+    except (RejectedError, PromptTooLongError) as error:
         desk.transcript.notice(f"The call at {place} could not be updated: {error}")
-    return None
-
-
-def _parameters(definition: Definition) -> str:
-    node = definition.parameters
-    return " ".join((node.text or b"").decode().split()) if node else ""
+    return call.text
 
 
 def _files_using(
@@ -93,27 +95,9 @@ def _files_using(
                     yield source, references(source, definition, target.source.name)
 
 
-def _places(source: Source, uses: References, target: Target) -> Iterator[Target]:
-    """Each short calling function, else the statement of the use. No two overlap."""
+def _last_first(source: Source, uses: References, target: Target) -> list[tuple[int, int]]:
+    """The line and offset of each use outside the target. Changing one moves none of the rest."""
     own = range(target.first, target.last + 1) if source.name == target.source.name else range(0)
-    covered = 0
-    for number in uses.columns:
-        if number <= covered or number in own:
-            continue
-        holder = enclosing(source.name, source.lines, number, number)
-        is_short = holder and holder.end_line - holder.line < _LONGEST_CALLER
-        if holder and is_short and holder.is_function and holder.line > covered:
-            use = Target.of(source, holder)
-        else:
-            use = Target(source, number, _closing_line(source.lines, number))
-        use = Target(source, number, number) if own and use.first <= own[0] <= use.last else use
-        covered = use.last
-        yield use
-
-
-def _closing_line(lines: list[str], first: int) -> int:
-    depth = 0
-    for number, line in enumerate(lines[first - 1 : first + 40], first):
-        if (depth := depth + line.count("(") - line.count(")")) <= 0:
-            return number
-    return first
+    starts = [0, *itertools.accumulate(len(line) + 1 for line in source.lines)]
+    places = [(n, starts[n - 1] + at) for n, row in uses.columns.items() for at in row]
+    return sorted((place for place in places if place[0] not in own), reverse=True)

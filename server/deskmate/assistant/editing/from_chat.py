@@ -32,8 +32,8 @@ _NARROWER = {
     "tests": re.compile(r"^\W*(add|write) (a |some )?(unit )?tests? (for|of|to)", re.I),
 }
 _NEEDS_THE_LOOP = re.compile(r"\b(new (file|module)|create|move|everywhere|all files)\b", re.I)
-_PLACE = re.compile(r"\b(?:to|in|of|for|function|method|class) `?([\w.]*\w)")
-_OBJECT = re.compile(r"^\W*(?!add|use)\w+ `?([\w.]*\w)", re.IGNORECASE)
+_PLACE = re.compile(r"\b(?:to|in|of|for|from|function|method|class) `?([\w.]*\w)")
+_OBJECT = re.compile(r"^\W*(?!add|use|(?:remove|delete) \S+ from )\w+ `?([\w.]*\w)", re.IGNORECASE)
 
 
 async def edit_from_chat(desk: Desk) -> Outcome | None:
@@ -68,9 +68,7 @@ async def _edit(desk: Desk, action: Action, target: Target, request: str) -> Out
         return give_up(desk, error)
     rewrites, changes = remembered(action, change, request), [change]
     if with_callers:
-        first_prompt = desk.transcript.prompt
         changes = await update_callers(desk, target, change, request)
-        desk.transcript.prompt = first_prompt
     return await offer(desk, changes, rewrites)
 
 
