@@ -1,10 +1,9 @@
 """Reaches the server, and says in plain words what went wrong."""
 
-import contextlib
 import json
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -33,6 +32,22 @@ class NotFoundError(DeskmateError):
 
 
 @dataclass(frozen=True)
+class _Session:
+    """No async generator: inside an abandoned stream, asyncio would close that twice at once."""
+
+    client: openai.AsyncOpenAI
+    explain: Callable[[Exception], DeskmateError]
+
+    async def __aenter__(self) -> openai.AsyncOpenAI:
+        return self.client
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        await self.client.close()
+        if isinstance(error, openai.OpenAIError | httpx2.HTTPError | json.JSONDecodeError):
+            raise self.explain(error) from None
+
+
+@dataclass(frozen=True)
 class Connection:
     url: str
     timeout: float
@@ -41,8 +56,7 @@ class Connection:
     def host(self) -> str:
         return urlsplit(self.url).netloc
 
-    @contextlib.asynccontextmanager
-    async def client(self) -> AsyncIterator[openai.AsyncOpenAI]:
+    def client(self) -> _Session:
         """The library retries refused connections, time-outs, 429 and 5xx twice, with back-off."""
         key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (key.isascii() and key.isprintable()):
@@ -51,13 +65,10 @@ class Connection:
         is_local = _LOOPBACK.fullmatch(urlsplit(self.url).hostname or "")
         http = httpx2.AsyncClient(follow_redirects=False, trust_env=not is_local)
         timeout = httpx2.Timeout(self.timeout, connect=min(self.timeout, 10))
-        try:
-            async with openai.AsyncOpenAI(
-                base_url=self.url, api_key=key or "none", timeout=timeout, http_client=http
-            ) as client:
-                yield client
-        except (openai.OpenAIError, httpx2.HTTPError, json.JSONDecodeError) as error:
-            raise self._explain(error, key) from None
+        client = openai.AsyncOpenAI(
+            base_url=self.url, api_key=key or "none", timeout=timeout, http_client=http
+        )
+        return _Session(client, lambda error: self._explain(error, key))
 
     def _explain(self, error: Exception, key: str) -> DeskmateError:
         server, said = f"The server at {self.host}", _said(error, key)
