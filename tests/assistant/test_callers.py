@@ -35,6 +35,9 @@ async def updated(bench, write, language, old, new, call, request, *replies):
         ("js", "a", "a, c = 'USD'", "`${fn(x)}`", f'{ADD} to pass "EUR"', '`${fn(x, "EUR")}`'),
         ("js", "a, b, d", "a, d", "fn(\n  x,\n  true,\n  0,\n)", "Remove b from fn and fix callers",
          "fn(\n  x,\n  0,\n)"),
+        ("py", "a", "a, c=30", "fn(x)", f"{ADD} to use c=5", "fn(x, c=5)"),
+        ("ts", "a, b", "b, a", "fn<T>(x, 1)", "Swap a and b in fn and fix callers", "fn<T>(1, x)"),
+        ("js", "a, b", "b, a", "fn?.(x, 1)", "Swap a and b in fn and fix callers", "fn?.(1, x)"),
         ("ts", "a: () => void", "a: () => void, c?: number", "fn(x)", ADD, "fn(x)"),
     ],
 )  # fmt: skip
@@ -78,10 +81,10 @@ async def test_a_bad_reply_leaves_the_call_and_says_so(bench, write, reply, caus
 
 async def test_a_method_s_receiver_is_no_argument(bench, write):
     source = "class A:\n    def do_it(self, {}):\n        pass\n\n    def b(self):\n        {}\n"
-    write({"a.py": source.format("a, b=0", "self.do_it(1, 2), A.do_it(self, 3)")})
-    replies = says("def do_it(self, a):\n    pass"), *[says("do_it(self, 3)")] * 2
+    write({"a.py": source.format("a, b=0", "self.do_it(1, 2), A.do_it(A(), 3)")})
+    replies = says("def do_it(self, a):\n    pass"), *[says("do_it(A(), 3)")] * 2
     turn = await bench.ask("Remove b from do_it and update its callers", *replies)
-    assert turn.proposal.files[0].after == source.format("a", "self.do_it(1), A.do_it(self, 3)")
+    assert turn.proposal.files[0].after == source.format("a", "self.do_it(1), A.do_it(A(), 3)")
 
 
 async def test_a_javascript_method_is_followed_too(bench, write):
@@ -89,3 +92,45 @@ async def test_a_javascript_method_is_followed_too(bench, write):
     write({"a.js": source.format("doIt", "a, b", "doIt", "1, 2")})
     turn = await bench.ask("Rename doIt to run and drop b", says("run(a) {\n  go();\n}"))
     assert turn.proposal.files[0].after == source.format("run", "a", "run", "1")
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new", "call", "request_"),
+    [
+        ("py", "a: str", "a: list[str]", "fn(x)", "Make fn take a list and fix callers"),
+        ("py", "point, b", "point", "fn(x, y)", "Make fn take a pair and fix callers"),
+        ("py", "a, b=1", "b, a", "fn(x)", "Swap a and b in fn and fix callers"),
+        ("js", "a, b = 1", "a, b", "fn(x)", "Make b required in fn and fix callers"),
+        ("py", "a", "a, c: dict(gt=0)", "fn(x)", ADD),
+        ("py", "a", "a, c=1", "fn(x)", f"{ADD} but do not pass None"),
+        ("py", "a", "a, c=1", "fn(x)", f"{ADD} to pass true"),
+        ("js", "a", "a, c = 1", "fn(x)", f"{ADD} to pass None"),
+    ],
+)
+async def test_what_takes_judgement_goes_to_the_model(
+    bench, write, language, old, new, call, request_
+):
+    result = await updated(bench, write, language, old, new, call, request_, "fn([x], 7)")
+    assert result == ("fn([x], 7)", [])
+
+
+async def test_a_use_that_is_no_plain_call_is_named(bench, write):
+    result = await updated(bench, write, "js", "a", "a, c", "fn.call(null, 1)", ADD)
+    assert result == ("fn.call(null, 1)", ["Check app.js:2, which is no plain call."])
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "request_", "reply", "last_line"),
+    [
+        ("a.js", "const doIt = (a, b) => a;\ndoIt(1, 2);\n", "Remove b from doIt and fix callers",
+         "const doIt = a => a;", "doIt(1);"),
+        ("a.py", "def do_it(a, b):\n    pass\ndo_it(1, 2)\n", "Rename do_it to run_it",
+         "def _one(a):\n    pass\ndef run_it(a, b):\n    pass", "run_it(1, 2)"),
+    ],
+)  # fmt: skip
+async def test_the_new_definition_is_read_as_it_was_written(
+    bench, write, name, before, request_, reply, last_line
+):
+    write({name: before})
+    turn = await bench.ask(request_, says(reply))
+    assert turn.proposal.files[0].after.splitlines()[-1] == last_line

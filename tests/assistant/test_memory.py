@@ -152,6 +152,13 @@ async def test_a_fact_forgotten_beside_a_running_turn_stays_forgotten(bench, pas
     assert past.read("t")[0].question == "What is the vault word?"
 
 
+async def test_a_fact_replaced_by_a_running_turn_is_forgotten_too(bench, past, folders):
+    past.remember("the vault word is zanzibar")
+    reply = says("A box.", meanwhile=lambda: past.forget("all"))
+    await bench.ask(f"Remember that the vault word is quince. {GENERAL}", reply)
+    assert [word in on_disk(folders) for word in (b"zanzibar", b"quince")] == [False, False]
+
+
 async def test_a_thread_deleted_beside_its_running_turn_starts_anew(bench, past, folders, talk):
     talk("The vault word is zanzibar.", filler=60)
     past.threads.keep_summary(past.threads.recent("t").edition, Summary(text="zanzibar", end=60))
@@ -200,6 +207,9 @@ async def test_a_number_that_is_out_of_date_forgets_nothing(bench):
         ("Remember that the port is 8123. What is a monad?", "the port is 8123.", GENERAL),
         ("Remember: v1.2 is out\nTell me a joke", "v1.2 is out", "Tell me a joke"),
         ("Remember that we use tabs. Is a.py a monad?", "we use tabs.", "Is a.py a monad?"),
+        ("Can you remember that Dr. Lee owns billing?", "Dr. Lee owns billing", ""),
+        ("Remember: be brief. Tell me when in doubt.", "be brief. Tell me when in doubt.", ""),
+        ("Remember that we tag. Then update the log.", "we tag. Then update the log.", ""),
         ("Remember that we use tabs. Use spaces in YAML.", "we use tabs. Use spaces in YAML.", ""),
     ],
 )  # fmt: skip
@@ -211,8 +221,9 @@ async def test_a_request_after_a_fact_is_answered_and_not_stored(bench, past, sa
     assert not asked or bench.messages[-1].text.endswith(asked)
 
 
-async def test_a_question_that_starts_with_remember_stores_nothing(bench, past):
-    await bench.ask("Remember that monad? Show it again.", says("A box."))
+@pytest.mark.parametrize("rest", ["monad? Show it again.", "monad from before. What is a monad?"])
+async def test_a_question_that_starts_with_remember_stores_nothing(bench, past, rest):
+    await bench.ask(f"Remember that {rest}", says("A box."))
     assert past.facts.all() == []
 
 

@@ -77,10 +77,16 @@ async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write)
 
 @pytest.mark.parametrize(
     ("name", "is_there"),
-    [("HTTP/2", False), ("asyncio", False), ("HTTP/1.1", True), ("SHA-256", True), ("HTTP", True)],
+    [
+        ("HTTP/2", False),
+        ("asyncio", False),
+        ("HTTP/1.1", True),
+        ("SHA-256", True),
+        ("TLS-1.3", True),
+    ],
 )
 async def test_support_for_what_no_file_names_is_not_made_up(bench, write, name, is_there):
-    write({"shop/net.py": "# This library has support for HTTP/1.1, 2 tries and sha256.\n"})
+    write({"shop/net.py": "# This library has support for HTTP/1.1, 2 tries, TLS_1_3, sha256.\n"})
     bench.model.knows_tools = False
     turn = await bench.ask(f"Does this library support {name}?", *[says("Yes.")] * is_there)
     assert turn.answer == "Yes." if is_there else f"No file mentions `{name}`." in turn.answer

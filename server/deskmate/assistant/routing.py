@@ -71,7 +71,8 @@ _WHERE_DEFINED = re.compile(r"\b(where|file|module)\b.*\b(defined|declared|imple
 _EDIT = re.compile(
     r"^\W*((please|now|can you|could you) )*(add|change|rename|replace|remove|delete|update"
     r"|fix|move|refactor|make(?! (me|a list|sense))|convert|rewrite|extract|create|implement|set"
-    r"|wrap|swap|reorder|insert|use|simplify|write (a |the |some )?(unit )?(docstring|tests?))\b",
+    r"|wrap"
+    r"|(swap|reorder)(?! (is|fails))|use|simplify|write (a |the |some )?(unit )?(docstring|tests?))\b",
     re.IGNORECASE,
 )
 _REFINES = re.compile(

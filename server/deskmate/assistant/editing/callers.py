@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import re
 import time
 from collections.abc import Iterator
 
@@ -28,7 +29,7 @@ async def update_callers(
     old, language = target.definition, language_of(target.source.name)
     if not (old and language and desk.workspace):
         return [change]
-    new = _successor(old, language, change)
+    new = _successor(old, language, change, request)
     changes = {change.source.name: change}
     deadline = time.monotonic() + desk.settings.max_seconds
     files = await asyncio.to_thread(list, _files_using(desk.workspace, target, old))
@@ -40,6 +41,8 @@ async def update_callers(
                 continue
             if call := await asyncio.to_thread(Call.at, source.name, text, offset + len(new.name)):
                 text = await _with_update(desk, call, number, old, new, request, deadline)
+            elif number not in uses.imports:
+                desk.transcript.notice(f"Check {source.name}:{number}, which is no plain call.")
         earlier = changes[source.name].targets if source.name in changes else ()
         targets = [*earlier, *differences(source.lines, text.split("\n"))]
         targets.sort(key=lambda lines: (lines.start, lines.end))
@@ -50,13 +53,17 @@ async def update_callers(
     return list(changes.values())
 
 
-def _successor(old: Definition, language: str, change: FileChange) -> Definition:
+def _successor(old: Definition, language: str, change: FileChange, request: str) -> Definition:
     """Found in the whole file, since a method alone may not parse."""
     *imports, rewritten = change.targets
     first = rewritten.start + 1 + sum(len(lines.new) for lines in imports)
     every = definitions(parse(language, lines_of(change.result)), nested=True)
     found = [d for d in every if first <= d.head < first + len(rewritten.new)]
-    return next((d for d in found if d.name == old.name), found[0] if found else old)
+    peers = [d for d in found if d.owner == old.owner]  # the reply may have added a helper
+    named = [d for d in peers if d.name == old.name] or [
+        d for d in peers if len(peers) == 1 or d.name in re.findall(r"\w+", request)
+    ]
+    return named[0] if len(named) == 1 else old
 
 
 async def _with_update(

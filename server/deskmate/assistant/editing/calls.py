@@ -1,6 +1,7 @@
 """Brings one call up to date. Only its arguments can change, whatever the model replies."""
 
 import asyncio
+import contextlib
 import re
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +17,7 @@ from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
 from deskmate_tools.syntax import Definition, language_of, parse, syntax_errors
 
 _TRIES = 2
+_OPENING = re.compile(r"(\?\.|(::)?<[^()\n]*>)? *\(")
 _TOKEN = re.compile(r"\w+|[^\w\s,]")
 
 
@@ -31,7 +33,7 @@ class Call:
     @classmethod
     def at(cls, file: str, text: str, offset: int) -> "Call | None":
         """The call whose function's name ends there."""
-        if not (opening := re.compile(r" *\(").match(text, offset)):
+        if not (opening := _OPENING.match(text, offset)):
             return None
         before = text[: opening.end() - 1]
         start = len(before.encode())
@@ -56,7 +58,10 @@ def parameters_of(definition: Definition) -> str:
 async def updated(desk: Desk, call: Call, old: Definition, new: Definition, request: str) -> Call:
     """Raises the last try's RejectedError."""
     if arguments := rearranged(language_of(call.file) or "", call.node, old, new, request):
-        return replace(call, arguments=arguments)
+        with contextlib.suppress(RejectedError):
+            placed = replace(call, arguments=arguments)
+            await asyncio.to_thread(check_syntax, call.file, call.text, placed.text, syntax_errors)
+            return placed
     chain, shown = Chain(desk, built_in()["_call"]), new.name + call.arguments
     variables = {
         "selection": shown,

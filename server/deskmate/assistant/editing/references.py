@@ -5,11 +5,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from tree_sitter import Node
+
 from deskmate.edits.proposal import Source
 from deskmate_tools.syntax import Definition, definitions, language_of, parse
 
 _NAMES = ("identifier", "name", "constant", "word")
 _QUALIFIER = re.compile(r"(\w*)\??(\.|::|->)$")
+_IMPORT = re.compile("import_|export_specifier|use_declaration|using_|namespace_use")
 _IMPORT_BY_NAME = ("python", "javascript", "typescript", "tsx")
 
 
@@ -19,6 +22,8 @@ class References:
     """Where the name starts, for each line that has it."""
     unsure: int
     """Uses of the same name that may well mean something else."""
+    imports: set[int]
+    """The lines that only bring the name in, or pass it on."""
 
 
 def references(source: Source, definition: Definition, home: str) -> References:
@@ -33,7 +38,7 @@ def references(source: Source, definition: Definition, home: str) -> References:
     )
     sees_it = source.name == home or imports_it or language not in _IMPORT_BY_NAME
     is_distinctive = re.search(r"[a-z](_\w|[A-Z])", name) is not None
-    columns, unsure = defaultdict(list), 0
+    columns, unsure, imports = defaultdict(list), 0, set()
     for row, line in enumerate(source.lines):
         for match in re.finditer(rf"\b{re.escape(name)}\b(?!=[^=])", line):
             point = row, len(line[: match.start()].encode(errors="replace"))
@@ -50,5 +55,12 @@ def references(source: Source, definition: Definition, home: str) -> References:
                 is_ours = qualifier[1] in modules
             if is_ours:
                 columns[row + 1].append(match.start())
+                imports |= {row + 1} if _is_imported(node) else set()
             unsure += not is_ours
-    return References(dict(columns), unsure)
+    return References(dict(columns), unsure, imports)
+
+
+def _is_imported(node: Node | None) -> bool:
+    while node and not _IMPORT.match(node.type):
+        node = node.parent
+    return node is not None

@@ -11,11 +11,14 @@ _IN_WORDS = re.compile(
 )
 # "Use tabs." may well be more of the fact, so only what is plainly asked of us ends it.
 _REQUEST = re.compile(
-    r"(?<=[.!\n])\s*(?<=\s)(?=(?:[^.!?\n]|\.\w){1,500}\?(?:\s|$)"
-    r"|(?:now|so|then),? (?:please )?(?:add|fix|change|rename|write|update|explain|show|tell)\b"
-    r"|(?:please )?(?:explain (?:how|what|why|this)|show me|tell me)\b)",
+    r"(?:(?<=[.!])\s++|(?<![\s:])\n\s*+)(?=(?:(?:so|now|and),? )?"
+    r"(?:what|which|where|who|when|why|how|is|are|do|does|did|can|could|should|would|will)\b"
+    r"(?:[^.!?\n]|\.\w){1,500}\?(?:\s|$)"
+    r"|now,? (?:please )?(?:add|fix|change|rename|write|update|explain|show|tell)\b"
+    r"|(?:please )?(?:explain (?:how|what|why|this)|(?:show|tell) me(?! (?:when|if)))\b)",
     re.IGNORECASE,
 )
+_THAT_THING = re.compile(r"\w+(?<!s) (in|from|with|about|where|when|we|you|I)\b")
 
 
 def fact_in(text: str) -> tuple[str, str]:
@@ -24,7 +27,8 @@ def fact_in(text: str) -> tuple[str, str]:
         return "", text
     fact, *rest = _REQUEST.split(match[2], maxsplit=1)
     fact = fact.rstrip().removesuffix("?") if match[1] else fact.rstrip()
-    return ("", text) if re.search(r"\?(\s|$)", fact) else (fact, "".join(rest))
+    is_no_fact = re.search(r"\?(\s|$)", fact) or (rest and _THAT_THING.match(fact))
+    return ("", text) if is_no_fact else (fact, "".join(rest))
 
 
 def run_command(past: Past, thread: str, name: str, argument: str) -> str:

@@ -30,6 +30,7 @@ class Past:
         self._folders = folders
         self.threads = Threads(folders.memory, root)
         self.facts, self.traces = Facts(self.threads.file), Traces(self.threads.file)
+        self._replaced: list[Fact] = []
 
     def summaries(self) -> list[ThreadSummary]:
         return self.threads.summaries()
@@ -69,7 +70,8 @@ class Past:
             raise UsageError("Say what to remember: /remember the staging port is 8123")
         if len(text) > MAX_FACT_CHARACTERS:
             raise UsageError(f"A fact can have {MAX_FACT_CHARACTERS} characters. Use AGENTS.md.")
-        replaced = [f"It replaces: {old.text}" for old in self.facts.add(encodable(text))]
+        self._replaced = self.facts.add(encodable(text))
+        replaced = [f"It replaces: {old.text}" for old in self._replaced]
         return "\n\n".join([f"Remembered: {text}", *replaced])
 
     def forget(self, words: str) -> str:
@@ -88,7 +90,7 @@ class Past:
 
     def forget_again(self, facts: Sequence[Fact], threads: set[int]) -> None:
         """After a turn that drew on these is stored: another window may have removed one since."""
-        for fact in (gone := self.facts.forgotten(facts)):
+        for fact in (gone := self.facts.forgotten([*self._replaced, *facts])):
             forgetting.forget_fact(self.threads.file, fact)
         if gone or not threads <= self.threads.ids():
             self._delete([])

@@ -56,7 +56,8 @@ def _lacks(searcher: Searcher, asked: re.Match[str], missing: list[str]) -> bool
     """Asked whether HTTP/2 is supported, a small model that is shown any HTTP says yes."""
     if not asked["version"]:
         return asked["word"] in missing
-    spelling = re.compile(rf"{asked['word']}[\W_v]{{0,2}}{re.escape(asked['version'])}(?!\d)", re.I)
+    version = asked["version"].replace(".", "[._]")
+    spelling = re.compile(rf"{asked['word']}[\W_v]{{0,2}}{version}(?!\d)", re.I)
     paths = searcher.holding("".join(terms(asked["word"])[:1]))
     for path in paths[:_MOST_FILES_TO_READ]:
         with contextlib.suppress(ToolError):  # gone since it was indexed
