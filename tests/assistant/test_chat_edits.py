@@ -31,6 +31,21 @@ async def test_a_new_file_that_the_user_named_needs_no_empty_old(bench):
     assert after(await bench.ask("Create new.py", made, says("Done."))) == {"new.py": "x = 1\n"}
 
 
+async def test_a_small_model_writes_a_new_file_without_a_tool(bench):
+    bench.model.knows_tools = False
+    turn = await bench.ask("Create a/new.py with the time", says("```python\nx = time.time()\n```"))
+    assert after(turn) == {"a/new.py": "import time\nx = time.time()\n"}
+    turn = await bench.ask("Create a Node.js server", says("Which one?"))
+    assert turn.proposal is None
+
+
+async def test_a_new_test_does_not_take_the_name_of_an_old_one(bench, write):
+    old = "from api import get\n\n\ndef test_get():\n    assert get(1)\n"
+    write({"test_api.py": old})
+    turn = await bench.ask("/tests get", says("def test_get():\n    assert get(2) == 2"))
+    assert after(turn) == {"test_api.py": f"{old}\n\ndef test_get_2():\n    assert get(2) == 2\n"}
+
+
 async def test_the_loop_can_rename_in_two_calls(bench):
     turn = await bench.ask(
         "Zork!",

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import subprocess
 
 import pytest
 
@@ -104,6 +105,15 @@ async def test_what_this_turn_read_is_cited_before_what_an_earlier_one_did(bench
     await bench.ask("What is HAT_SIZE?", says("45."), thread="t")
     turn = await bench.ask("Which timeout has Mailer?", says("It waits for 45."), thread="t")
     assert cited(turn) == ["shop/mail.py"]
+
+
+async def test_an_answer_from_a_diff_cites_nothing_that_an_earlier_turn_read(bench, write, root):
+    for command in ("init", "add .", "-c user.name=a -c user.email=a@a commit -m a"):
+        subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
+    await bench.ask(PORT, says("8123."), thread="t")
+    write({"README.md": "8123 hats\n"})
+    turn = await bench.ask("What did I change?", says("It now says 8123."), thread="t")
+    assert (steps(turn), cited(turn)) == ([("git_diff",)], [])
 
 
 async def test_a_misspelt_word_widens_the_search(bench):

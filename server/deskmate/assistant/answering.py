@@ -114,7 +114,8 @@ async def _answer(desk: Desk) -> Outcome:
 
     evidence = await asyncio.to_thread(list, filter(desk.is_current, conversation.evidence()))
     transcript.answer = unlink_unread(transcript.answer, evidence)
-    cited = evidence if ending != Ending.NOT_FOUND else []
+    only_a_diff = not transcript.spans and any(s.tool == "git_diff" for s in transcript.steps)
+    cited = [] if ending == Ending.NOT_FOUND or only_a_diff else evidence
     citations = cite(text, transcript.answer, cited, transcript.spans)
     outcome = Outcome(ending, citations, conversation.history.cut)
     return await _with_edits(desk, recorder, outcome) if recorder else outcome

@@ -71,8 +71,13 @@ _WHERE_DEFINED = re.compile(r"\b(where|file|module)\b.*\b(defined|declared|imple
 _EDIT = re.compile(
     r"^\W*((please|now|can you|could you) )*(add|change|rename|replace|remove|delete|update"
     r"|fix|move|refactor|make(?! (me|a list|sense))|convert|rewrite|extract|create|implement|set"
-    r"|wrap"
-    r"|(swap|reorder)(?! (is|fails))|use|simplify|write (a |the |some )?(unit )?(docstring|tests?))\b",
+    r"|wrap|(swap|reorder)(?! (is|fails))|use|simplify"
+    r"|write (a |the |some )?(unit )?(docstring|tests?))\b",
+    re.IGNORECASE,
+)
+_CREATES = re.compile(
+    r"\W*(\w+ ){0,3}(create|(add|make)(?= a new ))"
+    r" ((a |the )?(new )?(file|module|script)( called| named)? )?`?(?P<path>[\w./-]+\.\w+)",
     re.IGNORECASE,
 )
 _REFINES = re.compile(
@@ -171,6 +176,12 @@ def asks_for_edit(text: str) -> bool:
     is_question = text.endswith("?") and not re.match(r"\W*(can|could) you", text, re.IGNORECASE)
     is_other = re.match(r"\W*\w+(-| (me|us|of)\b)", text)
     return _EDIT.search(text) is not None and not is_question and not is_other
+
+
+def asks_to_create(text: str) -> str | None:
+    """The file that a request makes, if it names no other. "A Node.js server" is none."""
+    match = _CREATES.match(text)
+    return match["path"] if match and asks_for_edit(text) and len(paths_in(text)) == 1 else None
 
 
 def refines(text: str) -> bool:

@@ -68,7 +68,7 @@ async def attempt(
     }
     size = await asyncio.to_thread(desk.model.get_num_tokens, variables["selection"])
     options = dict(placement.options)
-    if action.header.place == "rewrite":
+    if action.header.place == "rewrite" and target.lines:
         options["max_tokens"] = size * 3 // 2 + desk.shares.reply // 3
         if chain.room(variables, examples=False) < size * 2 // 3:
             raise UsageError(

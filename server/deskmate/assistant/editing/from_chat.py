@@ -9,6 +9,7 @@ import re
 
 from deskmate.assistant import routing
 from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.library import built_in
 from deskmate.assistant.desk import Desk
 from deskmate.assistant.editing.attempts import attempt, edit_with, give_up, offer, remembered
 from deskmate.assistant.editing.callers import update_callers
@@ -17,9 +18,11 @@ from deskmate.assistant.outcome import Outcome
 from deskmate.assistant.prompts import prompt
 from deskmate.assistant.targets import Target, definitions_named, find_target
 from deskmate.edits.checks import RejectedError
+from deskmate.errors import UsageError
 from deskmate_memory.records import StoredRewrite
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.query import identifiers
+from deskmate_tools.syntax import language_of
 
 _CALLERS = re.compile(
     r"[,;.]? *(and |then )*(also )?(update|fix|change|adjust|in) (all )?(of )?(its |the |their )?"
@@ -44,6 +47,8 @@ async def edit_from_chat(desk: Desk) -> Outcome | None:
         other = await asyncio.to_thread(_named, desk, _PLACE.findall(text))
         if not other or any(other.lines[0] in block for block in (earlier.old, earlier.new)):
             return await _refine(desk, earlier)
+    if not desk.model.knows_tools and (empty := await asyncio.to_thread(_new_file, desk, text)):
+        return await edit_with(desk, built_in()["_create"], empty, text)
     if not routing.asks_for_edit(text) or _NEEDS_THE_LOOP.search(text):
         return None
     target = await asyncio.to_thread(_find, desk, text)
@@ -70,6 +75,16 @@ async def _edit(desk: Desk, action: Action, target: Target, request: str) -> Out
     if with_callers:
         changes = await update_callers(desk, target, change, request)
     return await offer(desk, changes, rewrites)
+
+
+def _new_file(desk: Desk, text: str) -> Target | None:
+    name = routing.asks_to_create(text)
+    if not (name and desk.workspace and language_of(name)) or file_named(desk.workspace, name):
+        return None
+    try:
+        return Target(open_file(desk.workspace, name, may_be_new=True), 1, 0)
+    except ToolError as error:
+        raise UsageError(str(error)) from None
 
 
 def _find(desk: Desk, text: str) -> Target | None:

@@ -1,5 +1,6 @@
 """The reply is some tests. They go to the end of the target's test file, which may be new."""
 
+import itertools
 import re
 from pathlib import PurePosixPath
 
@@ -35,6 +36,7 @@ def tests(target: Target, workspace: Workspace | None) -> Placement:
         new, imports = new_text(reply, []), list[str]()
         if target.language == "python":
             given, new = python.take_imports(new, [])
+            new = _with_free_names(new, source.lines)
             _check_python(new, subject, source.lines)
             text = "\n".join([*source.lines, *new])
             lacking = set(python.undefined_names(text) or ())
@@ -72,6 +74,22 @@ def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> li
     body = "\n".join(line for line in new if not line.startswith("package ")).strip()
     package = next((line for line in subject if line.startswith("package ")), "package main")
     return [package, "", *['import "testing"', ""] * ('"testing"' not in body), *body.split("\n")]
+
+
+def _with_free_names(new: list[str], existing: list[str]) -> list[str]:
+    """A second test of the same name would silently take the place of the first."""
+    if set(filter(None, new)) <= set(existing):
+        raise RejectedError("that test is there already")
+    taken = {match[1] for line in existing if (match := _DEFINES.match(line))}
+
+    def freed(line: str) -> str:
+        match = _DEFINES.match(line)
+        if not (match and match[1] in taken and match[1].lower().startswith("test")):
+            return line
+        number = next(n for n in itertools.count(2) if f"{match[1]}_{n}" not in taken)
+        return f"{match[0]}_{number}{line[match.end() :]}"
+
+    return [freed(line) for line in new]
 
 
 def _check_python(new: list[str], subject: str, existing: list[str]) -> None:
