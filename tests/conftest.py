@@ -15,7 +15,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.real", "tests.support.turns", "tests.support.fake_server"]
+pytest_plugins = [
+    "tests.support.real",
+    "tests.support.repository",
+    "tests.support.turns",
+    "tests.support.fake_server",
+]
 
 
 def stop_engines(folder):

@@ -1,6 +1,5 @@
 import asyncio
 import os
-import subprocess
 
 import pytest
 
@@ -14,34 +13,13 @@ from deskmate_tools.search import entries
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.store import IndexStore
 from deskmate_tools.workspace import Workspace
+from tests.support.shop import FILES, PORT, cited, steps
 from tests.support.turns import calls, says
-
-FILES = {
-    "README.md": "# Shop\nSells hats.\n",
-    "shop/server.py": "LISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n",
-    "shop/billing.py": (
-        "from shop.errors import CardDeclined\n\n\ndef charge_card(card):\n"
-        "    if card.expired:\n        raise CardDeclined(card)\n"
-    ),
-    "shop/errors.py": "class CardDeclined(Exception):\n    status = 402\n",
-    "shop/checkout.py": "def finish_order(order):\n    charge_card(order.card)\n",
-    "shop/mail.py": "class Mailer:\n    def deliver(self):\n        connect(timeout=45)\n",
-}
-PORT = "Which port does the server listen on?"
-NUMBERED = "".join(f"row_{n} = {n}\n" for n in range(1, 501))
 
 
 @pytest.fixture(autouse=True)
 def files(write):
     write(FILES)
-
-
-def steps(turn):
-    return [(step.tool, *step.arguments.values()) for step in turn.steps]
-
-
-def cited(turn):
-    return [citation.path for citation in turn.citations]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +60,7 @@ async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write)
         ("HTTP/2", False),
         ("asyncio", False),
         ("HTTP/1.1", True),
+        ("HTTP", True),
         ("SHA-256", True),
         ("TLS-1.3", True),
     ],
@@ -107,9 +86,8 @@ async def test_what_this_turn_read_is_cited_before_what_an_earlier_one_did(bench
     assert cited(turn) == ["shop/mail.py"]
 
 
-async def test_an_answer_from_a_diff_cites_nothing_that_an_earlier_turn_read(bench, write, root):
-    for command in ("init", "add .", "-c user.name=a -c user.email=a@a commit -m a"):
-        subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
+async def test_an_answer_from_a_diff_cites_nothing_that_an_earlier_turn_read(bench, write, commit):
+    commit({})
     await bench.ask(PORT, says("8123."), thread="t")
     write({"README.md": "8123 hats\n"})
     turn = await bench.ask("What did I change?", says("It now says 8123."), thread="t")
@@ -219,119 +197,6 @@ async def test_an_invented_detail_in_a_well_founded_answer_is_flagged(bench):
 )
 def test_names_and_numbers_must_have_been_read(answer, invented):
     assert unsupported(answer, "LISTEN_PORT = 8123") == invented
-
-
-@pytest.mark.parametrize(
-    ("path", "mention"),
-    [
-        ("lib/rows.py", "@lib/rows.py"),
-        ("lib/rows.py", "@rows.py"),
-        ("lib/rows.py", "(@rows.py)"),
-        ("lib/rows.py", "os.path, e.g. os.sep, in 3.12 and @rows.py"),
-        ("Makefile", "@Makefile"),
-        ("conf.d/Makefile", "@conf.d/Makefile"),
-        ("app/[id]/+café.ts", "@app/[id]/+café.ts"),
-        ("my rows.py", '@"my rows.py"'),
-        ("node_modules/m.js", "@node_modules/m.js"),
-    ],
-)
-async def test_a_mentioned_file_is_read(bench, write, path, mention):
-    write({path: "zebra = 1"})
-    turn = await bench.ask(f"What is in {mention}?", says("So."))
-    assert steps(turn) == [("read_file", path)]
-    assert "zebra = 1" in bench.prompt
-
-
-@pytest.mark.parametrize("path", ["rows.py", "Makefile", "app/(shop)/rows.ts"])
-async def test_mentioned_lines_are_read_and_no_others(bench, write, path):
-    write({path: NUMBERED})
-    await bench.ask(f"What happens in @{path}:10-40?", says("So."))
-    assert [n for n in range(1, 501) if f"row_{n} " in bench.prompt] == list(range(10, 41))
-
-
-async def test_mentioned_files_share_the_room(bench, write):
-    write({"a.txt": NUMBERED, "b.txt": NUMBERED.replace("row", "other"), "c.txt": "zebra"})
-    turn = await bench.ask("Compare @a.txt with @b.txt and @c.txt", says("So."))
-    assert all(text in bench.prompt for text in ("row_1 ", "other_1 ", "zebra"))
-    assert [notice.split()[3] for notice in turn.notices] == ["a.txt", "b.txt"]
-
-
-async def test_a_mention_that_there_is_no_room_for_is_reported(bench, write):
-    write({f"{n}.txt": NUMBERED for n in range(20)})
-    turn = await bench.ask("Compare " + " ".join(f"@{n}.txt" for n in range(20)), says("So."))
-    assert all(f" {n}.txt" in " ".join(turn.notices) for n in range(20))
-
-
-@pytest.mark.parametrize(
-    ("question", "shown", "tool"),
-    [
-        ("What is row_444 in @rows.py?", "row_444 = 444", "read_file"),
-        ("Which functions are in @rows.py?", "501: def last():", "outline"),
-        ("Which functions are in @rows.kt?", "row_1 = 1", "read_file"),
-    ],
-)
-async def test_of_a_long_file_the_part_that_is_asked_for_is_read(
-    bench, write, question, shown, tool
-):
-    write({"rows.py": f"{NUMBERED}def last():\n    pass", "rows.kt": NUMBERED})
-    turn = await bench.ask(question, says("So."))
-    assert (turn.steps[0].tool, shown in bench.prompt) == (tool, True)
-
-
-@pytest.mark.parametrize(
-    ("mention", "notice"),
-    [
-        ("@.env", "looks like a secret"),
-        ("@latin.txt", "not UTF-8 (line 1)"),
-        ("@wide.txt", "UTF-16"),
-        ("@shop/servre.py", "Nearest: shop/server.py"),
-        ("@errors.py", "lib/errors.py"),
-    ],
-)
-async def test_a_mention_that_cannot_be_read_says_why(bench, write, mention, notice):
-    write({".env": "zebra", "latin.txt": b"zebra\xe9", "wide.txt": "zebra".encode("utf-16")})
-    write({"lib/errors.py": "zebra"})
-    turn = await bench.ask(f"What is in {mention}?", says("So."))
-    assert notice in " ".join(turn.notices)
-    assert "zebra" not in bench.prompt
-
-
-async def test_a_decorator_is_no_missing_file(bench):
-    turn = await bench.ask("What do @property and @app.route do in Python?", says("So."))
-    assert (turn.steps, turn.notices) == ([], [])
-
-
-@pytest.mark.parametrize("mention", ["@deliver", "@Mailer.deliver", "@deliver()"])
-async def test_a_mentioned_symbol_is_read(bench, mention):
-    turn = await bench.ask(f"Is {mention} safe?", says("So."))
-    assert steps(turn)[0] == ("read_file", "shop/mail.py", 2, 3)
-    assert "connect(timeout=45)" in bench.prompt
-
-
-async def test_an_unsaved_mention_wins_over_the_disk(bench):
-    await bench.ask("What is in @server.py?", says("So."), unsaved={"shop/server.py": "zebra"})
-    assert ("zebra" in bench.prompt, "8123" in bench.prompt) == (True, False)
-
-
-@pytest.mark.parametrize(
-    "notes", ["Say olé.\nUse {tabs}.", "\ufeffSay olé.\r\n\r\nUse {tabs}.  \r\n"]
-)
-async def test_the_workspaces_instructions_are_in_the_system_prompt(bench, write, notes):
-    write({"AGENTS.md": notes})
-    turn = await bench.ask(PORT, says("8123."))
-    assert "\nSay olé.\nUse {tabs}." in bench.messages[0].text
-    assert turn.notices == []
-
-
-@pytest.mark.parametrize(
-    ("notes", "notice"),
-    [("Be brief.\n" * 9999, "AGENTS.md is long"), (b"ol\xe9", "AGENTS.md is not UTF-8")],
-    ids=["long", "Latin-1"],
-)
-async def test_unusable_instructions_cost_a_notice_and_not_the_turn(bench, write, notes, notice):
-    write({"AGENTS.md": notes})
-    turn = await bench.ask(PORT, says("8123."))
-    assert (turn.ending, notice in " ".join(turn.notices)) == ("answered", True)
 
 
 @pytest.mark.parametrize(

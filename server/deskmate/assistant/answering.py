@@ -24,7 +24,7 @@ from deskmate.assistant.retrieval.gather import Gathered, Gatherer, stand_alone
 from deskmate.assistant.retrieval.grounding import not_found, unsupported
 from deskmate.assistant.retrieval.judging import Verdict
 from deskmate.assistant.turn import Citation, Ending
-from deskmate.edits.reply import fence_for
+from deskmate.edits.reply import fenced
 from deskmate_memory.errors import StoreError
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation, Span
@@ -122,8 +122,7 @@ async def _answer(desk: Desk) -> Outcome:
 
 
 def _list_uses(desk: Desk, uses: Observation) -> Outcome:
-    fence = fence_for(uses.text)
-    desk.transcript.say(f"These places have that name:\n\n{fence}text\n{uses.text}\n{fence}")
+    desk.transcript.say(f"These places have that name:\n\n{fenced(uses.text)}")
     desk.transcript.prompt = desk.question.text  # else the thread would hold the list twice
     places = [Citation(path=s.path, line=s.line, end_line=s.end_line) for s in uses.spans]
     return Outcome(Ending.ANSWERED, places)

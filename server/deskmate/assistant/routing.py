@@ -5,6 +5,8 @@ import re
 from deskmate_tools.search.ranking import Hit
 from deskmate_tools.search.terms import query_terms, words
 
+WORDS_FOR_CALLERS = "callers?|call sites|uses|usages|references"
+
 _PLEASANTRIES = frozenset(
     """hi hello hey hiya yo good morning afternoon evening night thanks thank thx you very much a
     lot ok okay cool great nice bye goodbye cheers there deskmate how are is it going today who what
@@ -117,12 +119,16 @@ def is_about_workspace(text: str, project: str, hits: list[Hit]) -> bool:
     """By its wording where that settles it, else by whether the workspace holds its words."""
     if _HERE.search(text) or any(hit.named for hit in hits):
         return True
-    own_name = query_terms(re.split(r"-\d", project)[0])[:1]
+    own_name = query_terms(without_version(project))[:1]
     if own_name and own_name[0] in query_terms(text):
         return True
     names_code = re.search(r"(?<![\w.])[^\W_]++_\w++(?![\w.]*\.\w)", text)
     is_close = any(h.coverage >= _ENOUGH_COVERAGE or h.similarity >= _CLOSE for h in hits)
     return not is_general(text) and bool(is_close or names_code or _SOFTWARE.search(text[:500]))
+
+
+def without_version(folder: str) -> str:
+    return re.split(r"-\d", folder)[0]
 
 
 def is_question(text: str) -> bool:

@@ -10,7 +10,7 @@ from deskmate.assistant.focus import file_named, open_file, open_focus
 from deskmate.assistant.turn import Diagnostic
 from deskmate.edits.layout import dedented
 from deskmate.edits.proposal import Source
-from deskmate.edits.reply import fence_for
+from deskmate.edits.reply import fenced
 from deskmate.errors import UsageError
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Span
@@ -65,8 +65,7 @@ class Target:
 
     def fenced(self, lines: list[str] | None = None) -> str:
         text = "\n".join(dedented(self.selected if lines is None else lines)).strip("\n")
-        fence = fence_for(text)
-        return f"{fence}{self.language}\n{text}\n{fence}"
+        return fenced(text, self.language)
 
     def variables(self, instruction: str) -> dict[str, str]:
         """What a prompt file can know of it, beside its text."""

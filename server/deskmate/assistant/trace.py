@@ -10,7 +10,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.outputs import LLMResult
 
-from deskmate.edits.reply import fence_for
+from deskmate.edits.reply import fenced
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Trace(BaseCallbackHandler):
 
     def markdown(self, ending: str) -> str:
         blocks = [f"Route: {self.route}. It took {self._now():.2f} s, and ended as `{ending}`."]
-        blocks += [_fenced(self.fault)] * bool(self.fault)
+        blocks += [fenced(self.fault)] * bool(self.fault)
         for number, event in enumerate(self._events.values(), 1):
             times = [f"At {event.started:.2f} s"]
             if event.first_text:
@@ -87,8 +87,8 @@ class Trace(BaseCallbackHandler):
                 times.append(f"done after {event.ended - event.started:.2f} s")
             blocks += [f"### {number}. {event.title}", f"{event.cost}{', '.join(times)}."]
             blocks += [
-                _fenced(event.given),
-                *(["Result:", _fenced(event.result)] * bool(event.result)),
+                fenced(event.given),
+                *(["Result:", fenced(event.result)] * bool(event.result)),
             ]
         return "\n\n".join(blocks).encode(errors="replace").decode()
 
@@ -98,7 +98,3 @@ class Trace(BaseCallbackHandler):
 
 def _json(value: object, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
-
-
-def _fenced(text: str) -> str:
-    return f"{fence_for(text)}text\n{text}\n{fence_for(text)}"

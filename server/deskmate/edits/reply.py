@@ -78,3 +78,8 @@ def without_demonstration(lines: list[str], original: Sequence[str]) -> list[str
 
 def fence_for(text: str) -> str:
     return "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = fence_for(text)
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from deskmate.assistant.routing import WORDS_FOR_CALLERS
 from deskmate_tools.syntax import Definition
 
 _SCRIPT = "true|false|null|undefined"
@@ -15,7 +16,7 @@ _CONSTANTS = {
     "tsx": _SCRIPT,
 }
 _LITERAL = r""""[^"\n]*"|'[^'\n]*'|-?\d+(?:\.\d+)?"""
-_CALLERS = r"\b(?:callers?|call sites|uses|usages|references)"
+_CALLERS = rf"\b(?:{WORDS_FOR_CALLERS})"
 _UNCOUNTABLE = ("list_splat", "dictionary_splat", "spread_element", "comment")
 
 

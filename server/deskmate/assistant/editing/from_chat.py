@@ -26,7 +26,7 @@ from deskmate_tools.syntax import language_of
 
 _CALLERS = re.compile(
     r"[,;.]? *(and |then )*(also )?(update|fix|change|adjust|in) (all )?(of )?(its |the |their )?"
-    r"(callers?|call sites|uses|usages|references)\b",
+    rf"({routing.WORDS_FOR_CALLERS})\b",
     re.IGNORECASE,
 )
 _NARROWER = {

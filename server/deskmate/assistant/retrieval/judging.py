@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from deskmate.assistant.routing import without_version
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.searcher import Results, Searcher
@@ -45,7 +46,7 @@ def look_for(searcher: Searcher, question: str) -> Finding:
         results = replace(results, hits=sorted(hits.values(), key=lambda hit: -hit.score))
     said = list(dict.fromkeys(words(queries[-1])))
     missing = [word for word in said if set(terms(word)[:1]) & set(results.unknown)]
-    project = re.escape(re.split(r"-\d", searcher.workspace.root.name)[0])
+    project = re.escape(without_version(searcher.workspace.root.name))
     asked = re.fullmatch(_WHETHER.format(project=project), queries[-1], re.IGNORECASE)
     if asked and _lacks(searcher, asked, missing):
         return Finding(queries, results, Verdict.ABSENT, [asked["name"]])

@@ -76,11 +76,15 @@ def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> li
     return [package, "", *['import "testing"', ""] * ('"testing"' not in body), *body.split("\n")]
 
 
+def _defined(lines: list[str]) -> set[str]:
+    return {match[1] for line in lines if (match := _DEFINES.match(line))}
+
+
 def _with_free_names(new: list[str], existing: list[str]) -> list[str]:
     """A second test of the same name would silently take the place of the first."""
     if set(filter(None, new)) <= set(existing):
         raise RejectedError("that test is there already")
-    taken = {match[1] for line in existing if (match := _DEFINES.match(line))}
+    taken = _defined(existing)
 
     def freed(line: str) -> str:
         match = _DEFINES.match(line)
@@ -93,9 +97,7 @@ def _with_free_names(new: list[str], existing: list[str]) -> list[str]:
 
 
 def _check_python(new: list[str], subject: str, existing: list[str]) -> None:
-    names = [match[1] for line in new if (match := _DEFINES.match(line))]
-    taken = {subject, *(match[1] for line in existing if (match := _DEFINES.match(line)))}
-    if clash := sorted(taken.intersection(names)):
+    if clash := sorted({subject, *_defined(existing)} & _defined(new)):
         raise RejectedError(f"it defines {clash[0]} again, which needs another name")
     if not any("assert" in line or "raises" in line for line in new):
         raise RejectedError("it asserts nothing")
