@@ -1,8 +1,9 @@
-"""Source releases from the package index that the lock file names, unpacked into a cache."""
+"""Pinned releases in a cache, from the package index that the lock file names and from npm."""
 
 import html
 import re
 import shutil
+import subprocess
 import tarfile
 import tempfile
 import tomllib
@@ -30,6 +31,37 @@ def source_release(pin: str, only: str = "") -> Path:
             archive.extractall(staging, wanted, filter="data")
             shutil.move(next(Path(staging).iterdir()), target)
     return target / only
+
+
+def npm_release(pin: str) -> Path:
+    """`pin` is name@version. Gives the files of its tarball, without its dependencies."""
+    target = CACHE / "sources" / "npm" / pin.replace("/", "+")
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as staging:
+            _npm("pack", pin, "--pack-destination", staging)
+            with tarfile.open(next(Path(staging).glob("*.tgz"))) as archive:
+                archive.extractall(unpacked := Path(staging, "unpacked"), filter="data")
+            shutil.move(next(unpacked.iterdir()), target)
+    return target
+
+
+def npm_installation(pin: str) -> Path:
+    """`pin` is name@version. Gives a node_modules folder that holds it and its dependencies."""
+    target = CACHE / "npm" / pin.replace("/", "+")
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as staging:
+            _npm("install", pin, "--prefix", str(prefix := Path(staging, "prefix")))
+            shutil.move(prefix, target)
+    return target / "node_modules"
+
+
+def _npm(*arguments: str) -> None:
+    if not (npm := shutil.which("npm")):
+        raise FileNotFoundError("npm is not on PATH. Install Node.js 20 or later.")
+    options = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+    subprocess.run([npm, *arguments, *options], stdout=subprocess.DEVNULL, check=True)
 
 
 def _archive_url(name: str, version: str) -> str:
