@@ -85,7 +85,8 @@ def leftovers(store):
         (Machine(32, 8, gpu_gb=23.6), "qwen3-coder-30b"),
         (Machine(16, 8, gpu_gb=7.8), "qwen3.5-9b"),
         (LAPTOP, "qwen3-4b"),
-        (Machine(64, 2), "qwen3.5-2b"),
+        (Machine(64, 2), "smollm3-3b"),
+        (Machine(4, 2), "qwen3.5-2b"),
         (Machine(2, 1), "smollm2-1.7b"),
     ],
 )

@@ -24,6 +24,8 @@ FAMILIES = {
     "qwq": ("qwen2", "Qwen-QwQ-32B", JsonCalls),
     "qwen3-coder": ("qwen2", "Qwen3-Coder", XmlCalls),
     "qwen3.5": ("qwen35", "Qwen3.5-4B", XmlCalls),
+    "smollm3": ("llama-bpe", "HuggingFaceTB-SmolLM3-3B", JsonCalls),
+    "granite4": ("llama-bpe", "ibm-granite-granite-4.0", JsonCalls),
     "llama3": ("llama-bpe", "meta-llama-Llama-3.2-3B-Instruct", None),
     "phi3": ("phi-3", "microsoft-Phi-3.5-mini-instruct", None),
     "gemma2": ("gemma-4", "google-gemma-2-2b-it", None),

@@ -24,6 +24,23 @@ LLAMA3 = {
     "high_freq_factor": 4,
     "original_max_position_embeddings": 32,
 }
+SMOLLM3 = {"model_type": "smollm3", "num_hidden_layers": 4, "no_rope_layers": [1, 1, 1, 0]}
+GRANITE = {
+    "model_type": "granitemoehybrid",
+    "layer_types": ["attention"] * 2,
+    "attention_multiplier": 0.3,
+    "embedding_multiplier": 12,
+    "residual_multiplier": 0.26,
+    "logits_scaling": 4,
+}
+
+
+def as_granite(weights):
+    saved = {n.replace("mlp.down_proj", "shared_mlp.output_linear"): w for n, w in weights.items()}
+    for gate in [name for name in saved if "gate_proj" in name]:
+        halves = saved.pop(gate), saved.pop(gate.replace("gate_proj", "up_proj"))
+        saved[gate.replace("mlp.gate_proj", "shared_mlp.input_linear")] = np.concatenate(halves)
+    return saved
 
 
 @pytest.fixture
@@ -31,9 +48,10 @@ def checkpoint(root):
     def make(**changes):
         config = {**tiny_config(), **changes}
         weights = {n: w.astype(ml_dtypes.bfloat16) for n, w in random_weights(config)}
-        names = list(weights)
+        saved = as_granite(weights) if "logits_scaling" in config else weights
+        names = list(saved)
         for part, shard in enumerate((names[:5], names[5:]), 1):
-            save_file({n: weights[n] for n in shard}, root / f"model-{part}-of-2.safetensors")
+            save_file({n: saved[n] for n in shard}, root / f"model-{part}-of-2.safetensors")
         (root / "config.json").write_text(json.dumps(config))
         write_tokenizer(root)
         return config, {name: weight.astype(np.float32) for name, weight in weights.items()}
@@ -62,33 +80,39 @@ def forward(config, weights, tokens):
         low, high = np.split(x, 2, -1)
         return x * np.cos(angles) + np.concatenate([-high, low], -1) * np.sin(angles)
 
-    x = weights["model.embed_tokens.weight"][tokens]
-    for layer in (f"model.layers.{n}" for n in range(config["num_hidden_layers"])):
+    scale = config.get("attention_multiplier", width**-0.5)
+    residual = config.get("residual_multiplier", 1)
+    x = weights["model.embed_tokens.weight"][tokens] * config.get("embedding_multiplier", 1)
+    for n in range(config["num_hidden_layers"]):
+        layer = f"model.layers.{n}"
 
         def project(x, name, layer=layer):
             return x @ weights[f"{layer}.{name}_proj.weight"].T
 
         h = norm(x, f"{layer}.input_layernorm")
         q, k, v = (project(h, f"self_attn.{n}").reshape(len(x), -1, width) for n in "qkv")
-        k, v = (np.repeat(t, heads // shared, 1) for t in (rotate(k), v))
-        odds = np.tril(np.exp(np.einsum("qhd,khd->hqk", rotate(q), k) / width**0.5))
+        if "no_rope_layers" not in config or config["no_rope_layers"][n]:
+            q, k = rotate(q), rotate(k)
+        k, v = (np.repeat(t, heads // shared, 1) for t in (k, v))
+        odds = np.tril(np.exp(np.einsum("qhd,khd->hqk", q, k) * scale))
         mixed = np.einsum("hqk,khd->qhd", odds / odds.sum(-1, keepdims=True), v)
-        x = x + project(mixed.reshape(len(x), -1), "self_attn.o")
+        x = x + residual * project(mixed.reshape(len(x), -1), "self_attn.o")
         h = norm(x, f"{layer}.post_attention_layernorm")
         gate = project(h, "mlp.gate")
-        x = x + project(gate / (1 + np.exp(-gate)) * project(h, "mlp.up"), "mlp.down")
-    return norm(x, "model.norm")[-1] @ weights["model.embed_tokens.weight"].T
+        x = x + residual * project(gate / (1 + np.exp(-gate)) * project(h, "mlp.up"), "mlp.down")
+    logits = norm(x, "model.norm")[-1] @ weights["model.embed_tokens.weight"].T
+    return logits / config.get("logits_scaling", 1)
 
 
 @pytest.mark.parametrize(
-    ("quant", "scaling", "tolerance"),
-    [("F16", None, 0.01), ("F16", LLAMA3, 0.01), ("Q8_0", None, 0.05), ("Q4_0", None, 0.4),
-     ("Q4_K_M", None, 0.4)],
+    ("quant", "changes", "tolerance"),
+    [("F16", {}, 0.01), ("F16", {"rope_scaling": LLAMA3}, 0.01), ("F16", SMOLLM3, 0.01),
+     ("F16", GRANITE, 0.01), ("Q8_0", {}, 0.05), ("Q4_0", {}, 0.4), ("Q4_K_M", {}, 0.4)],
 )  # fmt: skip
 async def test_the_import_computes_what_the_checkpoint_does(
-    checkpoint, root, folders, quant, scaling, tolerance
+    checkpoint, root, folders, quant, changes, tolerance
 ):
-    config, weights = checkpoint(rope_scaling=scaling)
+    config, weights = checkpoint(**changes)
     file = await imported(root, folders, quant)
     model = load(EngineConfig(os.fspath(file)))
     tokens = model.vocabulary.encode("Some words, and then a few more words.")
@@ -138,6 +162,21 @@ async def test_a_bad_checkpoint_is_named_and_leaves_nothing(
     with pytest.raises(DeskmateError, match=message):
         await imported(root, folders, None)
     assert [path.name for path in folders.models.iterdir() if path.name != ".lock"] == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (GRANITE | {"layer_types": ["mamba", "attention"]}, "Mamba layers"),
+        (SMOLLM3 | {"no_rope_layers": [0, 1, 1, 1]}, "no_rope_layers"),
+    ],
+)
+async def test_a_relative_that_would_run_wrongly_is_refused(
+    checkpoint, root, folders, changes, message
+):
+    checkpoint(**changes)
+    with pytest.raises(DeskmateError, match=message):
+        await imported(root, folders, None)
 
 
 @pytest.mark.parametrize("stage", ["Converting", "Quantizing"])

@@ -162,7 +162,7 @@ def model_import(
     source: Annotated[str, typer.Argument(help="A checkpoint's folder or hub repository.")],
     quant: Annotated[str | None, typer.Option(help="Q4_0 (default), Q4_K_M, Q8_0 or F16.")] = None,
 ) -> None:
-    """Convert a Llama-family or BERT safetensors checkpoint, and quantize it."""
+    """Convert a Llama, Mistral, SmolLM3, Granite or BERT checkpoint, and quantize it."""
     from deskmate.cli import models
 
     models.import_checkpoint(source, quant)

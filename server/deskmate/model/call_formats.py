@@ -36,7 +36,7 @@ def format_for(template: str) -> CallFormat:
     if OPEN in template and "<parameter=" in template:
         return XmlCalls()
     if OPEN in template and '"arguments' in template.replace("\\", "") and "tools" in template:
-        return JsonCalls("\n", "", in_template=True)
+        return JsonCalls("\n", "", in_template=True, between="\n")
     return GENERIC
 
 
@@ -45,6 +45,8 @@ class JsonCalls:
     before: str
     after: str
     in_template: bool
+    between: str = ""
+    """What parts a call from the text before it, and from its closing tag."""
 
     def grammar(self, tools: Sequence[ToolSchema]) -> str:
         choices = [
@@ -64,7 +66,7 @@ class JsonCalls:
 
     def spell(self, name: str, arguments: dict[str, Any]) -> str:
         call = json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
-        return f"{OPEN}{self.before}{call}{self.after}{CLOSE}"
+        return f"{OPEN}{self.before}{call}{self.after}{self.between}{CLOSE}"
 
 
 GENERIC = JsonCalls("[", "]", in_template=False)

@@ -42,6 +42,11 @@ CATALOG = (
         download_gb=2.5, gpu_gb=5, ram_gb=11, cores=6,
     ),
     Entry(
+        "smollm3-3b",
+        "HuggingFaceTB/SmolLM3-3B",
+        download_gb=6.2, gpu_gb=3.5, ram_gb=7, cores=2, tested=True,
+    ),
+    Entry(
         "qwen3.5-2b",
         "unsloth/Qwen3.5-2B-GGUF/Qwen3.5-2B-Q4_K_M.gguf",
         download_gb=1.3, gpu_gb=2.5, ram_gb=3.5, cores=2,

@@ -13,10 +13,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from deskmate.engine.messages import ESCAPE, ChatFormat
 from deskmate.errors import DeskmateError
-from deskmate.model.call_formats import GENERIC, format_for
+from deskmate.model.call_formats import GENERIC, JsonCalls, format_for
 from deskmate.model.chat import ToolSchema
 
 _ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
+_PROBE = "deskmate_probe"
 Entry = dict[str, Any]
 
 
@@ -38,7 +39,11 @@ class ChatTemplate:
             self._template = environment.from_string(source)
         except jinja2.TemplateError as error:
             raise DeskmateError(f"This model's chat template is broken: {error}.") from None
-        self._has_system_role = self._keeps_system_text()
+        asked = {"role": "user", "content": "?"}
+        self._has_system_role = self._keeps([{"role": "system", "content": _PROBE}, asked])
+        called = {"role": "assistant", "content": "", "tool_calls": [_call_entry(_PROBE, {})]}
+        # SmolLM3's template teaches a format, and then leaves it to the caller to write calls in it.
+        self._renders_calls = self.calls.in_template and self._keeps([asked, called])
 
     def render(
         self, messages: Sequence[BaseMessage], tools: Sequence[ToolSchema], reply_start: str = ""
@@ -48,13 +53,13 @@ class ChatTemplate:
         system = [entry["content"] for entry in entries if entry["role"] == "system"]
         turns = [entry for entry in entries if entry["role"] != "system"]
         if tools and not self.calls.in_template:
-            system.append(_describe_tools(tools))
+            system.append(self.escape(_describe_tools(tools)))
         if system:
             role = "system" if self._has_system_role else "user"
             turns.insert(0, {"role": role, "content": "\n\n".join(system)})
         try:
             prompt = self._render(
-                self.escape(_merge_neighbours(turns)),
+                _merge_neighbours(turns),
                 self.escape(list(tools)) if tools and self.calls.in_template else None,
             )
         except (jinja2.TemplateError, TypeError) as error:
@@ -66,17 +71,17 @@ class ChatTemplate:
 
     def _entry(self, message: BaseMessage) -> Entry:
         role = _ROLES.get(message.type, "assistant" if isinstance(message, AIMessage) else "user")
-        entry: Entry = {"role": role, "content": str(message.text)}
-        calls = message.tool_calls if isinstance(message, AIMessage) else []
-        if not self.calls.in_template:
-            entry["content"] += "".join(GENERIC.spell(call["name"], call["args"]) for call in calls)
-            if role == "tool":
-                entry = {"role": "user", "content": f"Tool result:\n{entry['content']}"}
+        entry: Entry = {"role": role, "content": self.escape(str(message.text))}
+        made = message.tool_calls if isinstance(message, AIMessage) else []
+        calls = [(self.escape(call["name"]), self.escape(call["args"])) for call in made]
+        if calls and self._renders_calls:
+            entry["tool_calls"] = [_call_entry(*call) for call in calls]
         elif calls:
-            entry["tool_calls"] = [
-                {"type": "function", "function": {"name": call["name"], "arguments": call["args"]}}
-                for call in calls
-            ]
+            spelling = self.calls if isinstance(self.calls, JsonCalls) else GENERIC
+            parts = [entry["content"], *(spelling.spell(*call) for call in calls)]
+            entry["content"] = spelling.between.join(filter(None, parts))
+        elif role == "tool" and not self.calls.in_template:
+            entry = {"role": "user", "content": f"Tool result:\n{entry['content']}"}
         return entry
 
     def escape(self, value: Any) -> Any:
@@ -97,12 +102,15 @@ class ChatTemplate:
             **({"tools": tools} if tools else {}),
         )
 
-    def _keeps_system_text(self) -> bool:
-        probe = [{"role": "system", "content": "SYSTEM-PROBE"}, {"role": "user", "content": "?"}]
+    def _keeps(self, entries: list[Entry]) -> bool:
         try:
-            return "SYSTEM-PROBE" in self._render(probe, None)
+            return _PROBE in self._render(entries, None)
         except (jinja2.TemplateError, TypeError):
             return False
+
+
+def _call_entry(name: str, arguments: dict[str, Any]) -> Entry:
+    return {"type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def _merge_neighbours(entries: list[Entry]) -> list[Entry]:

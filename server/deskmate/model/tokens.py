@@ -21,7 +21,7 @@ PATTERNS = {
     "smollm": rf"\p{{N}}|{_ENDINGS}| ?\p{{L}}+| ?[^\s\p{{L}}\p{{N}}]+|\s+(?![^\s\p{{N}}])|\s+",
     "qwen2": _modern_pattern(r"\p{L}", ""),
     "qwen35": _modern_pattern(r"\p{L}\p{M}", ""),
-    "llama-bpe": _modern_pattern(r"\p{L}", "{1,3}"),
+    **dict.fromkeys(("llama-bpe", "smaug-bpe", "dbrx"), _modern_pattern(r"\p{L}", "{1,3}")),
 }
 """How each family splits text before merging, by the GGUF's name for its pre-tokenizer."""
 

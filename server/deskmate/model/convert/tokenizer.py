@@ -9,8 +9,11 @@ import gguf
 from deskmate.errors import DeskmateError
 from deskmate.model.convert.checkpoint import Checkpoint
 
+# These split text as Llama 3 does, but under its name llama.cpp would also skip merges.
+_SPLITS_LIKE_LLAMA3 = {"smollm3": "smaug-bpe", "granite": "dbrx"}
 
-def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint) -> None:
+
+def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint, architecture: str) -> None:
     tokenizer = checkpoint.read_json("tokenizer.json")
     config = checkpoint.read_json("tokenizer_config.json")
     model = tokenizer["model"]
@@ -36,7 +39,7 @@ def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint) -> None:
         writer.add_token_scores([-float(ranks.get(token, len(merges))) for token in tokens])
     else:
         writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre(_pre_tokenizer(tokenizer["pre_tokenizer"]))
+        writer.add_tokenizer_pre(_pre_tokenizer(tokenizer["pre_tokenizer"], architecture))
         writer.add_token_merges([" ".join(pair) for pair in merges])
 
     bos, eos = (_spelling(config.get(key)) for key in ("bos_token", "eos_token"))
@@ -55,13 +58,13 @@ def _spelling(token: Any) -> str:
     return str(token["content"] if isinstance(token, dict) else token)
 
 
-def _pre_tokenizer(description: dict[str, Any]) -> str:
+def _pre_tokenizer(description: dict[str, Any], architecture: str) -> str:
     steps = description.get("pretokenizers", [description])
     match [step["type"] for step in steps]:
         case ["Digits", "ByteLevel"]:
             return "smollm"
         case ["Split", "ByteLevel"] if r"\p{N}{1,3}| ?" in steps[0]["pattern"].get("Regex", ""):
-            return "llama-bpe"
+            return _SPLITS_LIKE_LLAMA3.get(architecture, "llama-bpe")
         case ["ByteLevel"]:
             return "gpt-2"
     raise DeskmateError("This checkpoint's tokenizer is not supported. Pull a GGUF of the model.")
