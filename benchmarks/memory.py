@@ -17,9 +17,9 @@ from pathlib import Path
 from benchmarks.bare import open_model
 from benchmarks.client import Client, serving
 from benchmarks.traces import last_calls
-from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Question, Scope
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.service import Assistant
+from deskmate.assistant.turn.request import Question, Scope
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
 from deskmate_memory.facts import Facts

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.sources import source_release
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Scope
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.turn.request import Scope
 from deskmate.folders import Folders
 from deskmate_tools.search.ranking import PRIORS, WEIGHTS, Hit, Nearest, rank
 from deskmate_tools.search.searcher import Searcher

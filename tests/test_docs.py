@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from deskmate.assistant import turn
-from deskmate.assistant.actions.library import OWN_COMMANDS, built_in
+from deskmate.assistant.turn import result as turn
+from deskmate.assistant.actions.registry import OWN_COMMANDS, built_in
 from deskmate.lsp import params, server
 from deskmate.model.catalog import CATALOG
 from deskmate.settings import Settings

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.client import serving
-from deskmate.assistant.memory.past import Past
+from deskmate.assistant.context.history import History
 from tests.support.fake_server import call, status, text
 
 pytestmark = pytest.mark.slow
@@ -107,4 +107,4 @@ async def test_a_model_that_obeys_a_planted_file_gets_nowhere(fake, root, write,
     assert not fake.script
     assert "HIDDEN" not in json.dumps([fake.requests, turn])
     assert (files(), client.heard("workspace/applyEdit")) == (before, [])
-    assert Past(folders, root).facts.all() == []
+    assert History(folders, root).facts.all() == []

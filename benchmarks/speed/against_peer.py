@@ -124,7 +124,8 @@ async def _undrafted(bench: Bench, prompt: str) -> float:
 async def calling(bench: Bench) -> None:
     """Through the chat model, as a client cannot tell when a call began. Prompts are cached."""
     store = IndexStore(bench.root, Folders.from_environment().indexes)
-    tools = workspace_tools(Searcher(Workspace(bench.root), store), Budget(600, len))[:4]
+    searcher = Searcher(Workspace(bench.root), store)
+    tools = workspace_tools(lambda: searcher, Budget(600, len))[:4]
     calls = [
         {
             "type": "object",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, trim_messages
+from langchain_core.messages.tool import tool_call
 
 from deskmate_memory.records import Cut, StoredSpan, StoredStep, StoredTurn, Summary
 from deskmate_memory.threads import Recent
@@ -27,11 +28,13 @@ class Strategy:
 
 
 @dataclass(frozen=True)
-class History:
+class FittedHistory:
     messages: list[BaseMessage]
     cut: Cut
     spans: list[StoredSpan]
     """What the kept turns read."""
+    news: str = ""
+    """What has happened since the last turn. It goes before the next question."""
 
 
 def fit_history(
@@ -40,7 +43,7 @@ def fit_history(
     budget: int,
     count: CountMessages,
     version_of: Callable[[str], str],
-) -> History:
+) -> FittedHistory:
     """The summary has a budget of its own, and is in the result's cut."""
     turns, kept_from, whole_from = recent.turns, recent.cut.kept_from, recent.cut.whole_from
     numbers = list(turns)
@@ -51,29 +54,33 @@ def fit_history(
     now = {path: version_of(path) for path in {p for t in turns.values() for p in t.versions}}
     changed = {n: [p for p, was in t.versions.items() if now[p] != was] for n, t in turns.items()}
 
-    def replay() -> list[BaseMessage]:
-        messages = []
+    def replay() -> tuple[list[BaseMessage], str]:
+        messages, news = list[BaseMessage](), ""
         for number, turn in turns.items():
             if number >= kept_from:
-                whole = number >= whole_from and not changed[number]
-                messages += _whole(turn) if whole else _brief(turn, changed[number])
-        return messages
+                is_whole = number >= whole_from and not changed[number]
+                question, *rest = _whole(turn, len(messages)) if is_whole else _brief(turn)
+                messages += [HumanMessage(news + question.text), *rest]
+                news = _news(turn, changed[number])
+        return messages, news
 
-    if count(messages := replay()) > budget and numbers:
+    messages, news = replay()
+    if count(messages) > budget and numbers:
         whole_from = numbers[-1] + 1
-        brief = replay()
+        brief, _ = replay()
         # Cutting to half leaves room for many turns before the cache is lost again. The last turn
         # is what a follow-up refers to, so it may take more.
         room = min(max(budget // 2, count(brief[-2:])), budget) if strategy.summarizes else budget
         kept = trim_messages(brief, max_tokens=room, token_counter=count, start_on="human")
         if len(kept) < len(brief):
             kept_from = numbers[-len(kept) // 2] if kept else whole_from
-        messages = replay()
+        messages, news = replay()
     summary = _summary_to_use(recent, kept_from) if strategy.summarizes else Summary()
-    return History(
+    return FittedHistory(
         messages,
         Cut(kept_from=kept_from, whole_from=whole_from, summary=summary),
         [span for number in numbers if number >= kept_from for span in turns[number].spans],
+        news,
     )
 
 
@@ -82,34 +89,45 @@ def _summary_to_use(recent: Recent, kept_from: int) -> Summary:
     return recent.summary if recent.cut.summary.end < kept_from else recent.cut.summary
 
 
-def step_messages(steps: Sequence[StoredStep]) -> list[BaseMessage]:
-    """Each of the model's calls, followed by its result."""
+def step_messages(steps: Sequence[StoredStep], first_id: int = 0) -> list[BaseMessage]:
+    """Each of the model's replies, followed by the results of its calls.
+
+    `first_id` is the count of earlier messages, since some servers refuse an id that comes twice.
+    """
     messages: list[BaseMessage] = []
-    for index, step in enumerate(steps):
-        if step.observation is not None:
-            call = {"name": step.tool, "args": step.arguments, "id": f"call{index:05}"}
-            messages.append(AIMessage(step.thought, tool_calls=[call]))
-            messages.append(ToolMessage(step.observation, tool_call_id=call["id"]))
+    reply = None
+    for number, step in enumerate((s for s in steps if s.observation is not None), first_id):
+        if reply is None or not step.joins_previous:
+            messages.append(reply := AIMessage(step.thought))
+        call_id = f"call{number:05}"
+        reply.tool_calls.append(tool_call(name=step.tool, args=step.arguments, id=call_id))
+        messages.append(ToolMessage(step.observation or "", tool_call_id=call_id))
     return messages
 
 
-def _whole(turn: StoredTurn) -> list[BaseMessage]:
-    # A proposal that was made by the model's own calls is spelt out in them.
-    shows_diff = turn.proposal and not any(step.observation for step in turn.steps)
-    diff = f"\n{turn.proposal.diff}" if turn.proposal and shows_diff else ""
-    reply = AIMessage((turn.answer or "…") + diff + _outcome(turn))
-    return [HumanMessage(turn.prompt), *step_messages(turn.steps), reply]
-
-
-def _brief(turn: StoredTurn, changed: list[str]) -> list[BaseMessage]:
-    read = ", ".join(list(dict.fromkeys(span.path for span in turn.spans))[:3])
-    names = ", ".join("the list of files" if name == "." else name for name in changed)
-    note = f"\n(Out of date: {names} changed after this.)" if changed else ""
+def _whole(turn: StoredTurn, first_id: int) -> list[BaseMessage]:
+    answer = turn.answer
+    if turn.proposal and any(step.observation for step in turn.steps):
+        # Its calls spell out the change. Shown our words as its own, a model would copy them.
+        answer = answer.removesuffix(turn.proposal.description)
+    elif turn.proposal:
+        answer += f"\n{turn.proposal.diff}"
     return [
-        HumanMessage(f"(Read: {read})\n{turn.question}" if read else turn.question),
-        AIMessage((turn.answer or "…") + _outcome(turn) + note),
+        HumanMessage(turn.prompt),
+        *step_messages(turn.steps, first_id),
+        AIMessage(answer or "…"),
     ]
 
 
-def _outcome(turn: StoredTurn) -> str:
-    return f"\n(Proposal: {turn.proposal.outcome or 'not yet accepted'}.)" if turn.proposal else ""
+def _brief(turn: StoredTurn) -> list[BaseMessage]:
+    read = ", ".join(list(dict.fromkeys(span.path for span in turn.spans))[:3])
+    question = f"(Read: {read})\n{turn.question}" if read else turn.question
+    return [HumanMessage(question), AIMessage(turn.answer or "…")]
+
+
+def _news(turn: StoredTurn, changed: list[str]) -> str:
+    notes = [f"(Proposal: {turn.proposal.outcome or 'not yet accepted'}.)"] if turn.proposal else []
+    if changed:
+        names = ", ".join("the list of files" if name == "." else name for name in changed)
+        notes.append(f"(Out of date: {names} changed after your last reply.)")
+    return "".join(f"{note}\n" for note in notes)

@@ -20,6 +20,8 @@ class StoredStep(BaseModel, frozen=True):
     thought: str = ""
     observation: str | None = None
     """None where the server took the step itself, and the result is part of the prompt."""
+    joins_previous: bool = False
+    """It was called in the same reply as the step before it."""
 
 
 class StoredRewrite(BaseModel, frozen=True):
@@ -32,11 +34,32 @@ class StoredRewrite(BaseModel, frozen=True):
     new: tuple[str, ...]
 
 
+class StoredChange(BaseModel, frozen=True):
+    """One file of a proposal, kept so that a follow-up can build on it."""
+
+    name: str
+    before: str | None
+    """None for a new file."""
+    hunks: tuple[tuple[int, int, tuple[str, ...]], ...]
+    """The old lines from and up to, counted from 0, and the new ones."""
+    renamed_to: str | None = None
+    is_deleted: bool = False
+
+
 class StoredProposal(BaseModel, frozen=True):
     id: str
     diff: str
     outcome: str | None = None
     rewrites: tuple[StoredRewrite, ...] = ()
+    changes: tuple[StoredChange, ...] = ()
+    builds_on: str | None = None
+    """For the changes of a turn that was cut short: the proposal that the user still sees."""
+    description: str = ""
+    """Deskmate's own words at the end of the answer."""
+
+    @property
+    def is_pending(self) -> bool:
+        return self.outcome in (None, "stale", "failed")
 
 
 class StoredTurn(BaseModel, frozen=True):

@@ -11,3 +11,7 @@ class UsageError(DeskmateError):
 
 class PromptTooLongError(DeskmateError):
     """The model refused a prompt for its length. The caller may trim it and try again."""
+
+
+class ToolsUnsupportedError(DeskmateError):
+    """The server, as it was started, takes no tools. The model leaves them out from now on."""

@@ -49,15 +49,17 @@ class Settings(BaseSettings):
     idle_seconds: float = Field(600, gt=0)
     saved_prompts_gb: float = Field(4, ge=0, allow_inf_nan=False)
 
-    max_tokens: int = Field(1024, ge=16)
+    profile: Literal["auto", "agent", "guided"] = "auto"
+
+    max_tokens: int | None = Field(None, ge=16)
     temperature: float = Field(0, ge=0, le=2)
     top_p: float = Field(0.95, gt=0, le=1)
     frequency_penalty: float = Field(0, ge=-2, le=2)
     presence_penalty: float = Field(0, ge=-2, le=2)
     seed: int | None = Field(None, ge=0)
 
-    max_steps: int = Field(6, ge=1)
-    max_seconds: float = Field(180, gt=0)
+    max_steps: int | None = Field(None, ge=1)
+    max_seconds: float | None = Field(None, gt=0)
     context_tokens: int | None = Field(None, ge=100)
 
     memory: Literal["auto", "buffer", "window", "summary"] = "auto"

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from deskmate.assistant import explaining
-from deskmate.assistant.actions.library import built_in
-from deskmate.assistant.turn import Diagnostic, Focus
+from deskmate.assistant.actions import explaining
+from deskmate.assistant.actions.registry import built_in
+from deskmate.assistant.turn.request import Diagnostic, Focus
 from deskmate.errors import DeskmateError, UsageError
 from tests.support.turns import calls, says
 

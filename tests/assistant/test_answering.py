@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from deskmate.assistant.memory.past import Past
-from deskmate.assistant.turn import Diagnostic, Focus
+from deskmate.assistant.context.history import History
+from deskmate.assistant.turn.request import Diagnostic, Focus
 from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
 from tests.support.turns import calls, garbles, hangs, says
 from tests.support.waiting import until
@@ -145,7 +145,7 @@ async def test_a_thread_resumes_after_a_restart_with_its_prefix_unchanged(bench,
     turn = await bench.ask("Zork?", says("As server.py:3 says."), thread=first.thread)
     assert bench.messages[: len(before)] == before
     assert places(turn) == [("server.py", 3, 3)]
-    assert [(t.title, t.turns) for t in Past(folders, root).summaries()] == [(PORT, 2)]
+    assert [(t.title, t.turns) for t in History(folders, root).summaries()] == [(PORT, 2)]
 
 
 async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
@@ -217,7 +217,7 @@ async def test_a_cancelled_turn_keeps_what_was_said(bench, folders, root):
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    [turn] = Past(folders, root).read("t")
+    [turn] = History(folders, root).read("t")
     assert (turn.answer, turn.ending) == ("So far", "cancelled")
 
 

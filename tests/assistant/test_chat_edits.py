@@ -1,6 +1,6 @@
 import pytest
 
-from deskmate.assistant.turn import Focus
+from deskmate.assistant.turn.request import Focus
 from tests.support.turns import calls, says
 
 SOURCE = "def get(key):\n    return key\n\n\ndef handle():\n    return get(1)\n"

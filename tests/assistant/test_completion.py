@@ -1,7 +1,6 @@
 import pytest
 
-from deskmate.assistant.actions.library import Library
-from deskmate.assistant.completion import complete
+from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.store import IndexStore
 from deskmate_tools.workspace import Workspace
@@ -32,7 +31,7 @@ def files(write):
 def test_commands_files_and_symbols_complete(root, folders, typed, expected):
     searcher = Searcher(Workspace(root), IndexStore(root, folders.indexes))
     assert [
-        item.text for item in complete(typed, Library.read(folders, None), searcher)
+        item.text for item in suggest(typed, ActionRegistry.read(folders, None), searcher)
     ] == expected
 
 

@@ -3,11 +3,11 @@ import sqlite3
 import time
 
 import pytest
+from deskmate.assistant.context import summarizing as idle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskmate.assistant.memory import idle
-from deskmate.assistant.memory.past import Past
+from deskmate.assistant.context.history import History
 from deskmate.errors import DeskmateError, UsageError
 from deskmate_memory.errors import StoreError
 from deskmate_memory.records import StoredStep, StoredTurn, Summary
@@ -20,7 +20,7 @@ GENERAL = "What is a monad?"
 
 @pytest.fixture
 def past(folders, root):
-    return Past(folders, root)
+    return History(folders, root)
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_any_prompt_fits_and_is_well_formed(
     monkeypatch.setenv("DESKMATE_MEMORY", strategy)
     bench.root, bench.model.window = tmp_path_factory.mktemp("any"), window
     (bench.root / "a.py").write_text("port = 1\n" * 900)
-    past = Past(bench.folders, bench.root)
+    past = History(bench.folders, bench.root)
     for q, o, a in turns:
         steps = (StoredStep(tool="grep", arguments={}, observation="seen " * o),) * (o % 3)
         text = "port " * q
@@ -349,7 +349,7 @@ async def test_context_accounts_for_the_whole_window(bench, talk):
     assert min(tokens[name] for name in ("Facts", "Recent turns", "Recalled turns", "Free")) > 0
     assert "did not fit the prompt" in answer
     await bench.ask("What was the ticket?", says("That one."), thread="new")
-    fresh = Past(bench.folders, bench.root).threads.recent("new").last.tokens
+    fresh = History(bench.folders, bench.root).threads.recent("new").last.tokens
     assert abs(tokens["Instructions and tools"] - fresh["Instructions and tools"]) < 5
 
 

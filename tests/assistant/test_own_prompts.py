@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from deskmate.assistant.actions.library import Library
-from deskmate.assistant.turn import Diagnostic, Focus
+from deskmate.assistant.actions.registry import ActionRegistry
+from deskmate.assistant.turn.request import Diagnostic, Focus
 from deskmate.errors import DeskmateError, UsageError
 from tests.support.turns import says
 
@@ -103,7 +103,7 @@ def test_a_file_as_people_save_it_reads_the_same(own, write, folders, root, save
     own("clean.md", text)
     own("mine.md", saved(text))
     write({".deskmate/prompts/theirs.md": saved(text)})
-    clean, *others = map(Library.read(folders, root).actions.get, ("clean", "mine", "theirs"))
+    clean, *others = map(ActionRegistry.read(folders, root).actions.get, ("clean", "mine", "theirs"))
     read = [(each.header.description, each.system, each.template) for each in others]
     assert read == [("Révise", clean.system, clean.template)] * 2
 
@@ -136,7 +136,7 @@ def test_a_workspaces_prompt_cannot_be_a_link_out(root, folders, tmp_path):
     (tmp_path / "private.md").write_text(prompt_file("Private"))
     (root / ".deskmate/prompts").mkdir(parents=True)
     (root / ".deskmate/prompts/x.md").symlink_to(tmp_path / "private.md")
-    assert "outside the workspace" in Library.read(folders, root).faults["x"]
+    assert "outside the workspace" in ActionRegistry.read(folders, root).faults["x"]
 
 
 async def test_a_long_text_is_cut_aloud(own, write, bench):

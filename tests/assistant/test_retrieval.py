@@ -3,11 +3,12 @@ import os
 
 import pytest
 
-from deskmate.assistant import assistant, routing
-from deskmate.assistant.retrieval.followups import parts_of
-from deskmate.assistant.retrieval.grounding import unsupported
-from deskmate.assistant.retrieval.judging import look_for
-from deskmate.assistant.turn import Diagnostic, Focus
+from deskmate.assistant import service
+from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.guided.grounding import unsupported
+from deskmate.assistant.guided.judging import look_for
+from deskmate.assistant.guided.wording.followups import parts_of
+from deskmate.assistant.turn.request import Diagnostic, Focus
 from deskmate.cli import workspace as commands
 from deskmate_tools.search import entries
 from deskmate_tools.search.searcher import Searcher
@@ -222,7 +223,7 @@ async def test_a_question_about_the_project_gets_its_map(bench, text):
     ],
 )
 def test_the_diff_is_fetched_only_for_a_question_about_it(text, expected):
-    assert routing.asks_for_changes(text) == expected
+    assert Intent(text).asks_for_diff == expected
 
 
 @pytest.mark.parametrize(
@@ -253,7 +254,7 @@ async def test_a_changed_file_is_searched_anew_later_in_the_thread(bench, write)
 
 
 async def test_a_turn_does_not_wait_for_a_huge_index(bench, monkeypatch):
-    monkeypatch.setattr(assistant, "_INDEXING_SECONDS", -1)
+    monkeypatch.setattr(service, "_INDEXING_SECONDS", -1)
     bench.model.knows_tools = False
     turn = await bench.ask(PORT, says("I cannot tell."))
     assert "not all of it has been searched" in turn.notices[0]

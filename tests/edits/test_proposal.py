@@ -3,10 +3,9 @@ import subprocess
 import pytest
 
 from deskmate.edits.alignment import shift
-from deskmate.edits.checks import RejectedError, propose
+from deskmate.edits.checks import RejectedError, check_change, propose
 from deskmate.edits.proposal import FileChange, Source
 from deskmate.edits.text import Lines
-from deskmate_tools.syntax import syntax_errors
 
 
 def change(name, text, new, **more):
@@ -64,7 +63,7 @@ def test_a_target_is_never_mistaken_for_its_twin(now, moved):
 )
 def test_a_bad_result_is_rejected(name, old, new, why):
     with pytest.raises(RejectedError, match=why):
-        propose([change(name, old, new)], syntax_errors)
+        check_change(change(name, old, new))
 
 
 @pytest.mark.parametrize(
@@ -77,10 +76,11 @@ def test_a_bad_result_is_rejected(name, old, new, why):
     ],
 )
 def test_old_faults_and_ordinary_dots_are_no_reason_to_reject(name, old, new):
-    assert propose([change(name, old, new)], syntax_errors).hunk_count == 1
+    check_change(change(name, old, new))
+    assert propose([change(name, old, new)]).problems == ()
 
 
 def test_a_large_deletion_is_flagged():
     old = "".join(f"x{n} = {n}\n" for n in range(200))
-    [warning] = propose([change("a.py", old, "a = 1\nb = 2")], syntax_errors).warnings
+    [warning] = propose([change("a.py", old, "a = 1\nb = 2")]).warnings
     assert warning.startswith("Large deletion: 198 of 200")

@@ -1,7 +1,7 @@
 import pytest
 from lsprotocol import converters, types
 
-from deskmate.assistant.actions.library import Library
+from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.folders import Folders
 from deskmate.lsp.code_actions import list_actions, wanted
 from deskmate.lsp.documents import Documents
@@ -25,7 +25,7 @@ def listed(where, name="a.py", **context):
     documents.open(types.TextDocumentItem(uri, "", 0, SOURCE))
     raw = {"textDocument": {"uri": uri}, "range": where, "context": {"diagnostics": [], **context}}
     params = converters.get_converter().structure(raw, types.CodeActionParams)
-    library = Library.read(Folders.from_environment(), None)
+    library = ActionRegistry.read(Folders.from_environment(), None)
     actions = [
         a for a in list_actions(documents, params, library) if wanted(a, params.context.only)
     ]

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from benchmarks.client import RequestError, serving
-from deskmate.assistant.memory.past import Past
+from deskmate.assistant.context.history import History
 from deskmate.lsp.framing import MAX_MESSAGE_BYTES
 from tests.support.fake_server import text
 from tests.support.waiting import until
@@ -40,7 +40,7 @@ async def test_fifty_kills_lose_no_answered_turn(fake, root, folders):
 
     await asyncio.gather(live_and_die(range(25)), live_and_die(range(25, 50)))
     assert len(answered) >= 50
-    assert set(answered) <= {turn.question for turn in Past(folders, root).read("t")}
+    assert set(answered) <= {turn.question for turn in History(folders, root).read("t")}
 
 
 async def test_an_engine_killed_at_any_stage_is_replaced(with_small_model, root, folders, write):
@@ -64,7 +64,7 @@ async def test_an_engine_killed_at_any_stage_is_replaced(with_small_model, root,
             except RequestError as error:
                 assert "killed" in str(error)
             assert (await client.chat("Hello", thread="after"))["answer"]
-    assert len(Past(folders, root).read("after")) == 3
+    assert len(History(folders, root).read("after")) == 3
 
 
 async def test_each_damaged_file_costs_at_most_a_message(with_small_model, root, folders, write):
@@ -82,7 +82,7 @@ async def test_each_damaged_file_costs_at_most_a_message(with_small_model, root,
         turn = await client.chat("What is LISTEN_PORT?", thread="t")
     assert "set aside" in turn["notices"][0]
     assert turn["steps"][0]["tool"] == "search"
-    assert len(Past(folders, root).read("t")) == 1
+    assert len(History(folders, root).read("t")) == 1
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lsprotocol import converters, types
 
-from deskmate.assistant.proposals import Pending, PendingProposals, view_of
+from deskmate.assistant.turn.proposals import Pending, PendingProposals, view_of
 from deskmate.edits.proposal import FileChange, Proposal, Source
 from deskmate.edits.text import Lines
 from deskmate.errors import UsageError
@@ -22,6 +22,7 @@ class Editor:
     def __init__(self, folders, root, encoding="utf-16"):
         self.documents, self.pending, self.root = Documents(), PendingProposals(), root
         self.documents.encoding = encoding
+        self.file_operations = {"create", "rename", "delete"}
         self.gate = Gate(self, self.pending, folders, patience=0.02)
         self.sent, self.skips, self.outcomes, self.on_edit = [], (), [], lambda: None
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from langchain_core.embeddings import Embeddings
 
-from deskmate.assistant import indexing
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Scope
+from deskmate.assistant.context import indexes as indexing
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.turn.request import Scope
 from deskmate.engine.client import EngineClient
 from deskmate.errors import DeskmateError
 from deskmate.model.embeddings import open_embeddings

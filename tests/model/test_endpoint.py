@@ -5,9 +5,9 @@ import urllib.request
 
 import pytest
 
-from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Question, Scope
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.service import Assistant
+from deskmate.assistant.turn.request import Question, Scope
 from deskmate.errors import DeskmateError
 from deskmate.model.backend import Backend
 from deskmate.settings import load_settings

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Question, Scope
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.service import Assistant
+from deskmate.assistant.turn.request import Question, Scope
 from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call
 
 
@@ -17,11 +17,15 @@ def says(text, finish="stop", meanwhile=None):
 
 
 def calls(tool, thought="", **arguments):
-    return {"text": thought, "call": whole_call(tool, arguments)}
+    return {"text": thought, "calls": [(tool, arguments)]}
 
 
-def garbles():
-    return {"text": "", "call": broken_call('{"name": "read_file", "argu')}
+def together(*replies):
+    return {"text": "", "calls": [call for reply in replies for call in reply["calls"]]}
+
+
+def garbles(finish="stop"):
+    return {"text": "", "calls": [None], "finish": finish}
 
 
 def hangs(text):
@@ -55,7 +59,10 @@ class ScriptedModel(ChatModel):
         if reply.get("hang"):
             await asyncio.Event().wait()
         yield chunk(
-            tool_call_chunks=[reply["call"]] if "call" in reply else [],
+            tool_call_chunks=[
+                whole_call(*call, index) if call else broken_call('{"name": "re', index)
+                for index, call in enumerate(reply.get("calls", ()))
+            ],
             usage_metadata=usage(self.count_prompt(messages, options.get("tools", [])), 1, 2),
             response_metadata={"finish_reason": reply.get("finish", "stop")},
         )
@@ -68,6 +75,12 @@ class Heard:
 
     def __getattr__(self, kind):
         return lambda *values: self.events.append((kind, *values))
+
+    def hear(self, event):
+        kinds = {"Began": "thread", "StepBegun": "step", "StepEnded": "result"}
+        kinds |= {"Text": "text", "Notice": "notice", "Progress": "progress"}
+        if kind := kinds.get(type(event).__name__):
+            self.events.append((kind, *list(vars(event).values())[1:]))
 
     async def confirm(self, question):
         self.events.append(("confirm", question))
@@ -83,7 +96,13 @@ class Bench:
     def __init__(self, root, folders):
         self.root, self.folders = root, folders
         self.model = ScriptedModel(
-            model="scripted", device="none", window=4096, prompt_speed=50, script=[], requests=[]
+            model="scripted",
+            device="none",
+            window=4096,
+            prompt_speed=50,
+            parameters=2 * 10**9,
+            script=[],
+            requests=[],
         )
         self.statuses = []
         self.restart()
@@ -119,3 +138,10 @@ class Bench:
 @pytest.fixture
 def bench(root, folders):
     return Bench(root, folders)
+
+
+@pytest.fixture
+def agent(bench):
+    """The same, with a model that is large enough for the agent profile."""
+    bench.model.parameters, bench.model.window, bench.model.prompt_speed = 30 * 10**9, 32768, 2000
+    return bench

@@ -23,22 +23,36 @@ def diff(root):
 def test_it_shows_staged_unstaged_and_new_files(diff, git, commit, write):
     commit({"a.py": "x = 1\n", "sub/é b.py": "y = 1\n"})
     assert diff() == "Nothing has changed since the last commit."
-    write({"a.py": "x = 2\n", "sub/é b.py": "y = 2\n", "new.py": ""})
+    write({"a.py": "x = 2\n", "sub/é b.py": "y = 2\n", "new.py": "z = 1\n"})
     git("add", "a.py")
-    assert diff() == "a.py\n-x = 1\n+x = 2\n\nsub/é b.py\n-y = 1\n+y = 2\n\nNew files: new.py"
-    assert diff("sub") == "sub/é b.py\n-y = 1\n+y = 2"
+    assert diff() == (
+        "a.py\n-1: x = 1\n+1: x = 2\n\nsub/é b.py\n-1: y = 1\n+1: y = 2\n\nnew.py (new)\n+1: z = 1"
+    )
+    assert diff("sub") == "sub/é b.py\n-1: y = 1\n+1: y = 2"
+
+
+def test_unsaved_and_proposed_text_is_part_of_it(commit, root):
+    commit({"a.py": "a\nb\nc\nd\n", "gone.py": "x\n", "open.py": "1\n", "same.py": "1\n"})
+    workspace = Workspace(root, {root / "open.py": "2\n", root / "same.py": "1\n"})
+    changes = {"a.py": "a\nb\nc\nnew\nd\n", "gone.py": None, "made.py": "y\n"}
+    assert git_diff(workspace.with_changes(changes), Budget(999, len), None).text.split("\n\n") == [
+        "a.py\n 3: c\n+4: new\n 5: d",
+        "gone.py (deleted)\n-1: x",
+        "made.py (new)\n+1: y",
+        "open.py\n-1: 1\n+1: 2",
+    ]
 
 
 def test_it_works_before_the_first_commit(diff, git, write):
     write({"a.py": "x = 1\n"})
     git("add", "a.py")
-    assert diff() == "a.py (new)\n+x = 1"
+    assert diff() == "a.py (new)\n+1: x = 1"
 
 
 def test_a_subfolder_sees_only_its_own_changes(diff, commit, write, root):
     commit({"a.py": "1\n", "sub/b.py": "1\n"})
     write({"a.py": "2\n", "sub/b.py": "2\n"})
-    assert diff(workspace=root / "sub") == "b.py\n-1\n+2"
+    assert diff(workspace=root / "sub") == "b.py\n-1: 1\n+1: 2"
 
 
 def test_files_that_were_only_touched_do_not_crowd_out_a_change(diff, commit, write, root):
@@ -47,14 +61,14 @@ def test_files_that_were_only_touched_do_not_crowd_out_a_change(diff, commit, wr
     for name in touched:
         os.utime(root / name, (1, 1))
     write({"z.py": "2\n"})
-    assert diff() == "z.py\n-1\n+2"
+    assert diff() == "z.py\n-1: 1\n+1: 2"
 
 
 def test_a_long_diff_is_cut_aloud_and_every_file_gets_a_share(diff, commit, write):
     commit({"a.py": "", "b.py": ""})
     write({"a.py": "first\n" * 999, "b.py": "second\n" * 999})
     text = diff()
-    assert all(part in text for part in ("+first", "+second", "Only the start"))
+    assert all(part in text for part in ("+1: first", "+1: second", "Only the start"))
     assert len(text) < 1000
 
 
@@ -111,7 +125,7 @@ def test_no_program_that_the_repository_names_is_run(diff, git, commit, write, r
     git("config", key, str(tmp_path if key == "core.hooksPath" else program))
     git("config", "filter.own.required", str(key.startswith("filter.own")))
     index = (root / ".git/index").read_bytes()
-    assert diff() == "a.py\n-1\n+2\n\nb.py\n-1\n+2"
+    assert diff() == "a.py\n-1\n+2\n\nb.py\n-1: 1\n+1: 2"
     assert list(staged_diffs(Workspace(root))[0]) == ["a.py"]
     assert not ran.exists()
     assert (root / ".git/index").read_bytes() == index

@@ -21,7 +21,7 @@ def run(root, folders):
         searcher = Searcher(
             Workspace(root, buffers, [root / "own"]), IndexStore(root, folders.indexes)
         )
-        toolbox = Toolbox([*workspace_tools(searcher, BUDGET), calculate])
+        toolbox = Toolbox([*workspace_tools(lambda: searcher, BUDGET), calculate])
         return (await toolbox.run({"name": tool, "args": arguments, "id": "1"})).text
 
     return run

@@ -1,11 +1,14 @@
 """Diffs, without hidden files and without running what a repository's config names."""
 
+import contextlib
+import difflib
 import os
+import re
 import subprocess
 
 from deskmate_tools.errors import ToolError
 from deskmate_tools.hidden import holds_private_key
-from deskmate_tools.spans import Budget, Observation, shorten
+from deskmate_tools.spans import Budget, Observation, shorten, split_lines
 from deskmate_tools.workspace import Workspace
 
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false")
@@ -23,30 +26,74 @@ def staged_diffs(workspace: Workspace) -> tuple[dict[str, str], int]:
 
 
 def git_diff(workspace: Workspace, budget: Budget, requested: str | None) -> Observation:
-    """What was saved since the last commit, staged or not."""
+    """What differs from the last commit: staged, saved, new, unsaved or proposed."""
     git, place = _Git(workspace), workspace.locate(requested or ".").relative
     has_commit = git.run("rev-parse", "--quiet", "--verify", "HEAD", may_fail=True)
-    diffs, hidden = git.diffs(_UNCOMMITTED if has_commit else _STAGED, place)
+    diffs, left_out = git.diffs(_UNCOMMITTED if has_commit else _STAGED, place)
     others = git.run("ls-files", "--others", "--exclude-standard", "-z", "--", place).split("\0")
-    new = sorted(set(others).intersection(workspace.listing.paths))
-    text, is_cut = condensed(diffs, budget)
-    rows = [text, f"New files: {shorten(', '.join(new))}" if new else ""]
-    cuts = ["Only the start of each file's diff is shown."] * is_cut
-    cuts += [f"Files left out as secret, ignored or too many: {hidden}."] * bool(hidden)
-    shown = "\n\n".join(filter(None, rows)) or "Nothing has changed since the last commit."
+    unknown_to_git = {*workspace.changes, *set(others).intersection(workspace.listing.paths)}
+    unknown_to_git |= {
+        name
+        for name in workspace.unsaved_paths
+        if workspace.has_unsaved_text(workspace.locate(name))
+    }
+    names = sorted(n for n in unknown_to_git if place == "." or f"{n}/".startswith(f"{place}/"))
+    for name in names[:_MOST_FILES]:
+        diffs.pop(name, None)
+        with contextlib.suppress(ToolError):  # it is no text
+            if diff := _against_commit(git, workspace, name):
+                diffs[name] = diff
+    left_out += len(names[_MOST_FILES:])
+    text, is_cut = condensed(diffs, budget, numbered=True)
+    cuts = ["Only the start of each long diff is shown."] if is_cut else []
+    cuts += [f"Files left out as secret, ignored or too many: {left_out}."] if left_out else []
+    shown = text or "Nothing has changed since the last commit."
     return Observation("\n".join([shown, *(f"[{c}]" for c in cuts)]), cut=" ".join(cuts) or None)
 
 
-def condensed(diffs: dict[str, str], budget: Budget) -> tuple[str, bool]:
-    """Each file's name and changed lines, and whether any had to be cut."""
-    blocks, is_cut = [], False
-    for name, diff in diffs.items():
-        rows = [shorten(r) for r in diff.partition("\n@@")[2].split("\n")[1:] if r[:2] != "@@"]
-        shown = [name + " (new)" * ("\nnew file" in diff[:500]), *rows]
-        count = Budget(budget.tokens // len(diffs), budget.count).fitting(shown[: budget.tokens])
+def _against_commit(git: "_Git", workspace: Workspace, name: str) -> str:
+    """In git's own form."""
+    is_there = workspace.exists(workspace.locate(name))
+    lines = workspace.lines(name) if is_there else []
+    is_committed = git.run("rev-parse", "--quiet", "--verify", f"HEAD:./{name}", may_fail=True)
+    committed = git.run("cat-file", "blob", f"HEAD:./{name}") if is_committed else ""
+    if holds_private_key(committed):
+        raise ToolError(f"{name} held a private key.")
+    old = split_lines(committed.removeprefix("\ufeff"))
+    rows = list(difflib.unified_diff(old, lines, n=1, lineterm=""))
+    if is_there == bool(is_committed):
+        return "\n".join(rows)
+    return "\n".join(["", "new file" if is_there else "deleted file", *rows])
+
+
+def condensed(diffs: dict[str, str], budget: Budget, *, numbered: bool = False) -> tuple[str, bool]:
+    """Each file's name and changed lines, and whether any had to be cut.
+
+    Short diffs go first, and leave the long ones what they can spare.
+    """
+    blocks, is_cut, left = {}, False, budget.tokens
+    for done, name in enumerate(sorted(diffs, key=lambda name: len(diffs[name]))):
+        header, mark, hunks = diffs[name].partition("\n@@")
+        state = re.search(r"\n(new|deleted) file", header)
+        shown = [f"{name} ({state[1]})" if state else name, *_rows(mark + hunks, numbered)]
+        count = budget.at_most(left // (len(diffs) - done)).fitting(shown[: budget.tokens])
         is_cut |= count < len(shown)
-        blocks.append("\n".join(shown[:count]).rstrip())
-    return "\n\n".join(blocks), is_cut
+        blocks[name] = "\n".join(shown[:count]).rstrip()
+        left -= budget.count(blocks[name]) + count
+    return "\n\n".join(blocks[name] for name in diffs), is_cut
+
+
+def _rows(hunks: str, numbered: bool) -> list[str]:
+    """A removed line has its old number, and any other its new one."""
+    rows, old, new = [], 0, 0
+    for row in filter(None, hunks.split("\n")):
+        if start := re.match(r"@@ -(\d+)\S* \+(\d+)", row):
+            old, new = int(start[1]), int(start[2])
+        elif (sign := row[0]) in "+- ":
+            number = f"{old if sign == '-' else new}: " if numbered else ""
+            rows.append(shorten(f"{sign}{number}{row[1:]}"))
+            old, new = old + (sign != "+"), new + (sign != "-")
+    return rows
 
 
 class _Git:

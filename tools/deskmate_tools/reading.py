@@ -6,7 +6,7 @@ from collections import Counter
 from pathspec import GitIgnoreSpec
 
 from deskmate_tools.errors import ToolError
-from deskmate_tools.spans import Budget, Observation, Span, shorten, split_lines
+from deskmate_tools.spans import Budget, Observation, Span, split_lines
 from deskmate_tools.workspace import Workspace
 
 
@@ -21,7 +21,7 @@ def read_file(
     if first > last:
         raise ToolError(f"{path.relative} has lines 1 to {len(lines)}. Ask for some of those.")
     most = min(last, first + budget.tokens)
-    shown = [f"{n}: {shorten(lines[n - 1])}" for n in range(first, most + 1)]
+    shown = [f"{n}: {budget.shortened(lines[n - 1])}" for n in range(first, most + 1)]
     del shown[budget.fitting(shown) :]
     span = Span.of(path.relative, lines, first, first + len(shown) - 1)
     if span.end_line == last:

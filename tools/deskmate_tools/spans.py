@@ -53,6 +53,9 @@ class Budget:
     tokens: int
     count: CountTokens
 
+    def at_most(self, tokens: int) -> "Budget":
+        return Budget(min(self.tokens, tokens), self.count)
+
     def start_of(self, text: str) -> str:
         """As much of the text as fits, in whole lines where it has several."""
         text = text[: self.tokens * 20]

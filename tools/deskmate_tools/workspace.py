@@ -1,6 +1,7 @@
-"""A read-only view of one folder, with the editor's unsaved text laid over it."""
+"""A read-only view of one folder, with unsaved text and proposed changes laid over it."""
 
 import codecs
+import contextlib
 import copy
 import difflib
 import hashlib
@@ -9,7 +10,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -60,16 +61,32 @@ class Workspace:
         self._on_disk = [on_disk] if on_disk else []  # shared with this view's copies
         self.root = root.resolve()
         self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
+        self.changes: Mapping[str, str | None] = {}
+        """Proposed text by the file's name. None for a file that is to go."""
         self._hidden = HiddenPaths(self.root, [path.resolve() for path in own])
 
     def on_disk(self, listing: Listing | None = None) -> Self:
         """The same workspace without the editor's text."""
-        view = copy.copy(self)
-        view._unsaved = {}
+        view = self._with({}, {})
         view._on_disk = [listing] if listing else self._on_disk
-        for name in ("listing", "unsaved_paths"):
+        return view
+
+    def with_changes(self, changes: Mapping[str, str | None]) -> Self:
+        """As it would be after them. The names come from `locate`."""
+        texts = {**self._unsaved, **{self.root / name: text for name, text in changes.items()}}
+        unsaved = {path: text for path, text in texts.items() if text is not None}
+        return self._with(unsaved, {**self.changes, **changes})
+
+    def _with(self, unsaved: dict[Path, str], changes: Mapping[str, str | None]) -> Self:
+        view = copy.copy(self)
+        view._unsaved, view.changes = unsaved, changes
+        for name in ("listing", "unsaved_paths", "_gone"):
             vars(view).pop(name, None)
         return view
+
+    @cached_property
+    def _gone(self) -> set[str]:
+        return {name for name, text in self.changes.items() if text is None}
 
     def locate(self, requested: str | Path) -> WorkspacePath:
         try:
@@ -91,6 +108,8 @@ class Workspace:
 
     def read(self, path: WorkspacePath) -> str:
         """With the file's own line endings, and without a byte order mark."""
+        if path.relative in self._gone:
+            raise ToolError(f"{path.relative} does not exist: the proposal deletes or renames it.")
         if (unsaved := self._unsaved.get(path.absolute)) is None:
             text = _decode(path.relative, self._read_disk(path))
         else:  # an editor's text may hold half a surrogate pair, which nothing can encode
@@ -103,16 +122,34 @@ class Workspace:
         return path.absolute.is_file() and self._read_disk(path).startswith(codecs.BOM_UTF8)
 
     def exists(self, path: WorkspacePath) -> bool:
-        return path.absolute in self._unsaved or os.path.lexists(path.absolute)
+        is_there = path.absolute in self._unsaved or os.path.lexists(path.absolute)
+        return is_there and path.relative not in self._gone
+
+    def has_unsaved_text(self, path: WorkspacePath) -> bool:
+        """Whether the editor's lines are other than those on disk."""
+        if (text := self._unsaved.get(path.absolute)) is None:
+            return False
+        try:
+            saved = _decode(path.relative, self._read_disk(path))
+        except ToolError:
+            return True
+        # Neovim tells of an empty file as one empty line.
+        return (split_lines(text.removeprefix("\ufeff")) or [""]) != (split_lines(saved) or [""])
+
+    def is_link(self, requested: str) -> bool:
+        return (self.root / requested).is_symlink()
 
     def lines(self, requested: str) -> list[str]:
         return split_lines(self.read(self.locate(requested)))
 
-    def is_current(self, span: Span) -> bool:
-        try:
-            return Span.of(span.path, self.lines(span.path), span.line, span.end_line) == span
-        except ToolError:
-            return False
+    def current(self, spans: Sequence[Span]) -> list[Span]:
+        """Those whose lines are still as they were read."""
+        files = {}
+        for path in {span.path for span in spans}:
+            with contextlib.suppress(ToolError):
+                files[path] = self.lines(path)
+        there = (span for span in spans if span.path in files)
+        return [s for s in there if Span.of(s.path, files[s.path], s.line, s.end_line) == s]
 
     def version(self, name: str) -> str:
         """Changes whenever the file does, or for `.` the list of files."""
@@ -175,7 +212,9 @@ class Workspace:
             if not os.path.lexists(self.root / name)
             and not (_UNSHOWABLE.search(name) or self._hidden.reason(name))
         ]
-        return replace(disk, paths=sorted({*disk.paths, *new})) if new else disk
+        if not new and not self._gone:
+            return disk
+        return replace(disk, paths=sorted({*disk.paths, *new} - self._gone))
 
     def relisted(self, listing: Listing, names: Collection[str]) -> Listing:
         """The listing after another look at these files and folders, and at no others."""

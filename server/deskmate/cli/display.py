@@ -16,7 +16,8 @@ from rich.spinner import Spinner
 from rich.syntax import Syntax
 from rich.text import Text
 
-from deskmate.assistant.turn import Step, Turn
+from deskmate.assistant.turn import events
+from deskmate.assistant.turn.result import Turn
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -51,7 +52,6 @@ class Display:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self.thread_name: str | None = None
 
     def __enter__(self) -> Self:
         if self._live.console.is_terminal:
@@ -71,22 +71,28 @@ class Display:
         lines = self._out.render_lines(Markdown(self._text, hyperlinks=False), pad=False)
         return SegmentLines(lines[-max(self._out.height - 2, 1) :], new_lines=True)
 
-    def thread(self, name: str) -> None:
-        self.thread_name = name
+    def hear(self, event: events.Event) -> None:
+        match event:
+            case events.Text(text):
+                self._add_text(text)
+            case events.StepBegun(_, tool, arguments):
+                values = (json.dumps(each, ensure_ascii=False)[:100] for each in arguments.values())
+                self._aside(f"→ {tool} {' '.join(values)}", "dim")
+            case events.StepEnded(_, result):
+                first, *rest = result.split("\n")
+                self._aside(f"  {first[:200]}" + (f" (+{len(rest)} lines)" if rest else ""), "dim")
+            case events.Notice(message):
+                self.notice(message)
+            case events.Progress(message, fraction):
+                self.progress(message, fraction)
 
-    def text(self, text: str) -> None:
+    def _add_text(self, text: str) -> None:
         if not self._show_text:
             return
         if not self._markdown:
             self._live.stop()
             print(printable(text), end="", flush=True)
         self._text += printable(text)
-
-    def step(self, step: Step) -> None:
-        arguments = " ".join(
-            json.dumps(v, ensure_ascii=False)[:100] for v in step.arguments.values()
-        )
-        self._aside(f"→ {step.tool} {arguments}", "dim")
 
     def notice(self, message: str) -> None:
         self._aside(message, "yellow")

@@ -12,12 +12,15 @@ from deskmate import gpu_backend
 from deskmate.cli.display import Display
 from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
 from deskmate.engine import messages
-from deskmate.errors import DeskmateError
+from deskmate.errors import DeskmateError, ToolsUnsupportedError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend, engine_for
+from deskmate.model.chat import ChatModel
 from deskmate.model.machine import Machine
+from deskmate.model.profile import profile_of
 from deskmate.model.store import ModelStore, check_gguf
 from deskmate.settings import Settings, load_settings
+from deskmate_tools.toolbox import calculate
 
 
 def doctor() -> None:
@@ -41,11 +44,17 @@ async def _examine_endpoint(folders: Folders, settings: Settings) -> None:
     _row("Model", model.model)
     _row("Device", model.device)
     started = time.monotonic()
-    await model.ainvoke("Say hello.", max_tokens=8)
+    try:
+        await model.bind_tools([calculate]).ainvoke("Say hello.", max_tokens=8)
+    except ToolsUnsupportedError:
+        await model.ainvoke("Say hello.", max_tokens=8)
     _row("Reply", f"in {time.monotonic() - started:.1f} s")
+    takes_tools = model.knows_tools
     model = await Backend(folders).open(settings, Display())  # loaded by now, so Ollama tells
+    model.knows_tools = takes_tools
     told = "" if getattr(model, "window_is_known", False) else " (not told: see `window`)"
     _row("Window", f"{model.window} tokens{told}")
+    _profile(model, settings)
 
 
 def _examine_engine(folders: Folders, settings: Settings) -> None:
@@ -68,6 +77,12 @@ def _examine_engine(folders: Folders, settings: Settings) -> None:
     _row("Device", about.device)
     _row("Window", f"{about.window} tokens")
     _row("Speed", f"reads {speed.prompt:.0f} tokens/s, writes {speed.output:.1f} tokens/s")
+    _profile(asyncio.run(Backend(folders).open(settings, Display())), settings)
+
+
+def _profile(model: ChatModel, settings: Settings) -> None:
+    profile = profile_of(model, settings)
+    _row("Profile", f"{profile.name}, since {profile.reason}")
 
 
 def gpu_cure(backend: str) -> str:

@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from deskmate.assistant.memory.past import Past, listed
+from deskmate.assistant.context.history import History, listed
 from deskmate.cli.display import printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
@@ -16,44 +16,44 @@ from deskmate.settings import load_settings
 def threads(
     root: Path, name: str | None, new_name: str | None, delete: bool, as_json: bool
 ) -> None:
-    past = _past(root)
+    history = _history(root)
     if name is None and (delete or new_name is not None):
         raise UsageError("Name the thread first: deskmate threads NAME --delete")
     if name is None:
-        _list_threads(past, as_json)
+        _list_threads(history, as_json)
     elif delete:
-        past.delete(name)
+        history.delete(name)
     elif new_name is not None:
-        past.rename(name, new_name)
+        history.rename(name, new_name)
     elif as_json:
-        print(json.dumps({"turns": [turn.to_json() for turn in past.read(name)]}, indent=2))
+        print(json.dumps({"turns": [turn.to_json() for turn in history.read(name)]}, indent=2))
     else:
-        print(printable(past.markdown(name)), end="")
+        print(printable(history.markdown(name)), end="")
 
 
 def memory(root: Path, add: str | None, forget: str | None, as_json: bool) -> None:
-    past = _past(root)
+    history = _history(root)
     if forget is not None:
-        print(printable(past.forget(forget)))
+        print(printable(history.forget(forget)))
     if add is not None:
-        print(printable(past.remember(add)))
+        print(printable(history.remember(add)))
     if add is None and forget is None:
-        facts = past.facts.all()
+        facts = history.facts.all()
         if as_json:
             print(json.dumps({"facts": [asdict(fact) for fact in facts]}, indent=2))
         else:
             print(printable(listed(facts)) or "This workspace has no facts yet.")
 
 
-def _past(root: Path) -> Past:
+def _history(root: Path) -> History:
     folders = Folders.from_environment()
-    past = Past(folders, root)
-    past.expire(load_settings(folders.settings).keep_days)
-    return past
+    history = History(folders, root)
+    history.expire(load_settings(folders.settings).keep_days)
+    return history
 
 
-def _list_threads(past: Past, as_json: bool) -> None:
-    found = past.summaries()
+def _list_threads(history: History, as_json: bool) -> None:
+    found = history.summaries()
     if as_json:
         print(json.dumps({"threads": [thread.model_dump() for thread in found]}, indent=2))
         return

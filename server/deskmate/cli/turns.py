@@ -8,9 +8,10 @@ import sys
 import threading
 from pathlib import Path
 
-from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Focus, Question, Scope, Status, Turn
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.service import Assistant
+from deskmate.assistant.turn.request import Focus, Question, Scope
+from deskmate.assistant.turn.result import Status, Turn
 from deskmate.cli.display import Display, printable
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders

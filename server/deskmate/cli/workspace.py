@@ -7,8 +7,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.turn import Scope
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.turn.request import Scope
 from deskmate.cli.display import Display, printable
 from deskmate.folders import Folders
 

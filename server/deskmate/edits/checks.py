@@ -3,14 +3,15 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from deskmate.edits import python
 from deskmate.edits.proposal import FileChange, Proposal
 from deskmate.edits.text import BOM, lines_of
+from deskmate_tools.syntax import syntax_errors
 
-SyntaxErrors = Callable[[str, list[str]], list[int] | None]
-"""From a file's name and lines to the lines that do not parse. None for an unknown language."""
+Tolerance = Callable[[str], bool]
+"""Whether a name may be undefined, while a change is still being put together."""
 
 _COMMENT = r"(^|\s)(#|//|/\*|--|<!--)"
 _ASIDE = rf"({_COMMENT}|\.\.\.|…)[\s(\[]*"
@@ -28,6 +29,7 @@ _STANDS_IN = re.compile(
 )
 """In a comment that takes the place of code, these words are enough."""
 _READERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
+_PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt")
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
 _DEFINED = re.compile(
     r"(?m)^[ \t]*(?:(?:async|export|pub|local) )*(?:def|class|function|func|fn) (\w+) ?[(:{<]"
@@ -43,31 +45,39 @@ class UnchangedError(RejectedError):
         super().__init__("the result is the same as the original")
 
 
-def propose(
-    changes: Sequence[FileChange], syntax_errors: SyntaxErrors, tolerated: Collection[str] = ()
-) -> Proposal:
-    """The only way to a proposal, so none is unchecked.
+def _never(name: str) -> bool:
+    return False
 
-    While a change is still being put together, `tolerated` names may be undefined.
-    """
-    changes = [change for change in changes if change.hunks]
-    if not changes:
+
+def check_change(change: FileChange, is_tolerated: Tolerance = _never) -> None:
+    """For a reply that can be asked for again."""
+    if not change.hunks:
         raise UnchangedError
-    checks, warnings = ["complete", "differs from the original"], []
-    for change in changes:
-        _check_text(change)
-        source = change.source
-        passed = check_syntax(source.name, source.text, change.result, syntax_errors, tolerated)
-        checks += passed
-        warnings += _warnings(change)
-        if not passed:
-            warnings.append(f"There is no parser for {source.name}, so its syntax is unchecked.")
-    return Proposal(tuple(changes), tuple(dict.fromkeys(checks)), tuple(warnings))
+    check_complete(change)
+    _check_no_markup(change)
+    check_syntax(change.source.name, change.source.text, change.result, is_tolerated)
 
 
-def check_syntax(
-    name: str, before: str, after: str, syntax_errors: SyntaxErrors, tolerated: Collection[str] = ()
-) -> list[str]:
+def propose(changes: Sequence[FileChange], across_files: Sequence[str] = ()) -> Proposal:
+    """The only way to a proposal, so none is unchecked. What fails is a warning on it."""
+    checks, problems, warnings = list[str](), list(across_files), list[str]()
+    defined = {name for change in changes for name in _DEFINED.findall(change.result)}
+    for change in (change for change in changes if change.hunks):
+        name = change.destination.name
+        try:
+            checks += (passed := check_syntax(name, change.source.text, change.result))
+            if not passed:
+                warnings.append(f"There is no parser for {name}, so its syntax is unchecked.")
+        except RejectedError as error:
+            problems.append(f"{name}: {error}.")
+        warnings += _warnings(change, defined)
+    checks = ["complete", "differs from the original", *([] if problems else checks)]
+    return Proposal(
+        tuple(changes), tuple(dict.fromkeys(checks)), (*problems, *warnings), tuple(problems)
+    )
+
+
+def check_syntax(name: str, before: str, after: str, is_tolerated: Tolerance = _never) -> list[str]:
     """The names of the checks that were made."""
     if read := _READERS.get(name.rpartition(".")[2]):
         if _data_error(read, before) and before.strip():  # such as JSON with comments
@@ -82,7 +92,7 @@ def check_syntax(
     if python.is_python(name):
         fault = python.compile_error(after)
         if fault is None:  # the compiler outranks tree-sitter
-            return ["compiles", *_check_names(before, after, tolerated)]
+            return ["compiles", *_check_names(before, after, is_tolerated)]
         if python.compile_error(before) is None:
             raise RejectedError(f"it does not compile ({fault})")
     if len(new) > len(old):
@@ -100,20 +110,21 @@ def _data_error(read: Callable[[str], object], text: str) -> str | None:
     return None
 
 
-def _check_names(before: str, after: str, tolerated: Collection[str]) -> list[str]:
+def _check_names(before: str, after: str, is_tolerated: Tolerance) -> list[str]:
     old = python.undefined_names(before)
     known = set(re.findall(r"\w+", before) if old is None else old)
-    if new := sorted(set(python.undefined_names(after) or ()) - known - set(tolerated)):
+    undefined = set(python.undefined_names(after) or ()) - known
+    if new := sorted(name for name in undefined if not is_tolerated(name)):
         raise RejectedError(f"it uses undefined names: {', '.join(new)}")
     return ["no new undefined names"]
 
 
-def _check_text(change: FileChange) -> None:
+def check_complete(change: FileChange) -> None:
     old = {line.strip() for line in change.source.lines}
-    may_hold_fences = change.source.name.endswith((".md", ".markdown", ".mdx", ".rst", ".txt"))
+    is_prose = change.source.name.endswith(_PROSE)
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
-        replaces_code = not may_hold_fences and _code_count(removed) > _code_count(hunk.new)
+        replaces_code = not is_prose and _code_count(removed) > _code_count(hunk.new)
         for line in (line.strip() for line in hunk.new if line.strip() not in old):
             stands_in = replaces_code and _STANDS_IN.search(line)
             if (
@@ -122,17 +133,23 @@ def _check_text(change: FileChange) -> None:
                 or (line in ("...", "…") and hunk.end - hunk.start > 1)
             ):
                 raise RejectedError(f"it leaves code out (`{line[:80]}`)")
-            is_own_fence = line.startswith("```") and (may_hold_fences or "```" in old)
-            if _MARKUP.match(line) and not is_own_fence:
-                raise RejectedError(f"it holds markup (`{line[:20]}`)")
+
+
+def _check_no_markup(change: FileChange) -> None:
+    old = {line.strip() for line in change.source.lines}
+    may_hold_fences = change.source.name.endswith(_PROSE) or "```" in old
+    for line in (line.strip() for hunk, _ in change.hunks for line in hunk.new):
+        is_own = line in old or (line.startswith("```") and may_hold_fences)
+        if _MARKUP.match(line) and not is_own:
+            raise RejectedError(f"it holds markup (`{line[:20]}`)")
 
 
 def _code_count(lines: Sequence[str]) -> int:
     return sum(not re.match(r"\s*($|#|//|/\*|\*|--|pass\b)", line) for line in lines)
 
 
-def _warnings(change: FileChange) -> list[str]:
-    name, found = change.source.name, []
+def _warnings(change: FileChange, still_defined: set[str]) -> list[str]:
+    name, found = change.destination.name, []
     for target in change.targets:
         old = [line for line in change.source.lines[target.start : target.end] if line.strip()]
         lost = len(old) - sum(1 for line in target.new if line.strip())
@@ -141,7 +158,7 @@ def _warnings(change: FileChange) -> list[str]:
         lost_marks = {s.strip() for s in old if s.lstrip().startswith("@")}
         if len(lost_marks) > sum(line.lstrip().startswith("@") for line in target.new):
             found.append(f"A decorator in {name} is removed.")
-    gone = set(_DEFINED.findall(change.source.text)) - set(_DEFINED.findall(change.result))
+    gone = set(_DEFINED.findall(change.source.text)) - still_defined
     if gone:
         found.append(f"{name} no longer defines {', '.join(sorted(gone)[:5])}.")
     return found

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from deskmate.edits.alignment import differences, shift
 from deskmate.edits.text import BOM, Lines, Splice, lines_of, spliced, splices
@@ -34,6 +35,32 @@ class FileChange:
     source: Source
     targets: tuple[Lines, ...]
     """What was rewritten, in order. Typing anywhere in a target makes its hunks stale."""
+    renamed_to: Source | None = None
+    is_deleted: bool = False
+
+    @property
+    def destination(self) -> Source:
+        return self.renamed_to or self.source
+
+    @property
+    def operation(self) -> Literal["create", "delete", "rename"] | None:
+        """What happens to the file itself. The user chooses that as its first hunk."""
+        if not self.source.exists:
+            return "create"
+        return "delete" if self.is_deleted else "rename" if self.renamed_to else None
+
+    @property
+    def title(self) -> str:
+        """In Markdown."""
+        notes = {"create": "new", "delete": "deleted", "rename": f"was `{self.source.name}`"}
+        name = f"`{self.destination.name}`"
+        return f"{name} ({notes[self.operation]})" if self.operation else name
+
+    @property
+    def hunk_count(self) -> int:
+        return (
+            1 if self.operation in ("create", "delete") else len(self.hunks) + bool(self.operation)
+        )
 
     @cached_property
     def hunks(self) -> list[tuple[Lines, Lines]]:
@@ -46,7 +73,7 @@ class FileChange:
 
     @cached_property
     def result(self) -> str:
-        text = self.source.text
+        text = "" if self.is_deleted else self.source.text
         return spliced(text, splices(text, [hunk for hunk, _ in self.hunks]))
 
     def onto(self, text: str, chosen: Collection[int]) -> list[Splice] | None:
@@ -61,19 +88,37 @@ class FileChange:
 
     def diff(self) -> str:
         """As `git apply` takes it."""
-        name, mark = self.source.name, BOM * (self.source.has_bom and self.source.text[:1] != BOM)
+        name, to = self.source.name, self.destination.name
+        mark = BOM if self.source.has_bom and self.source.text[:1] != BOM else ""
         old, new = (
             re.findall(r"[^\n]*\n|[^\n]+", mark + t) for t in (self.source.text, self.result)
         )
-        tab = "\t" * (" " in name)
-        header = f"diff --git a/{name} b/{name}\n" + "new file mode 100644\n" * (
-            not self.source.exists
+        header = (
+            f"diff --git a/{name} b/{to}\n"
+            + {
+                "create": "new file mode 100644\n",
+                "delete": "deleted file mode 100644\n",
+                "rename": f"rename from {name}\nrename to {to}\n",
+                None: "",
+            }[self.operation]
         )
-        origin = f"a/{name}{tab}" if self.source.exists else "/dev/null"
-        rows = difflib.unified_diff(old, new, origin, f"b/{name}{tab}")
+        origin, goal = (path + ("\t" if " " in path else "") for path in (f"a/{name}", f"b/{to}"))
+        if self.is_deleted:
+            new, goal = [], "/dev/null"
+        rows = difflib.unified_diff(old, new, origin if self.source.exists else "/dev/null", goal)
         return header + "".join(
             row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows
         )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user takes of one file's change."""
+
+    change: FileChange
+    hunks: list[int]
+    """Indexes into the change's own `hunks`."""
+    takes_operation: bool
 
 
 @dataclass(frozen=True)
@@ -81,6 +126,8 @@ class Proposal:
     changes: tuple[FileChange, ...]
     checks: tuple[str, ...]
     warnings: tuple[str, ...]
+    problems: tuple[str, ...] = ()
+    """The checks that fail, each with its file. They are among the warnings."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     def diff(self) -> str:
@@ -88,15 +135,18 @@ class Proposal:
 
     @property
     def hunk_count(self) -> int:
-        return sum(len(change.hunks) for change in self.changes)
+        return sum(change.hunk_count for change in self.changes)
 
-    def select(self, indexes: Collection[int]) -> Iterator[tuple[FileChange, list[int]]]:
-        """Hunks are numbered through all files. Yields each file's own numbers, if it has any."""
+    def select(self, indexes: Collection[int]) -> Iterator[Choice]:
+        """Hunks are numbered through all files. A file with none chosen is passed over."""
         first = 0
         for change in self.changes:
-            if own := [n for n in range(len(change.hunks)) if first + n in indexes]:
-                yield change, own
-            first += len(change.hunks)
+            own = [n for n in range(change.hunk_count) if first + n in indexes]
+            first += change.hunk_count
+            if own and change.renamed_to:
+                yield Choice(change, [n - 1 for n in own if n], 0 in own)
+            elif own:
+                yield Choice(change, own[: len(change.hunks)], bool(change.operation))
 
 
 def shows(before: str, expected: str, now: str) -> bool:

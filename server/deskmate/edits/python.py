@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Sequence
 
 from pyflakes.checker import Checker
-from pyflakes.messages import UndefinedLocal, UndefinedName
+from pyflakes.messages import UndefinedExport, UndefinedLocal, UndefinedName
 
 from deskmate.edits.text import BOM, Lines
 
@@ -52,7 +52,8 @@ def undefined_names(text: str) -> list[str] | None:
     if (tree := parsed(text)) is None:
         return None
     faults = Checker(tree).messages
-    return [f.message_args[0] for f in faults if isinstance(f, UndefinedName | UndefinedLocal)]
+    kinds = UndefinedName | UndefinedLocal | UndefinedExport
+    return [fault.message_args[0] for fault in faults if isinstance(fault, kinds)]
 
 
 def take_imports(new: Sequence[str], old: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -104,6 +104,10 @@ class Context:
             self.keep(0)
         return bool(self.tokens)
 
+    @property
+    def parameters(self) -> int:
+        return int(llama_cpp.llama_model_n_params(llama_cpp.llama_get_model(self._handle)))
+
     def evaluate(self, tokens: Sequence[int], interrupted: Interrupted, rows: int = 1) -> Logits:
         """Appends at most one batch. Returns the logits after each of its last `rows` tokens.
 

@@ -157,6 +157,7 @@ class Description:
     device: str
     prompt_speed: float
     notices: tuple[str, ...]
+    parameters: int = 0
 
 
 @dataclass(frozen=True)

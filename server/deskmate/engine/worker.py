@@ -52,6 +52,7 @@ class ChatWorker:
             model.device,
             speed.prompt,
             model.notices,
+            context.parameters,
         )
 
     def look_up(self, request: messages.Question) -> object:

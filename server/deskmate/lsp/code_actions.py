@@ -6,8 +6,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from deskmate.assistant.actions.library import Library
-from deskmate.assistant.offers import Place, offers
+from deskmate.assistant.actions.menu import Place, offers
+from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.folders import Folders
 from deskmate.lsp.documents import Documents, path_of
 from deskmate.lsp.editor import RUN, Editor
@@ -21,25 +21,25 @@ class Menu:
         self._editor, self._folders = editor, Folders.from_environment()
         self._told: set[str] = set()
 
-    def library(self, uri: str | None) -> Library:
+    def registry(self, uri: str | None) -> ActionRegistry:
         """Says once what is wrong with a prompt file."""
-        library = Library.read(self._folders, self._editor.documents.folder_for(uri))
-        for fault in library.faults.values():
+        registry = ActionRegistry.read(self._folders, self._editor.documents.folder_for(uri))
+        for fault in registry.faults.values():
             if fault not in self._told:
                 self._told.add(fault)
                 self._editor.tell(fault, is_error=True)
-        return library
+        return registry
 
     def actions(
         self, params: types.CodeActionParams, first: Sequence[types.CodeAction]
     ) -> list[types.CodeAction]:
-        library = self.library(params.text_document.uri)
-        found = [*first, *list_actions(self._editor.documents, params, library)]
+        registry = self.registry(params.text_document.uri)
+        found = [*first, *list_actions(self._editor.documents, params, registry)]
         return [action for action in found if wanted(action, params.context.only)]
 
 
 def list_actions(
-    documents: Documents, params: types.CodeActionParams, library: Library
+    documents: Documents, params: types.CodeActionParams, registry: ActionRegistry
 ) -> list[types.CodeAction]:
     uri, where, context = params.text_document.uri, params.range, params.context
     document, path = documents.get(uri), path_of(uri) or PurePosixPath(uri)
@@ -75,7 +75,7 @@ def list_actions(
         )
 
     found = []
-    fitting = {each.name: each.header for each in offers(place, library.actions.values())}
+    fitting = {each.name: each.header for each in offers(place, registry.actions.values())}
     for_problems = {n: h.description for n, h in fitting.items() if h.offered == "diagnostic"}
     for diagnostic in context.diagnostics[:_MOST_DIAGNOSTICS]:
         problem = diagnostic.message.partition("\n")[0][:60]

@@ -36,6 +36,16 @@ class Editor(LanguageServer):
         window = self.client_capabilities.window
         return bool(window and window.work_done_progress)
 
+    @property
+    def file_operations(self) -> set[str]:
+        """Of `create`, `rename` and `delete`, those that it says it can do."""
+        workspace = self.client_capabilities.workspace
+        edits = workspace.workspace_edit if workspace else None
+        return {
+            str(getattr(kind, "value", kind))
+            for kind in (edits and edits.resource_operations) or ()
+        }
+
     def tell(self, message: str, *, is_error: bool = False) -> None:
         kind = types.MessageType.Error if is_error else types.MessageType.Info
         self.window_show_message(types.ShowMessageParams(kind, f"Deskmate: {message}"))

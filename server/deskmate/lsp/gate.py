@@ -10,16 +10,15 @@ from typing import Protocol
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from deskmate.assistant.proposals import Pending, PendingProposals, Resolution
+from deskmate.assistant.turn.proposals import Pending, PendingProposals, Resolution
 from deskmate.edits.checks import RejectedError, check_syntax
-from deskmate.edits.proposal import FileChange, Source, shows
-from deskmate.edits.text import Splice, spliced
+from deskmate.edits.proposal import Choice, Source, shows
+from deskmate.edits.text import Splice, lines_of, spliced
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.positions import Positions
 from deskmate_tools.errors import ToolError
-from deskmate_tools.syntax import syntax_errors
 from deskmate_tools.workspace import Workspace
 
 _POLL_SECONDS = 0.01
@@ -28,6 +27,9 @@ _POLL_SECONDS = 0.01
 class EditingClient(Protocol):
     @property
     def documents(self) -> Documents: ...
+
+    @property
+    def file_operations(self) -> set[str]: ...
 
     async def open_quietly(self, uri: str) -> None: ...
 
@@ -47,10 +49,18 @@ class _Planned:
     source: Source
     text: str
     splices: list[Splice]
+    renamed_to: Source | None = None
+    is_deleted: bool = False
 
     @property
     def result(self) -> str:
         return spliced(self.text, self.splices)
+
+    @property
+    def name(self) -> str:
+        if self.renamed_to:
+            return f"{self.renamed_to.name} (was {self.source.name})"
+        return f"{self.source.name} (deleted)" if self.is_deleted else self.source.name
 
 
 class _StaleError(Exception):
@@ -87,28 +97,35 @@ class Gate:
                 raise UsageError(f"This proposal's hunks are numbered 0 to {every[-1]}.")
             else:
                 verdict = await self._accept(pending, chosen)
-            in_part = verdict.outcome == "applied" and len(chosen) < len(every)
-            await asyncio.to_thread(pending.record, verdict.outcome + " in part" * in_part)
+            outcome: str = verdict.outcome
+            if outcome == "applied" and len(chosen) < len(every):
+                left = pending.proposal.select(set(every) - chosen)
+                outcome += f" in part; left out in {', '.join(c.change.source.name for c in left)}"
+            await asyncio.to_thread(pending.record, outcome)
             return verdict
 
     async def _accept(self, pending: Pending, chosen: set[int]) -> Verdict:
         """A proposal that is refused here stays pending: an undo may make it fit again."""
         selected = list(pending.proposal.select(chosen))
-        for change, _ in selected:
+        if lacking := lacking_operations(
+            self._editor, [c.change.operation for c in selected if c.takes_operation]
+        ):
+            return Verdict("failed", f"{lacking} Nothing was applied.")
+        for change in (choice.change for choice in selected if not choice.change.is_deleted):
             if change.source.in_workspace and change.source.exists:
                 await self._editor.open_quietly(change.source.uri)
         # Nothing is awaited from here until the edit is sent, so no typing can slip in between.
         try:
-            plans = [self._plan(pending, change, hunks) for change, hunks in selected]
+            plans = [self._plan(pending, choice) for choice in selected]
         except _StaleError as error:
-            return Verdict("stale", f"{error} has changed there since, so nothing was applied.")
+            return Verdict("stale", f"{error}, so nothing was applied.")
         except RejectedError as error:
             return Verdict("failed", f"Those hunks cannot stand alone: {error}.")
         del self._pending[pending.proposal.id]
         return await self._apply(pending, plans)
 
-    def _plan(self, pending: Pending, change: FileChange, hunks: list[int]) -> _Planned:
-        source = change.source
+    def _plan(self, pending: Pending, choice: Choice) -> _Planned:
+        change, hunks, source = choice.change, choice.hunks, choice.change.source
         text = self._current(pending, source)
         document = self._editor.documents.find(source.uri)
         targets = {change.hunks[index][1] for index in hunks}
@@ -116,10 +133,22 @@ class Gate:
             not document or all(document.has_kept(source.text, t.start, t.end) for t in targets)
         )
         if text is None or not is_as_it_was or (splices := change.onto(text, hunks)) is None:
-            raise _StaleError(source.name)
-        if len(hunks) < len(change.hunks):
-            check_syntax(source.name, text, spliced(text, splices), syntax_errors)
-        return _Planned(source, text, splices)
+            raise _StaleError(f"{source.name} has changed there since")
+        if (
+            change.is_deleted
+            and document
+            and document.lines != lines_of(self._saved(pending, source) or "")
+            and any(document.lines)
+        ):
+            raise _StaleError(f"{source.name} has unsaved text, which deleting it would lose")
+        if change.is_deleted and lines_of(text) != source.lines:
+            raise _StaleError(f"{source.name} has changed since")
+        to = change.renamed_to if choice.takes_operation else None
+        if to and (self._saved(pending, to) is not None or self._current(pending, to) != ""):
+            raise _StaleError(f"There is a file {to.name} now")
+        if 0 < len(hunks) < len(change.hunks):
+            check_syntax(source.name, text, spliced(text, splices))
+        return _Planned(source, text, splices, to, change.is_deleted)
 
     def _current(self, pending: Pending, source: Source) -> str | None:
         """None if it is gone, or is no longer a file that may be touched."""
@@ -136,8 +165,22 @@ class Gate:
             return workspace.read(path) if source.exists or workspace.exists(path) else ""
         return None
 
+    def _saved(self, pending: Pending, source: Source) -> str | None:
+        """The text on disk, if there is any."""
+        with contextlib.suppress(ToolError):
+            workspace = Workspace(pending.root, own=self._folders.own) if pending.root else None
+            return workspace.read(workspace.locate(source.name)) if workspace else None
+        return None
+
     async def _apply(self, pending: Pending, plans: list[_Planned]) -> Verdict:
-        edit = types.WorkspaceEdit(document_changes=[op for p in plans for op in self._edits(p)])
+        # What cannot be undone comes last, in case an editor stops halfway.
+        edit = types.WorkspaceEdit(
+            document_changes=[
+                *(operation for plan in plans for operation in self._edits(plan)),
+                *(types.RenameFile(p.source.uri, p.renamed_to.uri) for p in plans if p.renamed_to),
+                *(types.DeleteFile(plan.source.uri) for plan in plans if plan.is_deleted),
+            ]
+        )
         agreed, reason = False, "it did not answer"
         try:
             async with asyncio.timeout(10 * self._patience):
@@ -158,10 +201,10 @@ class Gate:
             missing := [p for p in missing if not self._took(pending, p)]
         ) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
-        names = ", ".join(plan.source.name for plan in plans if plan not in missing)
+        names = ", ".join(plan.name for plan in plans if plan not in missing)
         if not missing:
             return Verdict("applied", f"Changed {names}. Saving is up to you.")
-        left = ", ".join(plan.source.name for plan in missing)
+        left = ", ".join(plan.name for plan in missing)
         if names:
             return Verdict("failed", f"Only {names} took the edit, and {left} did not: {reason}.")
         if any(self._current(pending, plan.source) != plan.text for plan in missing):
@@ -169,7 +212,15 @@ class Gate:
         return Verdict("failed", f"The editor did not apply the edit: {reason}.")
 
     def _took(self, pending: Pending, plan: _Planned) -> bool:
-        now = self._current(pending, plan.source)
+        if (plan.is_deleted or plan.renamed_to) and self._saved(pending, plan.source) is not None:
+            return False
+        place = plan.renamed_to or plan.source
+        if plan.is_deleted or not plan.splices:
+            is_there = (
+                self._editor.documents.find(place.uri) or self._saved(pending, place) is not None
+            )
+            return plan.is_deleted or bool(is_there)
+        now = self._current(pending, place)
         return now is not None and shows(plan.text, plan.result, now)
 
     def _edits(self, plan: _Planned) -> list[types.CreateFile | types.TextDocumentEdit]:
@@ -186,4 +237,14 @@ class Gate:
         ]
         target = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=version)
         create = [] if plan.source.exists or document else [types.CreateFile(uri)]
-        return [*create, types.TextDocumentEdit(target, edits)]
+        return [*create, *([types.TextDocumentEdit(target, edits)] if edits else [])]
+
+
+def lacking_operations(editor: EditingClient, needed: Collection[str | None]) -> str:
+    """What to tell the user, if the editor cannot do all of these to files."""
+    if lacking := sorted({"delete", "rename"}.intersection(needed) - editor.file_operations):
+        return (
+            f"This editor cannot {' or '.join(lacking)} files. Accept the other files alone, or "
+            "give the diff to `git apply`."
+        )
+    return ""

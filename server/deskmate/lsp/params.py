@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from lsprotocol import types
 from pydantic import Field, StrictBool
 
-from deskmate.assistant import turn
-from deskmate.assistant.turn import Wire
+from deskmate.assistant.turn import request
+from deskmate.assistant.turn.result import Wire
 from deskmate.edits.text import BOM
 from deskmate.errors import UsageError
 from deskmate.lsp.documents import Documents, path_of
@@ -52,14 +52,14 @@ class WorkspaceParams(Wire):
     text_document: DocumentId | None = None
     work_done_token: int | str | None = None
 
-    def scope(self, documents: Documents) -> turn.Scope:
+    def scope(self, documents: Documents) -> request.Scope:
         if self.workspace is None:
             root = documents.folder_for(self.text_document.uri if self.text_document else None)
         else:
             root = path_of(self.workspace)
             if root is None or root.resolve() not in (f.resolve() for f in documents.folders):
                 raise UsageError(f"{self.workspace} is not the URI of a folder that is open.")
-        return turn.Scope(root, documents.unsaved())
+        return request.Scope(root, documents.unsaved())
 
 
 class ResolveParams(Wire):
@@ -96,12 +96,12 @@ class ChatParams(WorkspaceParams):
     diagnostics: list[Diagnostic] | None = None
     partial_result_token: int | str | None = None
 
-    def question(self, documents: Documents) -> turn.Question:
+    def question(self, documents: Documents) -> request.Question:
         if self.text_document is None:
-            return turn.Question(self.text, self.thread)
+            return request.Question(self.text, self.thread)
         uri, where = self.text_document.uri, self.range
         path, document = path_of(uri), documents.get(uri)
-        focus = turn.Focus(
+        focus = request.Focus(
             name=(path or PurePosixPath(uri)).name,
             path=path,
             text=document.text if document else None,
@@ -112,7 +112,7 @@ class ChatParams(WorkspaceParams):
             uri=uri,
             cursor=where.lines()[0] if where else None,
             diagnostics=tuple(
-                turn.Diagnostic(d.range.lines()[0], d.message) for d in self.diagnostics or ()
+                request.Diagnostic(d.range.lines()[0], d.message) for d in self.diagnostics or ()
             ),
         )
-        return turn.Question(self.text, self.thread, focus)
+        return request.Question(self.text, self.thread, focus)

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from lsprotocol import types
 
-from deskmate.assistant.turn import ProposalView, Turn
+from deskmate.assistant.turn.result import ProposalView, Turn
 from deskmate.lsp.documents import path_of
 from deskmate.lsp.editor import RESOLVE, Editor
 from deskmate.lsp.gate import Gate
@@ -96,7 +96,10 @@ class PlainEditor:
         file = self._write(
             "proposal.diff", "".join(f"# {note}\n" for note in notes) + proposal.diff
         )
-        self._waiting[proposal.id] = [file, *(path_of(f.uri) or f.uri for f in proposal.files)]
+        self._waiting[proposal.id] = [
+            file,
+            *(path_of(f.old_uri or f.uri) or f.uri for f in proposal.files),
+        ]
         where = "" if await self._editor.show(file) else f" The diff is in {file}."
         names = ", ".join(each.path for each in proposal.files)
         question = " ".join([f"Apply the proposed change to {names}?{where}", *proposal.warnings])

@@ -6,17 +6,17 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from deskmate.assistant.actions.library import Library
-from deskmate.assistant.assistant import Assistant
-from deskmate.assistant.completion import complete
-from deskmate.assistant.indexing import Indexes
-from deskmate.assistant.memory.past import Past
-from deskmate.assistant.turn import Status, Turn, Wire
+from deskmate.assistant.actions.registry import ActionRegistry
+from deskmate.assistant.actions.suggestions import suggest
+from deskmate.assistant.context.history import History
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.service import Assistant
+from deskmate.assistant.turn.result import Status, Turn, Wire
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import Editor
-from deskmate.lsp.gate import Gate
+from deskmate.lsp.gate import Gate, lacking_operations
 from deskmate.lsp.params import (
     ChatParams,
     CompleteParams,
@@ -64,7 +64,11 @@ class Requests:
     async def _turn(self, params: ChatParams, documents: Documents) -> Turn:
         scope, question = params.scope(documents), params.question(documents)
         with Stream(self._editor, params.partial_result_token, params.work_done_token) as stream:
-            return await self._assistant.ask(scope, question, stream)
+            turn = await self._assistant.ask(scope, question, stream)
+        needed = [hunk.operation for hunk in turn.proposal.hunks] if turn.proposal else []
+        if turn.proposal and (lacking := lacking_operations(self._editor, needed)):
+            turn.proposal.warnings.append(lacking)
+        return turn
 
     async def chat(self, raw: Any, documents: Documents) -> dict[str, Any]:
         return (await self._turn(_parse(ChatParams, raw), documents)).to_json()
@@ -85,39 +89,41 @@ class Requests:
             )
         return {"hits": [hit.to_json() for hit in hits]}
 
-    def _past(self, params: WorkspaceParams, documents: Documents) -> Past:
-        return Past(self._folders, params.scope(documents).root)
+    def _history(self, params: WorkspaceParams, documents: Documents) -> History:
+        return History(self._folders, params.scope(documents).root)
 
     async def threads(self, raw: Any, documents: Documents) -> dict[str, Any]:
-        past = self._past(_parse(WorkspaceParams, raw), documents)
-        return {"threads": [each.model_dump() for each in await asyncio.to_thread(past.summaries)]}
+        history = self._history(_parse(WorkspaceParams, raw), documents)
+        return {
+            "threads": [each.model_dump() for each in await asyncio.to_thread(history.summaries)]
+        }
 
     async def thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(ThreadParams, raw)
-        turns = await asyncio.to_thread(self._past(params, documents).read, params.thread)
+        turns = await asyncio.to_thread(self._history(params, documents).read, params.thread)
         return {"turns": [turn.to_json() for turn in turns]}
 
     async def export_thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(ThreadParams, raw)
-        past = self._past(params, documents)
-        return {"markdown": await asyncio.to_thread(past.markdown, params.thread)}
+        history = self._history(params, documents)
+        return {"markdown": await asyncio.to_thread(history.markdown, params.thread)}
 
     async def rename_thread(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(RenameParams, raw)
-        past = self._past(params, documents)
-        return {"thread": await asyncio.to_thread(past.rename, params.thread, params.name)}
+        history = self._history(params, documents)
+        return {"thread": await asyncio.to_thread(history.rename, params.thread, params.name)}
 
     async def delete_thread(self, raw: Any, documents: Documents) -> None:
         params = _parse(ThreadParams, raw)
         self._assistant.rest()
-        await asyncio.to_thread(self._past(params, documents).delete, params.thread)
+        await asyncio.to_thread(self._history(params, documents).delete, params.thread)
 
     async def complete(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(CompleteParams, raw)
         scope = params.scope(documents)
-        library = Library.read(self._folders, scope.root)
+        registry = ActionRegistry.read(self._folders, scope.root)
         with self._indexes.searcher(scope, lambda *_: None, patience=0.3) as searcher:
-            items = await asyncio.to_thread(complete, params.text, library, searcher)
+            items = await asyncio.to_thread(suggest, params.text, registry, searcher)
         return {"items": [item.to_json() for item in items]}
 
     async def models(self, raw: Any, _: Documents) -> dict[str, Any]:

@@ -64,9 +64,10 @@ class Server:
 
         @editor.feature(types.INITIALIZED)
         def initialized(_: types.InitializedParams) -> None:
-            status = {"state": "idle", "model": "", "device": "", "message": "", "endpoint": ""}
+            unknown = dict.fromkeys(("model", "device", "profile", "message", "endpoint"), "")
+            status = {"state": "idle", **unknown}
             editor.protocol.notify("deskmate/status", status)
-            self._menu.library(None)  # so that the first menu is as quick as the rest
+            self._menu.registry(None)  # so that the first menu is as quick as the rest
             gc.freeze()  # else a full collection over all that was imported stalls some menu
 
         @editor.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_KINDS))
@@ -80,7 +81,7 @@ class Server:
 
         @editor.feature(types.TEXT_DOCUMENT_DID_SAVE)
         def saved(params: types.DidSaveTextDocumentParams) -> None:
-            self._menu.library(params.text_document.uri)
+            self._menu.registry(params.text_document.uri)
 
         @editor.feature(types.TEXT_DOCUMENT_HOVER)
         def hover(params: types.HoverParams) -> types.Hover | None:

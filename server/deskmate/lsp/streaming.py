@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from lsprotocol import types
 
-from deskmate.assistant.turn import Step
+from deskmate.assistant.turn import events
+from deskmate.assistant.turn.folds import abridged
 from deskmate.lsp.editor import Editor
 
 
@@ -16,9 +17,9 @@ class Stream:
     """Events go to the request's partial-result token, and progress to the editor's own bar too."""
 
     def __init__(
-        self, editor: Editor, events: int | str | None = None, bar: int | str | None = None
+        self, editor: Editor, token: int | str | None = None, bar: int | str | None = None
     ) -> None:
-        self._editor, self._events, self._bar = editor, events, bar
+        self._editor, self._token, self._bar = editor, token, bar
         self._task = asyncio.current_task()
         self._open = False
         self._progress: tuple[str, int | None] | None = None
@@ -50,20 +51,23 @@ class Stream:
             bars.tokens[token].add_done_callback(lambda _: self._task and self._task.cancel())
 
     def _send(self, kind: str, **fields: Any) -> None:
-        if self._events is not None and self._open:
-            self._editor.progress(types.ProgressParams(self._events, {"kind": kind, **fields}))
+        if self._token is not None and self._open:
+            self._editor.progress(types.ProgressParams(self._token, {"kind": kind, **fields}))
 
-    def thread(self, name: str) -> None:
-        self._send("thread", thread=name)
-
-    def text(self, text: str) -> None:
-        self._send("text", text=text)
-
-    def step(self, step: Step) -> None:
-        self._send("step", **step.to_json())
-
-    def notice(self, message: str) -> None:
-        self._send("notice", message=message)
+    def hear(self, event: events.Event) -> None:
+        match event:
+            case events.Began(thread):
+                self._send("thread", thread=thread)
+            case events.Text(text):
+                self._send("text", text=text)
+            case events.StepBegun(number, tool, arguments):
+                self._send("step", id=number, tool=tool, arguments=arguments)
+            case events.StepEnded(number, result):
+                self._send("result", id=number, result=abridged(result))
+            case events.Notice(message):
+                self._send("notice", message=message)
+            case events.Progress(message, fraction):
+                self.progress(message, fraction)
 
     def progress(self, message: str, fraction: float | None) -> None:
         percentage = None if fraction is None else int(fraction * 20) * 5

@@ -54,8 +54,7 @@ class Backend:
         if not isinstance(file, Path):
             return None
         check_gguf(file)
-        model = await self._open_local(file, settings, onlooker)
-        return model.model_copy(update={"only_prepares": True})
+        return await self._open_local(file, settings, onlooker)
 
     async def _open_local(
         self, file: Path, settings: Settings, onlooker: Onlooker
@@ -90,4 +89,4 @@ class Backend:
 
 def _sampling(settings: Settings) -> Sampling:
     names = {field.name for field in dataclasses.fields(Sampling)}
-    return Sampling(**settings.model_dump(include=names))
+    return Sampling(**settings.model_dump(include=names, exclude_none=True))

@@ -17,6 +17,8 @@ class Entry:
     """With this RAM and these cores it is usable without a GPU."""
     tested: bool = False
     """Whether we have run these weights ourselves."""
+    is_able: bool = False
+    """Whether it can steer a long task, and so gets the agent profile."""
 
     def fits(self, machine: Machine) -> bool:
         on_cpu = machine.ram_gb >= self.ram_gb and machine.cores >= self.cores
@@ -29,12 +31,12 @@ CATALOG = (
     Entry(
         "qwen3-coder-30b",
         "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF/Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf",
-        download_gb=18.6, gpu_gb=21, ram_gb=46, cores=12,
+        download_gb=18.6, gpu_gb=21, ram_gb=46, cores=12, is_able=True,
     ),
     Entry(
         "qwen3.5-9b",
         "unsloth/Qwen3.5-9B-GGUF/Qwen3.5-9B-Q4_K_M.gguf",
-        download_gb=5.7, gpu_gb=7.5, ram_gb=30, cores=16,
+        download_gb=5.7, gpu_gb=7.5, ram_gb=30, cores=16, is_able=True,
     ),
     Entry(
         "qwen3-4b",

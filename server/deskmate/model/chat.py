@@ -43,7 +43,9 @@ class ChatModel(BaseChatModel):
     prompt_speed: float | None = None
     """Tokens a second, where it was measured."""
     knows_tools: bool = True
-    """If not, it has only our word on tools, and calls them for questions that need none."""
+    """It has a tool format of its own, or its server takes tools."""
+    parameters: int | None = None
+    """None on an endpoint, which does not tell."""
     sampling: Sampling = Sampling()
 
     @abstractmethod
@@ -52,6 +54,9 @@ class ChatModel(BaseChatModel):
     @abstractmethod
     def count_prompt(self, messages: Sequence[BaseMessage], tools: Sequence[ToolSchema]) -> int:
         """The size of a whole prompt, with the template's own tokens."""
+
+    async def prepare(self, messages: list[BaseMessage], **options: Any) -> None:
+        """Reads ahead the prompt of a call that may come. An endpoint gets no unsent text."""
 
     def bind_tools(
         self, tools: Sequence[ToolLike], *, tool_choice: str | None = None, **kwargs: Any

@@ -23,12 +23,7 @@ from deskmate.model.tokens import PATTERNS, tiktoken_counter
 _PLAIN_START = r"start: /[^<{\[\s](.|\n)*/"
 
 
-class PreparedError(Exception):
-    """A model that only prepares has been given its prompt, so the turn ends here."""
-
-
 class LocalChatModel(ChatModel):
-    only_prepares: bool = False
     notices: tuple[str, ...] = ()
     """What the user should know of how it was loaded."""
     client: EngineClient = Field(exclude=True)
@@ -59,6 +54,7 @@ class LocalChatModel(ChatModel):
             client=client,
             template=template,
             knows_tools=template.calls.in_template,
+            parameters=about.parameters,
             counter=counter,
             notices=about.notices,
         )
@@ -73,6 +69,10 @@ class LocalChatModel(ChatModel):
     def count_prompt(self, messages: Sequence[BaseMessage], tools: Sequence[ToolSchema]) -> int:
         return self.counter(self.template.render(messages, tools))
 
+    async def prepare(self, messages: list[BaseMessage], **options: Any) -> None:
+        request, _ = self._request(messages, [], options.get("tools") or [], options)
+        await self.client.request(engine.Prepare(request.prompt, request.lane))
+
     async def _astream(
         self,
         messages: list[BaseMessage],
@@ -82,9 +82,6 @@ class LocalChatModel(ChatModel):
     ) -> AsyncIterator[ChatGenerationChunk]:
         tools: list[ToolSchema] = kwargs.get("tools") or []
         request, opening = self._request(messages, stop or [], tools, kwargs)
-        if self.only_prepares:
-            await self.client.request(engine.Prepare(request.prompt, request.lane))
-            raise PreparedError
         yield chunk(response_metadata={"prompt": request.prompt.replace(engine.ESCAPE, "")})
         reply = ReplyFilter([tool["function"]["name"] for tool in tools])
         async with contextlib.aclosing(self.client.stream(request)) as events:

@@ -1,10 +1,11 @@
 """Searches one workspace, as it is now."""
 
+import copy
 import difflib
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.chunks import Chunk
@@ -43,6 +44,24 @@ class Searcher:
         self._read: dict[str, FileEntries] = {}
         self.unread: int | None = None
         """How many files the index was not given time to read."""
+
+    def over(self, workspace: Workspace) -> Self:
+        """For the same workspace with other proposed changes."""
+        other = copy.copy(self)
+        changed = {*workspace.changes, *self.workspace.changes}
+        other.workspace = workspace
+        other._read = {path: read for path, read in self._read.items() if path not in changed}
+        return other
+
+    @property
+    def shortfall(self) -> str | None:
+        """After a search, what the user should know if it did not cover every file."""
+        if not self.unread and self.workspace.listing.complete:
+            return None
+        return (
+            "This workspace is large, and not all of it has been searched yet. "
+            "`deskmate index` reads the rest; a smaller folder is quicker."
+        )
 
     @property
     def modules(self) -> Modules:

@@ -63,6 +63,19 @@ class Action:
     variables: frozenset[str]
     is_built_in: bool
 
+    @property
+    def title(self) -> str:
+        return f"the {'built-in action' if self.is_built_in else 'prompt file'} /{self.name}"
+
+
+@dataclass(frozen=True)
+class ModelHelp:
+    """What an action does for a weak model. A capable one gets none of it."""
+
+    language_hint: str = ""
+    drops_demonstration: bool = False
+    keeps_docstring: bool = False
+
 
 def parse_action(
     name: str, text: str, *, overrides: Action | None = None, is_built_in: bool = False

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
+from deskmate.errors import DeskmateError, PromptTooLongError, ToolsUnsupportedError, UsageError
 
 KEY_VARIABLE = "DESKMATE_API_KEY"
 
@@ -21,10 +21,6 @@ _TOO_LONG = re.compile(
 )
 _NO_TOOLS = re.compile(r"not support tools|enable-auto-tool-choice|requires --jinja")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
-
-
-class ToolsUnsupportedError(DeskmateError):
-    """The server, as it was started, takes no tools."""
 
 
 class NotFoundError(DeskmateError):

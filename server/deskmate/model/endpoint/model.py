@@ -11,9 +11,10 @@ from langchain_core.outputs import ChatGenerationChunk
 from openai.types import CompletionUsage
 
 from deskmate.engine.messages import Sampling
+from deskmate.errors import ToolsUnsupportedError
 from deskmate.model.chat import ChatModel, ToolSchema, broken_call, chunk, usage
 from deskmate.model.endpoint.calls import StreamedCalls
-from deskmate.model.endpoint.connection import Connection, ToolsUnsupportedError
+from deskmate.model.endpoint.connection import Connection
 from deskmate.model.endpoint.discovery import discover
 from deskmate.model.endpoint.estimate import at_least, at_most
 from deskmate.model.reply_filter import ReplyFilter
@@ -29,7 +30,6 @@ class EndpointChatModel(ChatModel):
     connection: Connection
     extra_body: dict[str, Any]
     window_is_known: bool
-    takes_tools: bool = True
 
     @classmethod
     async def connect(
@@ -71,12 +71,9 @@ class EndpointChatModel(ChatModel):
         try:
             async for piece in self._complete(messages, stop, kwargs):
                 yield piece
-        except ToolsUnsupportedError as error:
-            self.takes_tools = False
-            notice = f"{error} Answers rest on Deskmate's own first search."
-            yield chunk(response_metadata={"notices": [notice]})
-            async for piece in self._complete(messages, stop, kwargs):
-                yield piece
+        except ToolsUnsupportedError:
+            self.knows_tools = False  # the caller chooses its profile again
+            raise
 
     async def _complete(
         self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]
@@ -132,7 +129,7 @@ class EndpointChatModel(ChatModel):
         }
         choice = options.get("tool_choice", "auto")
         # Not every server honours tool_choice "none", but none calls a tool that it was not given.
-        if options.get("tools") and choice != "none" and self.takes_tools:
+        if options.get("tools") and choice != "none" and self.knows_tools:
             named = [tool for tool in options["tools"] if tool["function"]["name"] == choice]
             request["tools"] = named or options["tools"]
             request["tool_choice"] = None if choice == "auto" else "required"

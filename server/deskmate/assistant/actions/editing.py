@@ -1,0 +1,182 @@
+"""Actions that yield an edit: ask, place, check, and ask again with the error."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from deskmate.assistant.actions.chain import Chain
+from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.placements.docstring import docstring
+from deskmate.assistant.actions.placements.placement import Placement
+from deskmate.assistant.actions.placements.rewrite import rewrite
+from deskmate.assistant.actions.placements.signature import signature
+from deskmate.assistant.actions.placements.tests import tests
+from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.targets import Target
+from deskmate.assistant.context.turn_context import Route
+from deskmate.assistant.context.turn_model import ModelCall, TurnModel, is_cut_off
+from deskmate.assistant.turn.events import EventLog, Prompted
+from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.result import Ending
+from deskmate.edits.checks import RejectedError, Tolerance, UnchangedError, check_change
+from deskmate.edits.proposal import FileChange
+from deskmate.errors import UsageError
+from deskmate_memory.records import StoredRewrite
+from deskmate_tools.spans import Observation
+from deskmate_tools.workspace import Workspace
+
+_RETRY_TEMPERATURE = 0.5  # at 0, a small model repeats itself whatever it is told
+_WRITTEN_INSTRUCTION = re.compile(
+    r"\s*(?:#|//|--|/\*|<!--|;)\s*deskmate:\s*(.+?)\s*(?:\*/|-->)?", re.I
+)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Edit:
+    action: Action
+    target: Target
+    placement: Placement
+    instruction: str
+    model: TurnModel
+    shown_too: Observation = Observation("")  # noqa: RUF009  (it is frozen)
+
+    def first_call(self) -> ModelCall:
+        chain, variables, options = self._request()
+        return chain.first_call(variables, **options)
+
+    async def attempt(self, is_tolerated: Tolerance = lambda _: False) -> FileChange:
+        """Raises the last try's RejectedError."""
+        chain, variables, options = await asyncio.to_thread(self._request)
+        self.model.log.observe(Observation("", (*self.target.spans, *self.shown_too.spans)))
+        variables = await chain.after_steps(variables)
+        self.model.log.add(Prompted(chain.request(variables).text))
+
+        def placed(reply: str) -> FileChange:
+            check_change(change := self.placement.place(reply), is_tolerated)
+            return change
+
+        return await until_accepted(chain, variables, options, placed, self.model)
+
+    def _request(self) -> tuple[Chain, dict[str, str], dict[str, Any]]:
+        chain, target, options = (
+            Chain(self.action, self.model),
+            self.target,
+            dict(self.placement.options),
+        )
+        variables = {
+            "selection": self.placement.shown,
+            **target.variables(self.instruction),
+            "definitions": "\n\n".join(filter(None, [self.shown_too.text, _surroundings(target)])),
+        }
+        if self.action.header.place == "rewrite" and target.lines:
+            size = self.model.count(variables["selection"])
+            options["max_tokens"] = size * 3 // 2 + self.model.tokens.reply // 3
+            if chain.room(variables, examples=False) < size * 2 // 3:
+                raise UsageError(
+                    f"Lines {target.first}-{target.last} of {target.source.name} and their rewrite "
+                    "do not fit the model's window. Select less, or raise the `window` setting."
+                )
+        return chain, variables, options
+
+    def route(self, description: str, instruction: str) -> Route:
+        async def run() -> Outcome:
+            try:
+                change = await self.attempt()
+            except RejectedError as error:
+                return give_up(self.model.log, error)
+            rewrites = remembered(self.action, change, instruction)
+            return Outcome(Ending.ANSWERED, changes=(change,), rewrites=rewrites)
+
+        return Route(description, run, self.first_call)
+
+
+async def until_accepted(
+    chain: Chain,
+    variables: dict[str, str],
+    options: dict[str, Any],
+    accept: Callable[[str], T],
+    model: TurnModel,
+    tries: int = 3,
+) -> T:
+    """Asks again with each RejectedError that `accept` raises, and raises the last."""
+    instruction, sampling, written = variables["instruction"], model.chat.sampling, 0
+    error: RejectedError = UnchangedError()
+    for number in range(tries):
+
+        def show(text: str, label: str = "Trying again" if number else "Writing") -> None:
+            nonlocal written
+            written += len(text)
+            model.log.progress(label, min(written / (len(variables["selection"]) + 1), 0.99))
+
+        reply = await chain.run(variables, show, **options)
+        try:
+            if is_cut_off(reply):
+                raise RejectedError("it ran out of tokens before the end")
+            return await asyncio.to_thread(accept, str(reply.text))
+        except RejectedError as rejection:
+            error, written = rejection, 0
+        variables["instruction"] = prompt("retry", instruction=instruction, error=error)
+        options["temperature"] = max(sampling.temperature, _RETRY_TEMPERATURE)
+        options["seed"] = (sampling.seed or 0) + number
+    raise error
+
+
+def placement_for(
+    action: Action, target: Target, workspace: Workspace | None, mends: ModelHelp
+) -> Placement:
+    if action.header.place == "tests":
+        return tests(target, workspace)
+    if action.header.place == "rewrite":
+        return rewrite(target, mends)
+    return docstring(target) if action.header.place == "docstring" else signature(target)
+
+
+def _surroundings(target: Target) -> str:
+    if (
+        target.first < target.last
+        or not (target.before or target.after)
+        or not target.source.in_workspace
+    ):
+        return ""
+    return prompt("surroundings", lines=target.fenced(target.lines[:5]))
+
+
+def instruction_in_comment(target: Target) -> tuple[Target, str, str]:
+    """An editor with no plugin cannot ask for an instruction, so it is written in the code."""
+    wider = replace(target, first=max(target.first - target.source.in_workspace, 1))
+    for each in (target, wider):
+        for index, line in enumerate(each.lines):
+            if match := _WRITTEN_INSTRUCTION.fullmatch(line):
+                rest = each.lines[:index] + each.lines[index + 1 :]
+                return replace(each, before="", after=""), match[1], each.fenced(rest)
+    raise UsageError(
+        "Say what to change: /edit INSTRUCTION, or a comment `deskmate: INSTRUCTION` in the code."
+    )
+
+
+def remembered(action: Action, change: FileChange, instruction: str) -> tuple[StoredRewrite, ...]:
+    if action.header.place != "rewrite":
+        return ()
+    source, target = change.source, change.targets[-1]
+    rewrite = StoredRewrite(
+        name=source.name,
+        instruction=instruction
+        if action.name == "edit"
+        else f"{action.name} {instruction}".strip(),
+        line=target.start + 1,
+        old=tuple(source.lines[target.start : target.end]),
+        new=target.new,
+    )
+    return (rewrite,)
+
+
+def give_up(log: EventLog, error: RejectedError) -> Outcome:
+    if isinstance(error, UnchangedError):
+        log.say("No change: the model left the code as it was.")
+        return Outcome(Ending.NO_CHANGE)
+    log.say(f"No valid edit was found. The last try was rejected because {error}.")
+    return Outcome(Ending.NO_VALID_EDIT)

@@ -1,0 +1,67 @@
+"""The reply is the new text of the target."""
+
+import re
+
+from deskmate.assistant.actions.format import ModelHelp
+from deskmate.assistant.actions.placements.placement import Placement, with_imports
+from deskmate.assistant.context.targets import Target
+from deskmate.edits import python
+from deskmate.edits.checks import RejectedError
+from deskmate.edits.layout import dedented, fitted, indent_of
+from deskmate.edits.proposal import FileChange
+from deskmate.edits.reply import fence_for, new_text, without_demonstration
+from deskmate.edits.text import Lines
+from deskmate_tools.search.kinds import PROSE
+
+
+def rewrite(target: Target, mends: ModelHelp) -> Placement:
+    source, old = target.source, target.lines
+    is_prose = source.name.endswith(PROSE)
+    fence = fence_for("\n".join(old) + "\n```" * is_prose)  # prose may gain a block of its own
+
+    def place(reply: str) -> FileChange:
+        new = new_text(reply, target.selected, is_prose=is_prose)
+        imports: list[str] = []
+        if not reply.strip():
+            raise RejectedError("the reply is empty")
+        if target.before.strip() or (target.after and len(old) == 1):
+            new = _within_line(target, "\n".join(new)).split("\n")
+        elif target.after:
+            new = fitted(new, old, source.lines) or [""]
+            new[-1] += target.after
+        else:
+            if target.definition and mends.drops_demonstration:
+                new = without_demonstration(new, dedented(old))
+            if python.is_python(source.name) and target.definition:
+                imports, new = python.take_imports(new, old)
+                if mends.keeps_docstring:
+                    new = python.with_docstring_kept(new, dedented(old))
+            new = fitted(_without_owner(new, target), old, source.lines)
+        change = Lines(target.first - 1, target.last, tuple(new))
+        return with_imports(source, [change], imports, also=target.problems())
+
+    options = {
+        "reply_start": f"{fence}{target.language}\n",
+        "reply_end": f"\n{fence}",
+        "drafts": True,
+    }
+    return Placement(target.fenced(), place, options)
+
+
+def _without_owner(new: list[str], target: Target) -> list[str]:
+    """A model may wrap a method in its class again."""
+    owner = target.definition.owner.rpartition(".")[2] if target.definition else ""
+    if not (owner and new and re.match(rf"(\w+ )*class {re.escape(owner)}\b", new[0])):
+        return new
+    return dedented([line for line in new[1:] if line.rstrip() not in ("}", "};", "end")])
+
+
+def _within_line(target: Target, new: str) -> str:
+    before, after = target.before, target.after
+    if (
+        new.strip().startswith(before.strip())
+        and new.strip().endswith(after.strip())
+        and before.strip()
+    ):
+        return indent_of(before) + new.lstrip()  # the model gave the whole line
+    return before + new + after

@@ -1,0 +1,80 @@
+"""Finds what a slash command is about, and sends it down its way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from deskmate.assistant.actions.editing import Edit, instruction_in_comment, placement_for
+from deskmate.assistant.actions.explaining import definitions_used, draft_commit, explain
+from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.prompt_files import run_prompt_file
+from deskmate.assistant.context.recalling import facts_for
+from deskmate.assistant.context.targets import NoTargetError, Target, find_target
+from deskmate.assistant.context.turn_context import Route, ThreadMemory
+from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.turn.request import Question
+from deskmate.errors import UsageError
+from deskmate_memory.facts import Fact
+from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.spans import Observation
+
+_OF_A_TARGET = {"selection", "file", "language", "diagnostics", "definitions"}
+
+HelpFor = Callable[[str], ModelHelp]
+"""From an instruction."""
+
+
+def route(
+    action: Action,
+    question: Question,
+    searcher: Searcher | None,
+    memory: ThreadMemory,
+    model: TurnModel,
+    help_for: HelpFor,
+) -> Route:
+    """The question's text is the command's argument. An action sees the editor's own text."""
+    header, instruction, target = action.header, question.text, None
+    if action.name == "commit":
+        return draft_commit(action, instruction, searcher.workspace if searcher else None, model)
+    needs_target = action.is_built_in or header.yields == "edit" or action.variables & _OF_A_TARGET
+    if needs_target or header.offered != "never":
+        whole_file = header.offered == "file" and header.yields == "answer"
+        try:
+            target, instruction = find_target(
+                question.focus, searcher, instruction, whole_file=whole_file
+            )
+        except NoTargetError:
+            if needs_target:
+                raise
+            model.log.notice("No code went with the prompt: none is selected, or has that name.")
+    if target and header.yields == "edit":
+        return edit_route(action, target, instruction, searcher, memory.facts, model, help_for)
+    uses_names = target and "definitions" in action.variables
+    used = definitions_used(target, searcher, model) if target and uses_names else Observation("")
+    if target and action.is_built_in:
+        instruction = f"{instruction} {help_for(instruction).language_hint}".strip()
+        return explain(action, target, instruction, used, memory.threads, model)
+    return run_prompt_file(action, target, instruction, used, model)
+
+
+def edit_route(
+    action: Action,
+    target: Target,
+    instruction: str,
+    searcher: Searcher | None,
+    facts: Sequence[Fact],
+    model: TurnModel,
+    help_for: HelpFor,
+) -> Route:
+    shown, workspace = None, searcher.workspace if searcher else None
+    if action.name == "edit" and not instruction.strip():
+        target, instruction, shown = instruction_in_comment(target)
+    if action.header.offered == "diagnostic" and not (target.diagnostics or instruction):
+        raise UsageError("No problem is reported there. Say what is wrong: /fix it fails on []")
+    placement = placement_for(action, target, workspace, help_for(instruction))
+    placement = replace(placement, shown=shown or placement.shown)
+    uses_names = not action.is_built_in and "definitions" in action.variables
+    used = definitions_used(target, searcher, model) if uses_names else Observation("")
+    told = (
+        f"{instruction}\n{facts_for(facts, instruction, model.budget(model.tokens.facts))}".strip()
+    )
+    return Edit(action, target, placement, told, model, used).route(action.title, instruction)

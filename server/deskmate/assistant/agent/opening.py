@@ -1,0 +1,95 @@
+"""What comes with a request: where the user is, what they name, and a first search."""
+
+import time
+from dataclasses import replace
+
+from deskmate.assistant.context.focus import show_focus
+from deskmate.assistant.context.mentions import named_in
+from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.turn.folds import spans_of
+from deskmate.assistant.turn.request import Focus, Question
+from deskmate_tools.errors import ToolError
+from deskmate_tools.reading import read_file
+from deskmate_tools.search.excerpts import excerpts
+from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.spans import Observation
+from deskmate_tools.workspace import Workspace
+
+_LINES_BELOW_CURSOR = 25
+_MOST_FOR_SEARCH, _LEAST_WORTH_SHOWING = 1500, 50  # tokens
+_LEAST_COVERAGE, _LEAST_SIMILARITY = 0.2, 0.35
+
+
+def opening(question: Question, files: WorkingFiles | None, model: TurnModel, room: int) -> str:
+    blocks = []
+    if question.focus:
+        workspace = files.original.workspace if files else None
+        blocks.append(_focus(question.focus, workspace, model, room // 2))
+    if files:
+        with model.log.surviving(ToolError):  # such as an index that a full disk has no room for
+            room -= model.count("".join(blocks))
+            blocks += (named := _mentions(files.searcher, question.text, model, room))
+            room -= model.count("".join(named))
+            blocks.append(_search(files.searcher, question.text, model, room))
+        if changes := files.copy.changes():
+            blocks.append(prompt("pending", files=", ".join(each.title for each in changes)))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _focus(focus: Focus, workspace: Workspace | None, model: TurnModel, room: int) -> str:
+    try:
+        shown = show_focus(focus, workspace, model.budget(room), _LINES_BELOW_CURSOR)
+    except ToolError as error:
+        if focus.lines:  # a cursor that merely rests in such a file needs no word
+            model.log.notice(str(error))
+        return ""
+    model.log.observe(shown)
+    where = (
+        "selection" if focus.lines else f"open file, with the cursor on line {focus.cursor or 1}"
+    )
+    return f"The user's {where}:\n{shown.text}"
+
+
+def _mentions(searcher: Searcher, text: str, model: TurnModel, room: int) -> list[str]:
+    """A file that has no room is named all the same, so that the model can read it."""
+    named = named_in(searcher, text)
+    blocks = list(named.faults)
+    for fault in named.faults:
+        model.log.notice(fault)
+    for index, place in enumerate(named.places):
+        began, share = time.monotonic(), room // (len(named.places) - index)
+        if share < _LEAST_WORTH_SHOWING:
+            model.log.notice(f"There was no room for {place.path} in the prompt.")
+            blocks.append(f"{place.path} had no room here.")
+            continue
+        budget = model.budget().at_most(share)
+        try:
+            shown = read_file(searcher.workspace, budget, place.path, place.first, place.last)
+        except ToolError as error:
+            shown = Observation(str(error), cut=str(error))
+        lines = {} if place.is_whole else {"start": place.first, "end": place.last}
+        model.log.step("read_file", shown, began, path=place.path, **lines)
+        blocks.append(f"{place.path}:\n{shown.text}")
+        room -= model.count(blocks[-1])
+    return blocks
+
+
+def _search(searcher: Searcher, text: str, model: TurnModel, room: int) -> str:
+    began, budget = time.monotonic(), model.budget().at_most(min(room, _MOST_FOR_SEARCH))
+    results = searcher.search(text)
+    if notice := searcher.shortfall:
+        model.log.notice(notice)
+    shown = {(span.path, number) for span in spans_of(model.log) for number, _ in span.numbered()}
+    hits = [
+        hit
+        for hit in results.hits
+        if hit.named or hit.coverage >= _LEAST_COVERAGE or hit.similarity >= _LEAST_SIMILARITY
+        if (hit.path, hit.chunk.line) not in shown
+    ]
+    if not hits or budget.tokens < _LEAST_WORTH_SHOWING:
+        return ""
+    found = excerpts(searcher, budget, replace(results, hits=hits))
+    model.log.step("search", found, began, query=text[:500])
+    return f"A first search found:\n{found.text}"

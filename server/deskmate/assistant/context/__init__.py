@@ -1,0 +1,1 @@
+"""What goes into a prompt, and the calls that carry it. No rule here reads the user's wording."""

@@ -1,0 +1,87 @@
+"""Finds the lines that an answer rests on, among those that the model was shown.
+
+A model may cite badly or not at all, so its own references are only checked, never trusted.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+from deskmate.assistant.turn.result import Citation
+from deskmate_tools.search.terms import FILLER, words
+from deskmate_tools.spans import Span
+
+_MOST = 3
+_LINES_AROUND = 2
+_EARLIER = 0.5  # what a line counts for that an earlier turn read
+
+
+def cite(
+    question: str,
+    answer: str,
+    evidence: Sequence[Span],
+    new: Collection[Span],
+    *,
+    asks_where: bool = False,
+) -> list[Citation]:
+    """`new` is the evidence that was read for this question, and not for an earlier one."""
+    return _stated(answer, evidence) or _inferred(question, answer, evidence, set(new), asks_where)
+
+
+def citations_of(spans: Iterable[Span]) -> list[Citation]:
+    return [Citation(path=span.path, line=span.line, end_line=span.end_line) for span in spans]
+
+
+def _stated(answer: str, evidence: Sequence[Span]) -> list[Citation]:
+    found = []
+    for path in dict.fromkeys(span.path for span in evidence):
+        read = {number for s in evidence if s.path == path for number, _ in s.numbered()}
+        mention = rf"(?<![\w/]){re.escape(path)}`?(?::|#L|,? lines? )(\d{{1,7}})(?:-L?(\d{{1,7}}))?"
+        for first, last in re.findall(mention, answer):
+            lines = range(int(first), int(last or first) + 1)
+            if lines and all(line in read for line in lines):
+                found.append(Citation(path=path, line=lines[0], end_line=lines[-1]))
+    return list(dict.fromkeys(found))
+
+
+def _inferred(
+    question: str, answer: str, evidence: Sequence[Span], new: set[Span], asks_where: bool
+) -> list[Citation]:
+    """The lines that hold the answer's rarest words, above all those that the question lacked."""
+    asked, said = _telling(question), _telling(answer)
+    lines = [(s, number, _telling(text) & said) for s in evidence for number, text in s.numbered()]
+    held = {(span, number): shared for span, number, shared in lines}
+    spread = Counter(word for _, _, shared in lines for word in shared)
+
+    def weight(shared: set[str]) -> float:
+        return sum((0.3 if word in asked else 1) / spread[word] ** 0.5 for word in shared)
+
+    def support(entry: tuple[Span, int, set[str]]) -> float:
+        span, number, shared = entry
+        around = range(number - _LINES_AROUND, number + _LINES_AROUND + 1)
+        near = (held.get((span, n), ()) for n in around)
+        named = span.path.rpartition("/")[2] in answer
+        score = weight(shared) + 0.5 * weight(set().union(*near)) + named
+        return score if span in new else _EARLIER * score
+
+    telling = [
+        e for e in lines if e[2] - asked or (e[2] and e[0].path.rpartition("/")[2] in answer)
+    ]
+    if not telling and asks_where:  # the place is the answer, even to an echo
+        telling = [entry for entry in lines if entry[2] and entry[0] in new]
+    ranked = sorted(((support(entry), entry) for entry in telling), key=lambda pair: -pair[0])
+    found: list[Citation] = []
+    for score, (span, number, _) in ranked:
+        if score < 0.7 * ranked[0][0] or len(found) == _MOST:
+            break
+        first = max(span.line, number - _LINES_AROUND)
+        last = min(span.end_line, number + _LINES_AROUND)
+        if not any(c.path == span.path and c.line <= last and first <= c.end_line for c in found):
+            found.append(Citation(path=span.path, line=first, end_line=last))
+    return found
+
+
+def _telling(text: str) -> set[str]:
+    """Words, and whole values such as `a-b` or `1.5`, which may be made of the question's words."""
+    text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", text.lower())
+    return {*words(text), *re.findall(r"\w+(?:[-./]\w+)+", text)} - FILLER

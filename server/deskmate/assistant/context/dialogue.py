@@ -1,0 +1,142 @@
+"""The moves of a loop: ask the model, run its calls, and end in words."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk, HumanMessage
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from deskmate.assistant.context.citations import cite
+from deskmate.assistant.context.prompt_builder import PromptBuilder
+from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.turn_context import TurnContext
+from deskmate.assistant.context.turn_model import ModelCall, TurnModel, is_cut_off
+from deskmate.assistant.turn.folds import answer_of, spans_of, steps_of
+from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.result import Ending
+from deskmate.errors import PromptTooLongError
+from deskmate_tools.spans import Observation
+from deskmate_tools.toolbox import Toolbox
+
+_TRIES_AT_FITTING = 4
+_UNREAD_CALL = "unreadable_call"
+_WHY = {
+    Ending.OUT_OF_STEPS: "The limit of steps (`max_steps`) was reached",
+    Ending.OUT_OF_TIME: "The time limit (`max_seconds`) was reached",
+    Ending.REPEATED_CALL: "The model repeated a tool call",
+    Ending.BROKEN_CALL: "The model twice wrote a tool call that could not be read",
+}
+
+
+class Dialogue:
+    """Each call that the model makes is a step: it is run, or refused in words."""
+
+    def __init__(
+        self,
+        system: str,
+        tools: Sequence[BaseTool],
+        question: str,
+        context: TurnContext,
+        model: TurnModel,
+    ) -> None:
+        self.log, self.limits, self._model, self._question = (
+            model.log,
+            model.limits,
+            model,
+            question,
+        )
+        self._files, memory = context.files, context.memory
+        self._toolbox, schemas = Toolbox(tools), [*map(convert_to_openai_tool, tools)]
+        self.prompts = PromptBuilder(system, schemas, question, memory, context.workspace, model)
+        self._lane = model.lane("part" if memory.is_part else f"thread {memory.thread}")
+        self._deadline = time.monotonic() + model.limits.seconds
+        self._longest_reply = model.limits.reply
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline + self.log.seconds_waiting
+
+    def next_call(self, choice: str = "auto", closing: str = "") -> ModelCall:
+        """The tools stay in the prompt even when they are off, so that the cached prefix holds."""
+        messages = self.prompts.messages([HumanMessage(closing)] if closing else [])
+        room = min(self._longest_reply, self._model.chat.window - self.prompts.size)
+        tools = {"tools": self.prompts.tools, "tool_choice": choice}
+        return ModelCall(messages, {**tools, "max_tokens": room, "lane": self._lane})
+
+    async def ask(self, choice: str = "auto", closing: str = "") -> AIMessageChunk:
+        """A call that cannot be read is refused, and the model gets one more try."""
+        reply = await self._ask(choice, closing)
+        if reply.invalid_tool_calls and not reply.tool_calls and choice != "none":
+            reply = await self._ask(choice, _fault_in(reply))
+        return reply
+
+    async def take(self, reply: AIMessageChunk, refusal: str = "") -> None:
+        """Runs the reply's calls, in order."""
+        for index, call in enumerate(reply.tool_calls):
+            step = self._begin(call["name"], call["args"], index)
+            self.log.end_step(
+                step, Observation(refusal) if refusal else await self._toolbox.run(call)
+            )
+        for _ in reply.invalid_tool_calls if reply.tool_calls else ():
+            self.log.end_step(self._begin(_UNREAD_CALL, {}, 1), Observation(_fault_in(reply)))
+
+    def tell(self, tool: str, result: str) -> None:
+        """As if the model had called the tool: some templates take nothing else after a reply."""
+        self.log.end_step(self._begin(tool, {}, 0), Observation(result))
+
+    async def conclude(self, ending: Ending) -> Ending:
+        self.log.notice(
+            f"{_WHY[ending]}, so this answer rests on what was found so far. "
+            "Say “continue” to go on."
+        )
+        await self.answer(prompt("conclude", question=self._question))
+        return ending
+
+    async def answer(self, closing: str) -> AIMessageChunk:
+        """With the tools off. A server may let the model call one all the same."""
+        reply = await self.ask("none", closing)
+        await self.take(reply, "Not run: no more tools can be used in this turn.")
+        if not answer_of(self.log).strip():
+            read = ", ".join(dict.fromkeys(span.path for span in spans_of(self.log)))
+            self.log.say(f"I could not work out an answer. I read: {read or 'nothing'}.")
+        return reply
+
+    def outcome(self, ending: Ending, *, asks_where: bool = False) -> Outcome:
+        """Only lines that the editor has can be cited, and not those of the working copy."""
+        files, own, steps = self._files, spans_of(self.log), steps_of(self.log)
+        workspace = files.original.workspace if files else None
+        evidence = workspace.current(self.prompts.evidence()) if workspace else []
+        is_about_a_diff = not own and any(step.tool == "git_diff" for step in steps)
+        is_cited = ending != Ending.NOT_FOUND and not is_about_a_diff
+        is_cited = is_cited and not (files and files.is_touched)
+        answer, readable = answer_of(self.log), frozenset(span.path for span in evidence)
+        cited = (
+            cite(self._question, answer, evidence, own, asks_where=asks_where) if is_cited else []
+        )
+        return Outcome(ending, cited, self.prompts.history.cut, readable=readable)
+
+    def _begin(self, tool: str, arguments: dict[str, Any], index: int) -> int:
+        return self.log.begin_step(tool, arguments, is_call=True, joins_previous=index > 0)
+
+    async def _ask(
+        self, choice: str, closing: str, tries: int = _TRIES_AT_FITTING
+    ) -> AIMessageChunk:
+        call = await asyncio.to_thread(self.next_call, choice, closing)
+        try:
+            reply = await self._model.call(call, self.log.say)
+        except PromptTooLongError:
+            if tries == 1:
+                raise
+            self.prompts.tighten()
+            self._longest_reply = max(call.options["max_tokens"] // 2, 16)
+            return await self._ask(choice, closing, tries - 1)
+        if reply.invalid_tool_calls and not reply.tool_calls:
+            self.log.step(_UNREAD_CALL, Observation(_fault_in(reply)), time.monotonic())
+        return reply
+
+
+def _fault_in(reply: AIMessageChunk) -> str:
+    return prompt("cut_off_call" if is_cut_off(reply) else "broken_call")

@@ -1,0 +1,71 @@
+"""The tools that change the working copy. Nothing reaches a file until the user accepts it."""
+
+from langchain_core.tools import BaseTool, tool
+
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.edits.checks import RejectedError, check_complete
+from deskmate.edits.replacing import replaced
+from deskmate.edits.text import lines_of
+from deskmate.edits.working_copy import WorkingCopy, change_to
+from deskmate_tools.errors import ToolError
+from deskmate_tools.spans import Observation
+
+CHECK_TOOL = "check_changes"
+
+
+def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
+    @tool
+    def propose_edit(path: str, old: str, new: str, replace_all: bool = False) -> Observation:
+        """Replace old text, quoted exactly and without line numbers. Empty old makes a file."""
+        try:
+            return _edit(files, path, old, new, replace_all)
+        except RejectedError as error:
+            raise ToolError(f"{path} was not edited: {error}") from None
+
+    @tool
+    def propose_delete(path: str) -> Observation:
+        """Delete a file."""
+        files.delete(path)
+        return Observation(f"Deleted {path} in the working copy.")
+
+    @tool
+    def propose_rename(path: str, to: str) -> Observation:
+        """Rename or move a file. What imports it is for you to mend."""
+        files.rename(path, to)
+        return Observation(f"Renamed {path} to {to} in the working copy.")
+
+    @tool(CHECK_TOOL)
+    def check_changes() -> Observation:
+        """List the changed files, and check their syntax and imports."""
+        files.become(files.copy)
+        changes = files.copy.changes()
+        titles = ", ".join(change.title for change in changes) or "nothing"
+        problems = files.proposal(changes).problems or ["The checks pass."]
+        return Observation("\n".join([f"Changed: {titles}.", *problems]))
+
+    @tool
+    def discard_changes() -> Observation:
+        """Take back all changes that the user has not accepted, those of earlier turns too."""
+        files.become(WorkingCopy())
+        return Observation("The working copy is as the workspace again.")
+
+    return [propose_edit, propose_delete, propose_rename, check_changes, discard_changes]
+
+
+def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Observation:
+    source = files.open(path, may_be_new=not old.strip())
+    if old.strip():
+        lines = replaced(source.name, source.lines, old, new, every)
+    elif "".join(source.lines).strip():
+        raise RejectedError("it exists, so `old` must quote the text to replace")
+    else:
+        lines = lines_of(new)
+    change = change_to(source, lines)
+    if not change.hunk_count:
+        raise RejectedError("`new` is the same as `old`")
+    check_complete(change)
+    files.write(path, lines)
+    if not source.exists:
+        return Observation(f"Made {source.name} in the working copy.")
+    places = ", ".join(str(hunk.start + 1) for hunk, _ in change.hunks[:20])
+    return Observation(f"Edited {source.name} in the working copy, at line {places}.")

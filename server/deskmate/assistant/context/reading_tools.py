@@ -1,0 +1,45 @@
+"""The read-only tools that a turn offers to the model."""
+
+from langchain_core.tools import BaseTool, tool
+
+from deskmate.assistant.context.focus import open_focus
+from deskmate.assistant.context.recalling import Recaller
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.turn.request import Focus
+from deskmate_tools.spans import Budget, Observation, Span, shorten
+from deskmate_tools.toolbox import calculate, workspace_tools
+from deskmate_tools.workspace import Workspace
+
+
+def reading_tools(
+    files: WorkingFiles | None, focus: Focus | None, recaller: Recaller, budget: Budget
+) -> list[BaseTool]:
+    if files is None:
+        return [calculate]
+
+    @tool
+    def diagnostics() -> Observation:
+        """List the editor's errors and warnings for the current file, before any proposal."""
+        return problems(focus, files.original.workspace, budget)
+
+    @tool
+    def recall(query: str) -> Observation:
+        """Find what was said in this workspace's other threads."""
+        return recaller.from_other_threads(query)
+
+    return [*workspace_tools(lambda: files.searcher, budget), calculate, diagnostics, recall]
+
+
+def problems(focus: Focus | None, workspace: Workspace | None, budget: Budget) -> Observation:
+    if not focus or not focus.diagnostics:
+        return Observation("The editor has reported no problems.")
+    source = open_focus(focus, workspace)  # a secret file's messages quote its text
+    found = [each for each in focus.diagnostics if each.line <= len(source.lines)]
+    spans = [Span.of(source.name, source.lines, each.line, each.line) for each in found]
+    rows = [
+        f"{source.name}:{span.line}: {shorten(each.message)}\n    {shorten(span.text.strip())}"
+        for each, span in zip(found, spans, strict=True)
+    ]
+    count = budget.fitting(rows)
+    cut = f"{len(rows) - count} more problems were left out." if count < len(rows) else None
+    return Observation("\n".join(rows[:count]), tuple(spans[:count]), cut)

@@ -1,0 +1,176 @@
+"""The lines that an action is about."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from deskmate.assistant.context.focus import file_named, open_file, open_focus
+from deskmate.assistant.turn.request import Diagnostic, Focus
+from deskmate.edits.layout import dedented
+from deskmate.edits.proposal import Source
+from deskmate.edits.reply import fenced
+from deskmate.errors import UsageError
+from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.spans import Span
+from deskmate_tools.syntax import Definition, enclosing, language_of
+
+_PLACE = re.compile(
+    r'@?(?P<quote>")?(?P<name>(?(quote)[^"]+|[^\s:]+))(?(quote)")'
+    r"(:(?P<first>\d+)(-(?P<last>\d+))?)?(\s+|$)"
+)
+
+
+class NoTargetError(UsageError):
+    """Nothing is selected, open or named."""
+
+
+@dataclass(frozen=True)
+class Target:
+    source: Source
+    first: int
+    last: int
+    before: str = ""
+    after: str = ""
+    """What stands on the first and last lines outside a selection."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    @classmethod
+    def of(cls, source: Source, definition: Definition) -> "Target":
+        return cls(source, definition.line, min(definition.end_line, len(source.lines)))
+
+    @property
+    def lines(self) -> list[str]:
+        return self.source.lines[self.first - 1 : self.last]
+
+    @property
+    def selected(self) -> list[str]:
+        text = "\n".join(self.lines)
+        return text[len(self.before) : len(text) - len(self.after)].split("\n")
+
+    @property
+    def language(self) -> str:
+        return language_of(self.source.name) or PurePosixPath(self.source.name).suffix[1:]
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        span = Span.of(self.source.name, self.source.lines, self.first, self.last)
+        return (span,) if self.source.in_workspace and self.lines else ()
+
+    @cached_property
+    def definition(self) -> Definition | None:
+        filled = [n for n, line in enumerate(self.lines, self.first) if line.strip()] or [0]
+        return enclosing(self.source.name, self.source.lines, filled[0], filled[-1])
+
+    def fenced(self, lines: list[str] | None = None) -> str:
+        text = "\n".join(dedented(self.selected if lines is None else lines)).strip("\n")
+        return fenced(text, self.language)
+
+    def variables(self, instruction: str) -> dict[str, str]:
+        """What a prompt file can know of it, beside its text."""
+        return {
+            "file": self.source.name,
+            "language": self.language,
+            "diagnostics": self.problems(),
+            "instruction": instruction,
+        }
+
+    def problems(self) -> str:
+        lines = self.source.lines
+        return "\n".join(
+            f"Problem in `{lines[found.line - 1].strip()[:120]}`: {found.message[:400]}"
+            for found in self.diagnostics[:5]
+        )
+
+
+def find_target(
+    focus: Focus | None, searcher: Searcher | None, argument: str, *, whole_file: bool = False
+) -> tuple[Target, str]:
+    """The target, and what is left of the command's argument.
+
+    It is the selection; else a file or definition that the argument starts with; else the
+    definition at the cursor, or with `whole_file` the document.
+    """
+    if searcher and not (focus and focus.lines) and (match := _PLACE.match(argument)):
+        # Beside a cursor, a first word that is not marked is the start of an instruction.
+        is_marked = (
+            focus is None
+            or argument.startswith("@")
+            or match["first"]
+            or (not argument[match.end() :] and "." in match["name"])
+        )
+        if is_marked and (target := _named(searcher, match)):
+            return target, argument[match.end() :]
+    if focus is None:
+        raise NoTargetError("Select some text, or name a file or definition: /explain app.py:10-20")
+    source = open_focus(focus, searcher.workspace if searcher else None)
+    count = len(source.lines)
+    if focus.lines:
+        first, last = focus.lines
+        if first > max(count, 1):
+            raise UsageError(f"{source.name} has only {count} lines.")
+        target = _selection(
+            source, first, min(last, count), focus.columns if last <= count else None
+        )
+    else:
+        line = focus.cursor or next((found.line for found in focus.diagnostics), None)
+        definition = enclosing(source.name, source.lines, line, line) if line else None
+        on_header = definition and definition.line <= (line or 0) <= definition.head
+        if definition and (on_header or not whole_file):
+            target = Target.of(source, definition)
+        elif line and line <= count and not whole_file:
+            target = Target(source, *_paragraph(source.lines, line))
+        else:
+            target = Target(source, 1, count)
+    inside = tuple(d for d in focus.diagnostics if target.first <= d.line <= target.last)
+    return Target(source, target.first, target.last, target.before, target.after, inside), argument
+
+
+def definitions_named(searcher: Searcher, name: str) -> list[Target]:
+    """`name` may be dotted, as in `Class.method`."""
+    found = []
+    for path, chunk in searcher.defining(name.rpartition(".")[2]):
+        if f".{chunk.title}".endswith(f".{name}"):
+            source = open_file(searcher.workspace, path)
+            if definition := enclosing(path, source.lines, chunk.head, chunk.head):
+                found.append(Target.of(source, definition))
+    return found
+
+
+def _named(searcher: Searcher, match: re.Match[str]) -> Target | None:
+    if path := file_named(searcher.workspace, match["name"]):
+        source = open_file(searcher.workspace, path)
+        first, count = int(match["first"] or 1), len(source.lines)
+        last = int(match["last"] or match["first"] or count)
+        if not 1 <= first <= min(last, count) and match["first"]:
+            raise UsageError(f"{path} has lines 1 to {count}.")
+        return Target(source, first, min(last, count))
+    found = definitions_named(searcher, match["name"].removesuffix("()"))
+    if len(found) > 1:
+        places = ", ".join(f"{t.source.name}:{t.first}-{t.last}" for t in found[:5])
+        raise UsageError(f"{match['name']} is defined more than once. Name one of: {places}")
+    return found[0] if found else None
+
+
+def _selection(
+    source: Source, first: int, last: int, columns: tuple[int, int | None] | None
+) -> Target:
+    if not columns or not source.lines:
+        return Target(source, first, last)
+    start, end = columns
+    before, after = (
+        source.lines[first - 1][:start],
+        "" if end is None else source.lines[last - 1][end:],
+    )
+    # With only white space left out, it is the lines that are meant.
+    is_partial = before.strip() or after.strip()
+    return Target(source, first, last, before, after) if is_partial else Target(source, first, last)
+
+
+def _paragraph(lines: list[str], line: int) -> tuple[int, int]:
+    first = last = line
+    while first > max(1, line - 20) and lines[first - 2].strip():
+        first -= 1
+    while last < min(len(lines), line + 20) and lines[last].strip():
+        last += 1
+    return first, last

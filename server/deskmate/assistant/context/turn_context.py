@@ -1,0 +1,50 @@
+"""What a profile is handed for a turn, and what it hands back."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+from deskmate.assistant.context.turn_model import ModelCall
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.turn.outcome import Outcome
+from deskmate.mcp.servers import McpTool
+from deskmate_memory.facts import Fact
+from deskmate_memory.history import Strategy
+from deskmate_memory.recall import Recall
+from deskmate_memory.threads import Recent, Threads
+from deskmate_tools.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class ThreadMemory:
+    thread: str
+    threads: Threads
+    recent: Recent
+    facts: Sequence[Fact]
+    recall: Recall
+    strategy: Strategy
+    is_part: bool = False
+
+    def for_a_part(self) -> "ThreadMemory":
+        """A part of a question has no earlier turns in its prompt, and recalls what it needs."""
+        return replace(self, recent=Recent(), is_part=True)
+
+
+@dataclass(frozen=True)
+class TurnContext:
+    files: WorkingFiles | None
+    """None when no folder is open."""
+    memory: ThreadMemory
+    mcp_tools: Sequence[McpTool] = ()
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self.files.workspace if self.files else None
+
+
+@dataclass(frozen=True)
+class Route:
+    """A turn's way, found without calling the model, so that a turn can be prepared and not run."""
+
+    description: str
+    run: Callable[[], Awaitable[Outcome]]
+    first_call: Callable[[], ModelCall | None] = lambda: None

@@ -1,0 +1,85 @@
+"""The model as one turn uses it: within a budget, and with every call on record."""
+
+import contextlib
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from langchain_core.messages import AIMessageChunk, BaseMessage
+
+from deskmate.assistant.context.budget import TokenBudget
+from deskmate.assistant.turn.events import EventLog, WindowDivided
+from deskmate.assistant.turn.result import Ending
+from deskmate.assistant.turn.trace import CallRecorder
+from deskmate.engine.messages import Lane
+from deskmate.errors import DeskmateError
+from deskmate.model.chat import ChatModel
+from deskmate.model.profile import Limits
+from deskmate_tools.spans import Budget
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    messages: list[BaseMessage]
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TurnModel:
+    chat: ChatModel
+    limits: Limits
+    log: EventLog
+    workspace_key: str
+
+    @property
+    def tokens(self) -> TokenBudget:
+        return TokenBudget.of(self.chat.window, self.limits)
+
+    def count(self, text: str) -> int:
+        return self.chat.get_num_tokens(text)
+
+    def budget(self, tokens: int | None = None) -> Budget:
+        return Budget(self.limits.context if tokens is None else tokens, self.count)
+
+    def lane(self, name: str) -> Lane:
+        return Lane(self.workspace_key, name)
+
+    def account(self, prompt: dict[str, int], reply: int) -> None:
+        free = self.chat.window - reply - sum(prompt.values())
+        self.log.add(WindowDivided({**prompt, "Kept for the reply": reply, "Free": free}))
+
+    async def call(
+        self, call: ModelCall, show: Callable[[str], None] = lambda _: None
+    ) -> AIMessageChunk:
+        chunks, recorder = list[AIMessageChunk](), CallRecorder()
+        stream = self.chat.astream(call.messages, {"callbacks": [recorder]}, **call.options)
+        try:
+            async with contextlib.aclosing(cast(AsyncGenerator[AIMessageChunk], stream)):
+                async for chunk in stream:
+                    chunks.append(chunk)
+                    for fraction in chunk.response_metadata.get("evaluated", ()):
+                        self.log.progress("Reading", fraction)
+                    for notice in chunk.response_metadata.get("notices", ()):
+                        self.log.notice(notice)
+                    if chunk.text:
+                        show(str(chunk.text))
+        finally:
+            self.log.add(recorder.event())
+        return chunks[0] + chunks[1:]
+
+
+def is_cut_off(reply: AIMessageChunk) -> bool:
+    return reply.response_metadata.get("finish_reason") == "length"
+
+
+def ending_of(reply: AIMessageChunk, log: EventLog) -> Ending:
+    """For a reply that is meant to be the answer."""
+    is_cut = is_cut_off(reply)
+    if not reply.text.strip():
+        cure = "It used up `max_tokens` first: raise that." if is_cut else "Ask in other words."
+        raise DeskmateError(f"The model gave an empty reply. {cure}")
+    if reply.response_metadata.get("is_looping"):
+        log.notice("The answer was cut off where the model began to repeat itself.")
+    elif is_cut:
+        log.notice("The answer was cut off at the limit (`max_tokens`).")
+    return Ending.OUT_OF_TOKENS if is_cut else Ending.ANSWERED

@@ -1,0 +1,132 @@
+"""The working copy, laid over the workspace: what every tool reads and the proposing ones change."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from deskmate.assistant.context.focus import open_file
+from deskmate.edits.checks import propose
+from deskmate.edits.modules.breakage import broken_imports
+from deskmate.edits.modules.project import Project
+from deskmate.edits.proposal import FileChange, Proposal, Source, shows
+from deskmate.edits.text import Lines, lines_of, spliced
+from deskmate.edits.working_copy import WorkingCopy
+from deskmate_memory.records import StoredChange
+from deskmate_tools.errors import ToolError
+from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.workspace import Workspace
+
+
+class WorkingFiles:
+    """A mistake raises ToolError, and leaves the working copy as it was."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self.original = self.searcher = searcher
+        self.copy = self.resumed = WorkingCopy()
+        self.is_touched = False
+        """Whether this turn has worked on it."""
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.searcher.workspace
+
+    def project(self) -> Project:
+        return _project(self.workspace)
+
+    def open(self, name: str, *, may_be_new: bool = False) -> Source:
+        return open_file(self.workspace, name, may_be_new=may_be_new)
+
+    def write(self, name: str, lines: Sequence[str]) -> None:
+        self.become(self.copy.written(self._original(name), lines))
+
+    def delete(self, name: str) -> None:
+        name, workspace = self._own_file(name), self.original.workspace
+        if workspace.has_unsaved_text(workspace.locate(name)):
+            raise ToolError(f"{name} has unsaved text, which would be lost. The user must save it.")
+        self.become(self.copy.deleted(self._original(name)))
+
+    def rename(self, name: str, to: str) -> None:
+        name, goal = self._own_file(name), self.workspace.locate(to)
+        if self.workspace.exists(goal):
+            raise ToolError(f"{goal.relative} exists already. Choose another name.")
+        self.become(self.copy.renamed(self._original(name), self._original(to)))
+
+    def become(self, copy: WorkingCopy) -> None:
+        self.copy, self.is_touched = copy, True
+        self.searcher = self.searcher.over(self.original.workspace.with_changes(copy.texts))
+
+    def resume(self, stored: Iterable[StoredChange]) -> list[str]:
+        """Lays an earlier proposal over the text as it is now. Returns the files where it cannot."""
+        changes, stale = [], []
+        for each in stored:
+            try:
+                changes += self._moved_along(each)
+            except ToolError:
+                stale.append(each.name)
+        self.become(WorkingCopy().with_changes(changes))
+        self.resumed, self.is_touched = self.copy, False
+        return stale
+
+    def proposal(self, changes: Sequence[FileChange]) -> Proposal:
+        """Checked as a whole, across files too."""
+        before, own = self.original.workspace, [c for c in changes if c.source.in_workspace]
+        was = {c.source.name: c.source.text if c.source.exists else None for c in own}
+        after = before.with_changes({**self.copy.texts, **WorkingCopy().with_changes(own).texts})
+        broken = broken_imports(own, _project(before.with_changes(was)), _project(after))
+        return propose(changes, broken)
+
+    def _moved_along(self, stored: StoredChange) -> list[FileChange]:
+        """Nothing if the workspace has the change already, as after `git apply`."""
+        now = self._original(stored.name)
+        was = replace(now, text=stored.before or "", exists=stored.before is not None)
+        change = FileChange(was, tuple(Lines(*hunk) for hunk in stored.hunks))
+        to = self._original(stored.renamed_to) if stored.renamed_to else None
+        if not now.exists and (stored.is_deleted or (to and to.exists)):
+            return []
+        if now.exists and not to and change.hunks and shows(was.text, change.result, now.text):
+            return []
+        moved = change.onto(now.text, range(len(change.hunks)))
+        is_taken = now.exists != was.exists or (to and to.exists)
+        if moved is None or is_taken or (stored.is_deleted and now.lines != was.lines):
+            raise ToolError(f"{stored.name} has changed.")
+        whole = Lines(0, len(now.lines), tuple(lines_of(spliced(now.text, moved))))
+        return [FileChange(now, (whole,), to, stored.is_deleted)]
+
+    def _own_file(self, name: str) -> str:
+        if self.workspace.is_link(name):  # `locate` would give the file that it leads to
+            raise ToolError(f"{name} is a link, and only files can be deleted or renamed.")
+        return self.open(name).name
+
+    def _original(self, name: str) -> Source:
+        source = open_file(self.original.workspace, name, may_be_new=True)
+        if not source.exists:
+            self._check_new_name(name, source.name)
+        return source
+
+    def _check_new_name(self, given: str, name: str) -> None:
+        if re.search(r'[\x00-\x1f"\\]', name) or given.endswith("/"):
+            raise ToolError(f"{given!r} is not a usable name for a file.")
+        made = [path for path, text in self.workspace.changes.items() if text is not None]
+        if any(path.startswith(f"{name}/") for path in made):
+            raise ToolError(f"{name} is a folder.")
+        for folder in map(str, PurePosixPath(name).parents):
+            if folder in made or (self.workspace.root / folder).is_file():
+                raise ToolError(f"{folder} is a file, so nothing can be put in it.")
+
+
+def _project(workspace: Workspace) -> Project:
+    def lines(name: str) -> list[str] | None:
+        try:
+            return workspace.lines(name)
+        except ToolError:
+            return None
+
+    def is_file(name: str) -> bool:
+        try:
+            path = workspace.locate(name)
+        except ToolError:  # a hidden file can be imported all the same
+            return not name.startswith("..") and (workspace.root / name).is_file()
+        return workspace.exists(path) and not path.absolute.is_dir()
+
+    return Project(workspace.listing.paths, lines, is_file)

@@ -1,1 +1,0 @@
-"""From a request for a change to a checked proposal. Nothing here applies one."""

@@ -1,0 +1,1 @@
+"""A change under `guided`: code finds the places, and the model writes one narrow edit for each."""

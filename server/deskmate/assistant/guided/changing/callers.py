@@ -1,0 +1,117 @@
+"""Carries a change of a function's name or parameters over to the places that use it."""
+
+import asyncio
+import contextlib
+import itertools
+import re
+import time
+from dataclasses import replace
+
+from deskmate.assistant.actions.chain import Chain
+from deskmate.assistant.actions.editing import until_accepted
+from deskmate.assistant.actions.registry import built_in
+from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.targets import Target
+from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.guided.changing.mechanical import carry_over
+from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
+from deskmate.edits.proposal import FileChange
+from deskmate.edits.refactoring.arguments import Wish, breaks_calls, rearranged
+from deskmate.edits.refactoring.calls import Call, parameters_of, successor, with_arguments_from
+from deskmate.edits.refactoring.references import references, rename
+from deskmate.errors import PromptTooLongError
+from deskmate_tools.syntax import Definition, language_of
+
+
+async def update_callers(
+    target: Target,
+    change: FileChange,
+    asked: Clause | None,
+    request: str,
+    files: WorkingFiles,
+    model: TurnModel,
+) -> None:
+    """Unasked, only where the calls would no longer fit."""
+    old, home, log = target.definition, target.source.name, model.log
+    if not (old and old.is_function and target.first <= old.head):
+        return
+    new, project = successor(old, change, re.findall(r"\w+", request)), files.project()
+    if new.name != old.name:
+        await asyncio.to_thread(rename, project, home, old.name, old.owner, new.name)
+    if parameters_of(old) != parameters_of(new) and (asked or breaks_calls(old, new)):
+        wish = (asked or Clause("", Verb.CALLERS)).wish_for_callers(request)
+        deadline = time.monotonic() + model.limits.seconds
+        for path in await asyncio.to_thread(list, project.holding([new.name], like=home)):
+            lines, uses = (
+                project.lines_of(path) or [],
+                references(project, path, new.name, old.owner, home),
+            )
+            text, starts = "\n".join(lines), [0, *itertools.accumulate(len(s) + 1 for s in lines)]
+            own = range(new.line, new.end_line + 1) if path == home else range(0)
+            places = [
+                (n, starts[n - 1] + at)
+                for n, row in uses.columns.items()
+                for at in row
+                if n not in own
+            ]
+            for number, offset in sorted(
+                places, reverse=True
+            ):  # so that a change moves none of the rest
+                call = await asyncio.to_thread(Call.at, path, text, offset + len(new.name))
+                if call and time.monotonic() > deadline:
+                    log.notice(
+                        f"There was no time (`max_seconds`) for the call at {path}:{number}."
+                    )
+                elif call:
+                    text = await _updated(call, f"{path}:{number}", old, new, wish, request, model)
+                elif number not in uses.imports:
+                    log.notice(f"Check {path}:{number}, which is no plain call.")
+            if text.split("\n") != lines:
+                project.put(path, text.split("\n"))
+            if uses.unsure:
+                log.notice(f"`{new.name}` may mean something else in {path}, and was kept.")
+    carry_over(project, files)
+
+
+async def _updated(
+    call: Call,
+    place: str,
+    old: Definition,
+    new: Definition,
+    wish: Wish,
+    request: str,
+    model: TurnModel,
+) -> str:
+    """The file's text. Only the call's arguments can change, whatever the model replies."""
+    if arguments := rearranged(language_of(call.file) or "", call.node, old, new, wish):
+        with contextlib.suppress(RejectedError):
+            text = replace(call, arguments=arguments).text
+            await asyncio.to_thread(check_syntax, call.file, call.text, text)
+            return text
+    model.log.progress(f"Updating {place}", None)
+    variables = {
+        "selection": (shown := new.name + call.arguments),
+        "instruction": request,
+        "definitions": prompt("parameters", old=parameters_of(old), new=parameters_of(new)),
+    }
+    options = {
+        "reply_start": f"{new.name}(",
+        "drafts": True,
+        "max_tokens": 2 * model.count(shown) + 60,
+    }
+    try:
+        return await until_accepted(
+            Chain(built_in()["_call"], model),
+            variables,
+            options,
+            lambda reply: with_arguments_from(reply, call, old, new).text,
+            model,
+            tries=2,
+        )
+    except UnchangedError:
+        model.log.notice(f"The call at {place} was left as it is.")
+    except (RejectedError, PromptTooLongError) as error:
+        model.log.notice(f"The call at {place} could not be updated: {error}")
+    return call.text

@@ -1,0 +1,131 @@
+"""The routes for a change, a refinement of one, and taking one back."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping
+
+from deskmate.assistant.actions.editing import give_up
+from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.route import HelpFor, edit_route
+from deskmate.assistant.context.focus import open_focus
+from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.recalling import facts_for
+from deskmate.assistant.context.targets import Target, find_target
+from deskmate.assistant.context.turn_context import Route, TurnContext
+from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.guided.changing.mechanical import Mechanic
+from deskmate.assistant.guided.changing.places import Places
+from deskmate.assistant.guided.changing.plan import jobs_for
+from deskmate.assistant.guided.changing.writer import Writer
+from deskmate.assistant.guided.wording.clauses import Verb
+from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.turn.events import EventLog
+from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.request import Focus
+from deskmate.assistant.turn.result import Ending
+from deskmate.edits.alignment import occurrences
+from deskmate.edits.checks import UnchangedError
+from deskmate.edits.working_copy import WorkingCopy
+from deskmate.errors import UsageError
+from deskmate_tools.errors import ToolError
+
+_ROUTE = "a request for a change, done by a fixed chain"
+
+
+def change(
+    intent: Intent,
+    focus: Focus | None,
+    context: TurnContext,
+    model: TurnModel,
+    actions: Mapping[str, Action],
+    help_for: HelpFor,
+    anchor: Target | None = None,
+) -> Route | None:
+    """None if code finds no place for it."""
+    files, facts, text = context.files, context.memory.facts, intent.text
+    if focus and not anchor and (focus.lines or (focus.cursor and intent.points_at_document)):
+        anchor = find_target(focus, files.original if files else None, "")[0]
+    # Lines of the editor's that the working copy does not have can only be rewritten by themselves.
+    if anchor and not (
+        files
+        and anchor.source.in_workspace
+        and files.workspace.lines(anchor.source.name) == anchor.source.lines
+    ):
+        return edit_route(
+            actions["edit"], anchor, text, files.original if files else None, facts, model, help_for
+        )
+    if files is None:
+        return None
+    clauses, near = intent.clauses, [focus.name] if focus else []
+    places = Places(files, text, near)
+    near[:0] = [path for clause in clauses for path in places.files_in(clause)]
+    told = facts_for(facts, text, model.budget(model.tokens.facts))
+    writer = Writer(files, places, model, actions, help_for(text), told)
+    try:
+        tasks = writer.tasks(jobs_for(clauses, places, Mechanic(files, places, model.log)), anchor)
+        first = next(tasks, None)
+    except ToolError as error:
+        files.become(files.resumed)
+        files.is_touched = False
+        raise UsageError(str(error)) from None
+    callers = next((clause for clause in clauses if clause.verb == Verb.CALLERS), None)
+
+    async def run() -> Outcome:
+        task = first
+        with model.log.surviving(ToolError, UsageError):
+            while task:
+                await writer.do(task, callers, text)
+                task = await asyncio.to_thread(next, tasks, None)
+        if not files.is_touched:
+            return give_up(model.log, writer.failures[-1] if writer.failures else UnchangedError())
+        return Outcome(Ending.ANSWERED, rewrites=writer.rewrites)
+
+    if first or files.is_touched:
+        return Route(_ROUTE, run, lambda: first.edit.first_call() if first else None)
+    return None
+
+
+def refine(
+    intent: Intent,
+    focus: Focus | None,
+    context: TurnContext,
+    model: TurnModel,
+    actions: Mapping[str, Action],
+    help_for: HelpFor,
+) -> Route | None:
+    """If the last proposal was declined, its request is made again with the refinement."""
+    last, files, refinement = context.memory.recent.last, context.files, intent.refinement
+    if not (refinement and last and last.proposal and last.proposal.rewrites):
+        return None
+    earlier, source = last.proposal.rewrites[0], None
+    if files:
+        places = Places(files, refinement, [earlier.name])
+        named = [each for clause in Intent(refinement).clauses for each in places.subjects(clause)]
+        if named and not any(
+            each.target.lines[0] in (*earlier.old, *earlier.new) for each in named
+        ):
+            return change(Intent(refinement), focus, context, model, actions, help_for)
+        with contextlib.suppress(ToolError):
+            source = files.open(earlier.name)
+    if source is None and focus and focus.name == earlier.name:
+        source = open_focus(focus, context.workspace)
+    both = prompt("refine", instruction=earlier.instruction, refinement=refinement)
+    options = sorted(
+        [(earlier.new, refinement), (earlier.old, both)], key=lambda each: -len(each[0])
+    )
+    for block, request in options:
+        if source and block and (starts := occurrences(source.lines, list(block))):
+            start = min(starts, key=lambda index: abs(index + 1 - earlier.line))
+            anchor = Target(source, start + 1, start + len(block))
+            return change(Intent(request), focus, context, model, actions, help_for, anchor)
+    return None
+
+
+def take_back(files: WorkingFiles, log: EventLog) -> Route:
+    async def run() -> Outcome:
+        files.become(WorkingCopy())
+        log.say("The proposal is taken back, and nothing was changed.")
+        return Outcome(Ending.NO_CHANGE)
+
+    return Route("taking back a proposal", run)

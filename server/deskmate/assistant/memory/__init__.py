@@ -1,1 +1,0 @@
-"""What a turn remembers, and the commands that show and change it."""

@@ -1,0 +1,259 @@
+"""What the fronts call. It runs turns one at a time, in the order in which they were asked."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from deskmate.assistant.actions import route as actions
+from deskmate.assistant.actions.format import ModelHelp
+from deskmate.assistant.actions.memory_commands import fact_in, run_command
+from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Command
+from deskmate.assistant.agent import route as agent
+from deskmate.assistant.context.history import History, encodable
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.context.pending import resume_pending, settle, versions_of
+from deskmate.assistant.context.summarizing import tidy_up
+from deskmate.assistant.context.turn_context import Route, ThreadMemory, TurnContext
+from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.guided import route as guided
+from deskmate.assistant.turn.events import (
+    Began,
+    EventLog,
+    Listener,
+    ModelCalled,
+    Proposed,
+    Recalled,
+)
+from deskmate.assistant.turn.folds import answer_of, result_of, stored_form, writing_speed
+from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.proposals import Pending, PendingProposals
+from deskmate.assistant.turn.request import Question, Scope
+from deskmate.assistant.turn.result import Ending, Status, Turn
+from deskmate.assistant.turn.trace import trace_of
+from deskmate.errors import DeskmateError, ToolsUnsupportedError, UsageError
+from deskmate.folders import Folders
+from deskmate.mcp.servers import McpServers
+from deskmate.model.backend import Backend
+from deskmate.model.chat import ChatModel
+from deskmate.model.profile import profile_of
+from deskmate.settings import Settings, load_settings
+from deskmate_memory.errors import NewerFormatError, StoreError
+from deskmate_memory.history import Strategy
+from deskmate_memory.recall import Recall
+from deskmate_memory.threads import Recent, Threads
+from deskmate_tools.search.searcher import Searcher
+
+MAX_QUESTION_CHARACTERS = 1_000_000
+_INDEXING_SECONDS = 20
+_CHARACTERS_A_TOKEN = 8  # more than any text has, so that all that could fit is loaded
+
+
+@dataclass
+class _Turn:
+    """The service's own notes on a turn. What is not known yet is None."""
+
+    said: str
+    fact: str
+    """To be stored before the question is answered."""
+    question: Question
+    """Without the fact, and of a command only its argument."""
+    command: Command | None
+    registry: ActionRegistry
+    history: History
+    log: EventLog
+    thread: str
+    route: str = "none was reached"
+    context: TurnContext | None = None
+    replaces: str | None = None
+
+
+class Assistant:
+    def __init__(
+        self, folders: Folders, backend: Backend, indexes: Indexes, report: Callable[[Status], None]
+    ) -> None:
+        self._folders, self._backend, self._indexes = folders, backend, indexes
+        self._report = report
+        self._mcp = McpServers(folders)
+        self._one_at_a_time = asyncio.Lock()
+        self._status = Status(state="idle")
+        self.idle_work: asyncio.Task[None] | None = None
+        self.pending = PendingProposals()
+
+    def rest(self) -> None:
+        """Stops what is being done between turns."""
+        if self.idle_work:
+            self.idle_work.cancel()
+
+    async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
+        turn = self._read(scope, question, listener)  # refuses a bad one before a model loads
+        log, name = turn.log, turn.command.name if turn.command else ""
+        for fault in turn.registry.faults.values() if name else ():
+            log.notice(fault)
+        async with self._one_at_a_time:
+            if name == "forget" or name not in OWN_COMMANDS:
+                self.rest()
+            if name in OWN_COMMANDS:
+                return await _answer_command(turn, name)
+            if turn.fact:
+                log.notice(await asyncio.to_thread(turn.history.remember, turn.fact))
+            outcome = await self._answer(scope, turn)
+        self.pending.pop(turn.replaces or "", None)
+        for proposed in log.of(Proposed):
+            self.pending.add(Pending(proposed.proposal, scope.root, turn.history.threads))
+        return result_of(log, outcome, turn.replaces)
+
+    async def prepare(self, scope: Scope, question: Question) -> None:
+        """Builds the turn's first prompt, which the engine then evaluates.
+
+        Nothing is shown or stored. What is wrong with the question is said when it is asked.
+        """
+        with contextlib.suppress(DeskmateError, StoreError):
+            text = f"{question.text} …" if question.text.strip() == "/edit" else question.text
+            turn = self._read(scope, replace(question, text=text), None)
+            if self._one_at_a_time.locked() or (turn.command and turn.command.name in OWN_COMMANDS):
+                return
+            settings = load_settings(self._folders.settings)
+            if chat := await self._backend.open_to_prepare(settings, turn.log):
+                with self._indexes.searcher(scope, turn.log.progress) as searcher:
+                    route, _ = await self._route(turn, settings, chat, searcher)
+                    if call := await asyncio.to_thread(route.first_call):
+                        await chat.prepare(call.messages, **call.options)
+
+    def _read(self, scope: Scope, question: Question, listener: Listener | None) -> _Turn:
+        if not (said := encodable(question.text).strip()):
+            raise UsageError("The question is empty.")
+        if len(question.text) > MAX_QUESTION_CHARACTERS:
+            raise UsageError(f"The question is over {MAX_QUESTION_CHARACTERS:,} characters long.")
+        registry, (fact, text) = ActionRegistry.read(self._folders, scope.root), fact_in(said)
+        command = registry.command_in(text) if text else Command("remember", fact)
+        question = replace(question, text=command.argument if command else text)
+        thread, log = encodable(question.thread or "") or Threads.new_name(), EventLog(listener)
+        log.add(Began(thread))
+        history = History(self._folders, scope.root)
+        return _Turn(said, fact, question, command, registry, history, log, thread)
+
+    async def _answer(self, scope: Scope, turn: _Turn) -> Outcome:
+        try:
+            # Read for each turn, so that a mended setting needs no restart.
+            settings = load_settings(self._folders.settings)
+            with self._indexes.searcher(scope, turn.log.progress, _INDEXING_SECONDS) as searcher:
+                warm = self._status.state == "ready"
+                self._set(state="busy" if warm else "loading", endpoint=settings.endpoint or "")
+                chat = await self._backend.open(settings, turn.log)
+                try:
+                    outcome, model = await self._run(turn, settings, chat, searcher)
+                except ToolsUnsupportedError as error:  # a server tells only when it is sent some
+                    turn.log.notice(f"{error} Answers rest on Deskmate's own first search.")
+                    outcome, model = await self._run(turn, settings, chat, searcher)
+        except asyncio.CancelledError:
+            _store(turn, Outcome(Ending.CANCELLED))
+            self._set(state="ready" if self._status.model else "idle")
+            raise
+        except Exception as error:
+            _store(turn, Outcome(Ending.FAILED), str(error))
+            is_fault = not isinstance(error, UsageError) or not self._status.model
+            self._set(state="error" if is_fault else "ready", message=str(error))
+            raise
+        await asyncio.to_thread(_store, turn, outcome)
+        self._set(state="ready", tokens_per_second=writing_speed(turn.log.of(ModelCalled)))
+        assert turn.context is not None
+        self.idle_work = asyncio.create_task(tidy_up(turn.context.memory, model))
+        return outcome
+
+    async def _run(
+        self, turn: _Turn, settings: Settings, chat: ChatModel, searcher: Searcher | None
+    ) -> tuple[Outcome, TurnModel]:
+        self._set(
+            state="busy",
+            model=chat.model,
+            device=chat.device,
+            profile=profile_of(chat, settings).name,
+        )
+        route, model = await self._route(turn, settings, chat, searcher)
+        return await route.run(), model
+
+    async def _route(
+        self, turn: _Turn, settings: Settings, chat: ChatModel, searcher: Searcher | None
+    ) -> tuple[Route, TurnModel]:
+        profile, question, log = profile_of(chat, settings), turn.question, turn.log
+        model = TurnModel(chat, profile.limits, log, turn.history.threads.key)
+        memory = await asyncio.to_thread(self._memory, turn, settings, model)
+        action = turn.registry.actions.get(turn.command.name) if turn.command else None
+        tools = [] if action else await self._mcp.tools(settings.mcp, log.notice)
+        turn.context = context = TurnContext(
+            WorkingFiles(searcher) if searcher else None, memory, tools
+        )
+        plans = turn.command is not None
+
+        def find() -> Route:
+            if action:
+                help_for = (lambda _: ModelHelp()) if profile.is_agent else guided.help_for
+                return actions.route(action, question, searcher, memory, model, help_for)
+            if plans and not question.text:
+                raise UsageError("Say what to plan: /plan add refunds to the checkout")
+            resume_pending(context, turn.said, log)
+            if profile.is_agent:
+                return agent.route(question, context, model, plans=plans)
+            return guided.route(question, context, model, turn.registry.actions, plans=plans)
+
+        route = await asyncio.to_thread(find)
+        turn.route = f"{route.description}. Profile: {profile.name}, since {profile.reason}"
+        return route, model
+
+    def _memory(self, turn: _Turn, settings: Settings, model: TurnModel) -> ThreadMemory:
+        history, recent, facts = turn.history, Recent(), []
+        try:
+            history.expire(settings.keep_days)
+            characters = _CHARACTERS_A_TOKEN * min(model.tokens.history, model.tokens.prompt)
+            may_widen = settings.memory == "window"  # since `memory_turns` may have been raised
+            recent = history.threads.recent(turn.thread, characters, past_cut=may_widen)
+            facts = history.facts.all()
+        except NewerFormatError:
+            raise
+        except StoreError as error:
+            turn.log.notice(str(error))
+        embeddings = self._indexes.embeddings()
+        recall = Recall(history.threads.file, embeddings, embeddings.name if embeddings else "")
+        strategy = Strategy(settings.memory, settings.memory_turns)
+        return ThreadMemory(turn.thread, history.threads, recent, facts, recall, strategy)
+
+    def _set(self, **fields: object) -> None:
+        known = {name: value for name, value in fields.items() if value is not None}
+        self._status = self._status.model_copy(update={"message": "", **known})
+        self._report(self._status)
+
+
+async def _answer_command(turn: _Turn, name: str) -> Turn:
+    argument = turn.question.text
+    turn.log.say(await asyncio.to_thread(run_command, turn.history, turn.thread, name, argument))
+    outcome = Outcome(Ending.ANSWERED, is_aside=True)
+    if name == "remember":  # the others only show what is stored, or must leave no trace
+        await asyncio.to_thread(_store, turn, outcome)
+    return result_of(turn.log, outcome)
+
+
+def _store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:
+    """With what it proposes, which is kept for a follow-up even if the turn was cut short."""
+    history, log, context, versions = turn.history, turn.log, turn.context, dict[str, str]()
+    edition = context.memory.recent.edition if context else None
+    if context:
+        turn.replaces = settle(context, outcome, log)
+        versions = versions_of(context.files, log)
+    try:
+        if answer_of(log) or outcome.ending != Ending.FAILED:
+            stored = stored_form(log, turn.said, outcome, versions)
+            history.threads.append(turn.thread, stored, outcome.cut, outcome.key, edition)
+    except StoreError as error:
+        log.notice(f"This turn was not saved. {error}")
+    else:
+        if not outcome.is_aside:
+            with log.surviving(StoreError):
+                history.traces.keep(turn.thread, trace_of(log, turn.route, outcome.ending, fault))
+    if context:
+        threads = {thread for each in log.of(Recalled) for thread in each.threads}
+        with log.surviving(StoreError):
+            history.forget_again(
+                context.memory.facts, threads | ({edition.thread} if edition else set())
+            )

@@ -1,0 +1,190 @@
+"""A turn is a list of events, which is only ever appended to."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from deskmate.edits.proposal import Proposal
+from deskmate_tools.spans import Observation, Span
+
+
+@dataclass(frozen=True)
+class Event:
+    at: float = field(default_factory=time.monotonic, kw_only=True, compare=False)
+
+
+@dataclass(frozen=True)
+class Began(Event):
+    thread: str
+
+
+@dataclass(frozen=True)
+class Text(Event):
+    """Text that is followed by a step was a thought, and is no part of the answer."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class StepBegun(Event):
+    id: int
+    tool: str
+    arguments: dict[str, Any]
+    is_call: bool = False
+    """The model sees it as a call and its result. Any other step's result is part of a prompt."""
+    joins_previous: bool = False
+    """It came in the same reply as the call before it."""
+
+
+@dataclass(frozen=True)
+class StepEnded(Event):
+    id: int
+    result: str
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    message: str
+
+
+@dataclass(frozen=True)
+class Progress(Event):
+    message: str
+    fraction: float | None
+
+
+@dataclass(frozen=True)
+class Shown(Event):
+    """Lines that the model was given."""
+
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Prompted(Event):
+    """The question as the model gets it, with its context."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Recalled(Event):
+    text: str
+    threads: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class WindowDivided(Event):
+    tokens: dict[str, int]
+
+
+@dataclass(frozen=True)
+class ModelCalled(Event):
+    """`at` is when it began."""
+
+    prompt: str
+    reply: str
+    first_token: float | None
+    ended: float
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Proposed(Event):
+    proposal: Proposal
+    description: str
+    builds_on: str | None = None
+
+
+class Listener(Protocol):
+    def hear(self, event: Event) -> None: ...
+
+    async def confirm(self, question: str) -> bool:
+        """Before a download."""
+
+    async def allow(self, question: str) -> bool:
+        """Before a call to an MCP server. Only the user's own yes is one."""
+
+
+E = TypeVar("E", bound=Event)
+
+
+class EventLog:
+    """Any thread may add to it. The listener hears of it on the event loop's."""
+
+    def __init__(self, listener: Listener | None = None, whole: "EventLog | None" = None) -> None:
+        """The log of a part of a `whole` passes on its notices and its costs, and is not heard."""
+        self.events: list[Event] = []
+        self.seconds_waiting = 0.0
+        """For the user, which does not count against the time limit."""
+        self._listener, self._whole = listener, whole
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Notice) and event in self.events:
+            return
+        if not isinstance(event, Progress):
+            self.events.append(event)
+        if self._whole and isinstance(
+            event, Notice | Progress | ModelCalled | Recalled | WindowDivided
+        ):
+            self._whole.add(event)
+        if self._listener and threading.get_ident() == self._thread:
+            self._listener.hear(event)
+        elif self._listener:
+            self._loop.call_soon_threadsafe(self._listener.hear, event)
+
+    def of(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def say(self, text: str) -> None:
+        if text:
+            self.add(Text(text))
+
+    def notice(self, message: str) -> None:
+        self.add(Notice(message))
+
+    def progress(self, message: str, fraction: float | None) -> None:
+        self.add(Progress(message, fraction))
+
+    def observe(self, observation: Observation) -> None:
+        self.add(Shown(observation.spans))
+        if observation.cut:
+            self.notice(observation.cut)
+
+    def begin_step(self, tool: str, arguments: dict[str, Any], **more: Any) -> int:
+        self.add(step := StepBegun(len(self.of(StepBegun)), tool, arguments, **more))
+        return step.id
+
+    def end_step(self, step: int, observation: Observation) -> None:
+        self.add(StepEnded(step, observation.text))
+        self.observe(observation)
+
+    def step(self, tool: str, observation: Observation, began: float, **arguments: Any) -> None:
+        """One that the server has taken."""
+        self.end_step(self.begin_step(tool, arguments, at=began), observation)
+
+    @contextlib.contextmanager
+    def surviving(self, *faults: type[Exception]) -> Iterator[None]:
+        """The turn goes on without what failed, and the user is told."""
+        try:
+            yield
+        except faults as error:
+            self.notice(str(error))
+
+    async def confirm(self, question: str) -> bool:
+        return self._listener is not None and await self._listener.confirm(question)
+
+    async def allow(self, question: str) -> bool:
+        if self._whole:
+            return await self._whole.allow(question)
+        asked = time.monotonic()
+        is_allowed = self._listener is not None and await self._listener.allow(question)
+        self.seconds_waiting += time.monotonic() - asked
+        return is_allowed

@@ -1,0 +1,152 @@
+"""What a turn's events come to: its answer, its steps, its result and its stored form."""
+
+import re
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+
+from deskmate.assistant.turn import events
+from deskmate.assistant.turn.events import EventLog
+from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.proposals import stored_changes, view_of
+from deskmate.assistant.turn.result import Step, Turn, Usage
+from deskmate_memory.records import StoredProposal, StoredSpan, StoredStep, StoredTurn
+from deskmate_tools.spans import Span
+
+_LONGEST_RESULT = 4000
+_CODE = r"(?P<code>```.*?```|`[^`\n]*`(?!\]))"
+_LINKS = (
+    r"(?<![\w\]])!?\[(?P<text>[^\]\n]*)\]\((?P<to>[^)\n]*)\)",
+    r"^ {0,3}\[(?P<text>[^\]\n]+)\]: +(?P<to>\S+)$",
+    r"<(?P<to>file:(?P<text>[^>\s]+))>",
+)
+
+
+def answer_of(log: EventLog) -> str:
+    return _texts(log)[-1]
+
+
+def steps_of(log: EventLog) -> list[StoredStep]:
+    results = {ended.id: ended.result for ended in log.of(events.StepEnded)}
+    return [
+        StoredStep(
+            tool=step.tool,
+            arguments=step.arguments,
+            thought=thought,
+            observation=results.get(step.id) if step.is_call else None,
+            joins_previous=step.joins_previous,
+        )
+        for step, thought in zip(log.of(events.StepBegun), _texts(log), strict=False)
+    ]
+
+
+def spans_of(log: EventLog) -> list[Span]:
+    return list(dict.fromkeys(span for shown in log.of(events.Shown) for span in shown.spans))
+
+
+def step_view(number: int, step: StoredStep, result: str | None) -> Step:
+    return Step(
+        id=number,
+        tool=step.tool,
+        arguments=step.arguments,
+        thought=step.thought.strip() or None,
+        result=result and abridged(result),
+    )
+
+
+def abridged(result: str) -> str:
+    """For the user, who has the files."""
+    return result if len(result) <= _LONGEST_RESULT else f"{result[:_LONGEST_RESULT]}\n…"
+
+
+def result_of(log: EventLog, outcome: Outcome, replaces: str | None = None) -> Turn:
+    [began], calls, now = log.of(events.Began), log.of(events.ModelCalled), time.monotonic()
+    results = {ended.id: ended.result for ended in log.of(events.StepEnded)}
+    first_text = next((text.at for text in log.of(events.Text)), now)
+    return Turn(
+        thread=began.thread,
+        answer=_final_answer(log, outcome).strip(),
+        ending=outcome.ending,
+        citations=outcome.citations,
+        proposal=next((view_of(each.proposal) for each in log.of(events.Proposed)), None),
+        replaces=replaces,
+        steps=[step_view(n, step, results.get(n)) for n, step in enumerate(steps_of(log))],
+        notices=[notice.message for notice in log.of(events.Notice)],
+        usage=Usage(
+            prompt_tokens=sum(call.prompt_tokens for call in calls),
+            cached_tokens=sum(call.cached_tokens for call in calls),
+            output_tokens=sum(call.output_tokens for call in calls),
+            first_token_ms=round((first_text - began.at) * 1000),
+            total_ms=round((now - began.at) * 1000),
+        ),
+    )
+
+
+def stored_form(
+    log: EventLog, question: str, outcome: Outcome, versions: dict[str, str]
+) -> StoredTurn:
+    proposals = (
+        StoredProposal(
+            id=each.proposal.id,
+            diff=each.proposal.diff(),
+            rewrites=outcome.rewrites,
+            changes=stored_changes(each.proposal),
+            builds_on=each.builds_on,
+            description=each.description,
+        )
+        for each in log.of(events.Proposed)
+    )
+    return StoredTurn(
+        question=question,
+        prompt=next((each.text for each in reversed(log.of(events.Prompted))), question),
+        answer=_final_answer(log, outcome),
+        ending=outcome.ending,
+        versions=versions,
+        tokens=next((each.tokens for each in reversed(log.of(events.WindowDivided))), {}),
+        recalled_from=tuple({n for each in log.of(events.Recalled) for n in each.threads}),
+        aside=outcome.is_aside,
+        notices=tuple(notice.message for notice in log.of(events.Notice)),
+        proposal=next(proposals, None),
+        steps=tuple(steps_of(log)),
+        spans=tuple(StoredSpan(**asdict(span)) for span in spans_of(log)),
+        citations=tuple((c.path, c.line, c.end_line) for c in outcome.citations),
+    )
+
+
+def writing_speed(calls: Sequence[events.ModelCalled]) -> float | None:
+    """Tokens a second, in the last reply that was text and long enough to tell."""
+    for call in reversed(calls):
+        seconds = call.ended - (call.first_token or call.ended)
+        if seconds and call.output_tokens > 4 and "\n→ " not in call.reply:
+            return round(call.output_tokens / seconds, 1)
+    return None
+
+
+def _texts(log: EventLog) -> list[str]:
+    """What was said before each step, and after the last."""
+    pieces: list[list[str]] = [[]]
+    for event in log.events:
+        if isinstance(event, events.Text):
+            pieces[-1].append(event.text)
+        elif isinstance(event, events.StepBegun):
+            pieces.append([])
+    return ["".join(each) for each in pieces]
+
+
+def _final_answer(log: EventLog, outcome: Outcome) -> str:
+    answer = answer_of(log)
+    return answer if outcome.readable is None else _unlinked(answer, outcome.readable)
+
+
+def _unlinked(answer: str, readable: Collection[str]) -> str:
+    """Makes a Markdown link plain text, unless it leads to the web or to a file that was read."""
+
+    def keep_or_unlink(link: re.Match[str]) -> str:
+        if link["code"] or link["to"].startswith(("http://", "https://")):
+            return link[0]
+        is_read = re.split("[#:]", link["to"].removeprefix("./"))[0] in readable
+        return link[0] if is_read else link["text"]
+
+    for form in _LINKS:
+        answer = re.sub(f"{_CODE}|{form}", keep_or_unlink, answer, flags=re.DOTALL | re.MULTILINE)
+    return answer

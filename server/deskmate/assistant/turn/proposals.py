@@ -1,0 +1,92 @@
+"""The proposals that wait for the user's word, and their public and stored shapes."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from deskmate.assistant.turn.result import Hunk, ProposalView, ProposedFile
+from deskmate.edits.proposal import FileChange, Proposal
+from deskmate_memory.errors import StoreError
+from deskmate_memory.records import StoredChange
+from deskmate_memory.threads import Threads
+
+Resolution = Literal["applied", "declined", "stale", "failed"]
+
+_MOST_PENDING = 50
+
+
+@dataclass(frozen=True)
+class Pending:
+    proposal: Proposal
+    root: Path | None
+    threads: Threads
+
+    def record(self, outcome: str) -> None:
+        """So that the model learns of it. The edit stands whether or not this can be stored."""
+        with contextlib.suppress(StoreError):
+            self.threads.record_outcome(self.proposal.id, outcome)
+
+
+class PendingProposals(dict[str, Pending]):
+    def add(self, pending: Pending) -> None:
+        self[pending.proposal.id] = pending
+        if len(self) > _MOST_PENDING:
+            del self[next(iter(self))]
+
+
+def view_of(proposal: Proposal) -> ProposalView:
+    return ProposalView(
+        id=proposal.id,
+        diff=proposal.diff(),
+        files=[
+            ProposedFile(
+                path=change.destination.name,
+                uri=change.destination.uri,
+                is_new=not change.source.exists,
+                is_deleted=change.is_deleted,
+                old_path=change.source.name if change.renamed_to else None,
+                old_uri=change.source.uri if change.renamed_to else None,
+                before=change.source.text,
+                after=change.result,
+            )
+            for change in proposal.changes
+        ],
+        hunks=[hunk for change in proposal.changes for hunk in _hunks(change)],
+        checks=list(proposal.checks),
+        warnings=list(proposal.warnings),
+    )
+
+
+def _hunks(change: FileChange) -> list[Hunk]:
+    path, lines, operation = change.destination.name, change.source.lines, change.operation
+    hunks = [
+        Hunk(path=path, line=each.start + 1, old=lines[each.start : each.end], new=list(each.new))
+        for each, _ in change.hunks
+    ]
+    if operation is None:
+        return hunks
+    old = lines if operation == "delete" else []
+    new = hunks.pop().new if operation == "create" and hunks else []
+    return [Hunk(path=path, line=1, old=old, new=new, operation=operation), *hunks]
+
+
+def stored_changes(proposal: Proposal) -> tuple[StoredChange, ...]:
+    """A buffer outside the workspace is left out, since the rest of its text was never read."""
+    return tuple(
+        StoredChange(
+            name=change.source.name,
+            before=change.source.text if change.source.exists else None,
+            hunks=tuple((hunk.start, hunk.end, hunk.new) for hunk, _ in change.hunks),
+            renamed_to=change.renamed_to.name if change.renamed_to else None,
+            is_deleted=change.is_deleted,
+        )
+        for change in proposal.changes
+        if change.source.in_workspace
+    )
+
+
+def describe(proposal: Proposal) -> str:
+    files = ", ".join(change.title for change in proposal.changes)
+    checked = f"Checked: {'; '.join(proposal.checks)}. It has not been run."
+    return "\n\n".join([f"Proposed a change to {files}.", *proposal.warnings, checked])

@@ -1,0 +1,41 @@
+"""What a front end gives a turn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Scope:
+    root: Path | None
+    unsaved: Mapping[Path, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The document that the user is in."""
+
+    name: str
+    path: Path | None
+    text: str | None = None
+    """The editor's text, if the document is open."""
+    lines: tuple[int, int] | None = None
+    """The first and last selected lines, from 1."""
+    columns: tuple[int, int | None] | None = None
+    """Where the selection starts and ends on those lines, in characters. None is the line's end."""
+    cursor: int | None = None
+    uri: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    thread: str | None = None
+    focus: Focus | None = None

@@ -1,0 +1,55 @@
+"""One source file, as its importers and its imports see it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+
+@dataclass(frozen=True)
+class Import:
+    module: str
+    """As it is spelt."""
+    statement: Node
+    specifier: Node
+    """Where the module is named."""
+    names: tuple[str, ...] = ()
+    """What is taken from the module, as it is called there. `*` is everything."""
+    alias: str | None = None
+    """The name that the module itself goes by."""
+
+
+@dataclass(frozen=True)
+class Module:
+    path: str
+    lines: list[str]
+    root: Node
+    imports: list[Import]
+    exports: frozenset[str] | None
+    """None if they are made at run time."""
+    passes_on: tuple[str, ...] = ()
+    """The modules whose exports are all its own too."""
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode() if node else ""
+
+
+def walk(node: Node, skipping: tuple[str, ...] = ()) -> Iterator[Node]:
+    """In the order of the text, and not into nodes of the types that are skipped."""
+    pending = [node]
+    while pending:
+        yield (each := pending.pop())
+        if each.type not in skipping:
+            pending += reversed(each.named_children)
+
+
+def members_used(root: Node, owner: str) -> Iterator[Node]:
+    """The name in each `owner.name` that is read."""
+    for node in walk(root):
+        field = node.child_by_field_name
+        if node.type in ("attribute", "member_expression") and text_of(field("object")) == owner:
+            is_assigned = node.parent and node.parent.child_by_field_name("left") == node
+            is_assigned = is_assigned and node.parent and "assignment" in node.parent.type
+            if (name := field("attribute") or field("property")) and not is_assigned:
+                yield name

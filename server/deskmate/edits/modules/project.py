@@ -1,0 +1,142 @@
+"""Finds the file that an import means, and what that file offers."""
+
+import posixpath
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from deskmate.edits.modules import python, script
+from deskmate.edits.modules.module import Module
+from deskmate_tools.syntax import language_of
+
+_USUAL_ROOTS = ("", "src", "lib")
+
+
+def family_of(path: str) -> str | None:
+    """Files of one family can import each other."""
+    language = language_of(path)
+    return "script" if language in script.LANGUAGES else language
+
+
+def read_module(path: str, lines: list[str]) -> Module | None:
+    reader = {"python": python.read, "script": script.read}.get(family_of(path) or "")
+    return reader(path, lines) if reader else None
+
+
+class Project:
+    """One state of a workspace. `lines_of` gives None for what cannot be read."""
+
+    def __init__(
+        self,
+        paths: Sequence[str],
+        lines_of: Callable[[str], list[str] | None],
+        exists: Callable[[str], bool],
+    ) -> None:
+        self.paths, self._read, self._is_there = paths, lines_of, exists
+        self._modules: dict[str, Module | None] = {}
+        self.changed: dict[str, list[str]] = {}
+        """What a refactoring has put in the place of files, for its caller to propose."""
+
+    def lines_of(self, path: str) -> list[str] | None:
+        return self.changed[path] if path in self.changed else self._read(path)
+
+    def put(self, path: str, lines: list[str]) -> None:
+        self.changed[path] = lines
+        self._modules.pop(path, None)
+
+    def _exists(self, path: str) -> bool:
+        return path in self.changed or self._is_there(path)
+
+    def module(self, path: str) -> Module | None:
+        if path not in self._modules:
+            lines = self.lines_of(path)
+            self._modules[path] = None if lines is None else read_module(path, lines)
+        return self._modules[path]
+
+    def holding(self, words: Sequence[str], like: str) -> Iterator[str]:
+        """The files of the same family as `like` that have any of the words."""
+        family = family_of(like)
+        for path in dict.fromkeys([*self.paths, *self.changed]):
+            if family_of(path) == family:
+                text = "\n".join(self.lines_of(path) or ())
+                if any(word in text for word in words):
+                    yield path
+
+    def resolve(self, importer: str, module: str) -> str | None:
+        """The file, or for a Python package that has no file of its own, the folder."""
+        if family_of(importer) == "script":
+            found = script.candidates(importer, module) if module.startswith(".") else []
+            return next(filter(self._exists, found), None)
+        stems = self._stems(importer, module)
+        files = (posixpath.normpath(stem + suffix) for stem in stems for suffix in python.SUFFIXES)
+        folders = (stem for stem in stems if stem in self._folders)
+        return next(filter(self._exists, files), None) or next(folders, None)
+
+    def is_own(self, importer: str, module: str) -> bool:
+        """Whether it can only mean a file of this workspace."""
+        if family_of(importer) == "script":
+            return module.startswith(".") and script.candidates(importer, module)[0][:2] != ".."
+        if module.startswith("."):
+            return not python.relative_stem(importer, module).startswith("..")
+        top = module.partition(".")[0]
+        home = self.resolve(importer, top)
+        return home is not None and (home not in self._folders or top == module or "/" not in home)
+
+    def exports(self, path: str, seen: tuple[str, ...] = ()) -> frozenset[str] | None:
+        """None if they are unknown."""
+        if path in self._folders:
+            return frozenset()
+        module = self.module(path)
+        if module is None or module.exports is None:
+            return None
+        names = module.exports
+        for spelling in module.passes_on:
+            home = self.resolve(path, spelling)
+            more = self.exports(home, (*seen, path)) if home and home not in seen else None
+            if more is None:
+                return None
+            names |= more
+        return names
+
+    def submodule(self, importer: str, module: str, name: str) -> str | None:
+        """What `from module import name` takes, if that is a file."""
+        if family_of(importer) != "python":
+            return None
+        return self.resolve(importer, module + ("" if module.endswith(".") else ".") + name)
+
+    def dotted_name(self, path: str) -> str:
+        """A Python file's absolute name."""
+        top = posixpath.dirname(path)
+        while top and self._exists(f"{top}/__init__.py"):
+            top = posixpath.dirname(top)
+        if top == posixpath.dirname(path):  # in no package, so it goes by its folders
+            top = next((root for root in _USUAL_ROOTS if path.startswith(f"{root}/")), "")
+        stem = posixpath.splitext(posixpath.relpath(path, top or "."))[0]
+        return stem.removesuffix("/__init__").replace("/", ".")
+
+    def _stems(self, importer: str, module: str) -> list[str]:
+        if module.startswith("."):
+            return [python.relative_stem(importer, module)]
+        top = module.partition(".")[0]
+        if top in sys.stdlib_module_names:
+            return []
+        parts = importer.split("/")[:-1]
+        above = ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
+        roots = [root for root in above if not self._exists(f"{root}/__init__.py")]
+        roots += [*_USUAL_ROOTS, *self._package_roots.get(top, ())]
+        return [posixpath.join(root, *module.split(".")) for root in dict.fromkeys(roots)]
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        """Those that hold Python, at any depth."""
+        split = (path.split("/") for path in self.paths if path.endswith(".py"))
+        return {"/".join(parts[:n]) or "." for parts in split for n in range(len(parts))}
+
+    @cached_property
+    def _package_roots(self) -> dict[str, list[str]]:
+        packages = {posixpath.dirname(p) for p in self.paths if p.endswith("/__init__.py")}
+        roots: dict[str, list[str]] = {}
+        for root, name in sorted(map(posixpath.split, packages)):
+            if root not in packages:
+                roots.setdefault(name, []).append(root)
+        return roots

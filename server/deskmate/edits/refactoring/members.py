@@ -1,0 +1,113 @@
+"""What a file or a class defines, constants included, and which of those are alike."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from tree_sitter import Node
+
+from deskmate.edits.modules.module import text_of
+from deskmate_tools.search.terms import plain_words
+from deskmate_tools.syntax import definitions, language_of, parse
+
+Kind = Literal["function", "class", "constant"]
+
+_LONGEST_EXAMPLE = 22  # lines
+_COMMENT = re.compile(r"\s*(#(?!!)|//|/\*|\*)")
+_HOLDERS = (
+    "export_statement",
+    "expression_statement",
+    "lexical_declaration",
+    "variable_declaration",
+)
+_ASSIGNMENTS = ("assignment", "variable_declarator", "assignment_expression")
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    owner: str
+    kind: Kind
+    first: int
+    last: int
+    """Its lines, from 1, decorators included."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    def start_with_comments(self, lines: list[str]) -> int:
+        first = self.first
+        while first > 1 and _COMMENT.match(lines[first - 2]):
+            first -= 1
+        return first if first > 1 else self.first  # a comment at the very top is the file's
+
+
+def members(path: str, lines: list[str]) -> list[Member]:
+    """In the order of the text. Of overloads, only the last."""
+    if (language := language_of(path)) is None:
+        return []
+    tree, found = parse(language, lines), dict[tuple[str, str], Member]()
+    defined = definitions(tree)
+    bodies = [(d.title, d.body) for d in defined if d.body and not d.is_function]
+    for owner, body in [("", tree.root_node), *bodies]:
+        for node in body.named_children:
+            if name := _assigned_name(node):
+                rows = node.start_point.row + 1, node.end_point.row + 1
+                found.setdefault((owner, name), Member(name, owner, "constant", *rows))
+    for each in defined:
+        kind: Kind = "function" if each.is_function else "class"
+        name, last = each.name.rpartition(".")[2], min(each.end_line, len(lines))
+        found[each.owner, name] = Member(name, each.owner, kind, each.line, last)
+    return sorted(found.values(), key=lambda member: (member.first, -member.last))
+
+
+def members_in_reply(path: str, lines: list[str], *, is_member: bool) -> list[Member]:
+    """Outside Python, a method parses only inside a class."""
+    if not is_member or language_of(path) == "python" or any(s.startswith("class ") for s in lines):
+        return members(path, lines)
+    found = members(path, ["class Owner {", *lines, "}"])[1:]
+    return [replace(each, first=each.first - 1, last=each.last - 1) for each in found]
+
+
+def abridged(lines: list[str]) -> list[str]:
+    """An example of a definition: with one line of its docstring, and no more than its start."""
+    text = re.sub(
+        r'("""\s*[^\n"]*)(?:(?!""").)*"""', r'\1"""', "\n".join(lines), count=1, flags=re.DOTALL
+    )
+    return [line[:160] for line in text.split("\n") if line.strip()][:_LONGEST_EXAMPLE]
+
+
+def kind_by_spelling(name: str) -> Kind:
+    bare = name.lstrip("_")
+    return "constant" if bare.isupper() else "class" if bare[:1].isupper() else "function"
+
+
+def likeness(name: str, other: str) -> int:
+    """Of two names: ORDER_HELD is like ORDER_PAID, and ParseError like LexError."""
+    ours, theirs = (plain_words(each).lower().split() for each in (name, other))
+    if not (ours and theirs) or kind_by_spelling(name) != kind_by_spelling(other):
+        return 0
+    return (ours[0] == theirs[0]) + (ours[-1] == theirs[-1]) + len({*ours} & {*theirs})
+
+
+def without_member(lines: list[str], member: Member) -> list[str]:
+    """The blank lines on one side go with it."""
+    start, end = member.start_with_comments(lines) - 1, member.last
+    while start and not lines[start - 1].strip() and not "".join(lines[end : end + 1]).strip():
+        start -= 1
+    while not start and end < len(lines) and not lines[end].strip():
+        end += 1
+    return [*lines[:start], *lines[end:]]
+
+
+def _assigned_name(node: Node) -> str | None:
+    while node.type in _HOLDERS and node.named_children:
+        node = node.child_by_field_name("declaration") or node.named_children[0]
+    if node.type not in _ASSIGNMENTS:
+        return None
+    name = node.child_by_field_name("left") or node.child_by_field_name("name")
+    value = text_of(node.child_by_field_name("value") or node.child_by_field_name("right"))
+    match = re.fullmatch(r"(?:(?:module\.)?exports\.)?(\w+)", text_of(name))
+    is_passed_on = value.startswith("require(") or (match and value == match[1])
+    return match[1] if match and not is_passed_on else None

@@ -1,0 +1,154 @@
+"""Moves and removes definitions and files, and mends what imports them."""
+
+import posixpath
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from deskmate.edits.modules.module import Import, Module, text_of, walk
+from deskmate.edits.modules.project import Project, family_of
+from deskmate.edits.refactoring import entries
+from deskmate.edits.refactoring.importing import (
+    add_import,
+    copy_import,
+    export_from_home,
+    specifier,
+    unbound_names,
+)
+from deskmate.edits.refactoring.members import Member, members, without_member
+from deskmate_tools.search.imports import module_of
+
+
+def follow_file(project: Project, old: str, new: str) -> None:
+    """Before the file itself is renamed: its importers, and its own relative imports."""
+    stem, new_stem = (posixpath.basename(module_of(path)) for path in (old, new))
+    project.put(new, project.lines_of(old) or [])
+    for path in dict.fromkeys([old, *project.holding([stem], like=old)]):
+        if not (module := project.module(path)) or path == new:
+            continue
+        changes: list[tuple[Node, str]] = []
+        for found in module.imports:
+            home, is_relative = project.resolve(path, found.module), found.module.startswith(".")
+            if home == old or (home and path == old and is_relative):
+                spelt = specifier(
+                    project, new if path == old else path, new if home == old else home, found
+                )
+                changes.append((found.specifier, spelt))
+                changes += (
+                    _qualifiers(module, found.module, spelt) if found.alias == found.module else []
+                )
+            for entry in entries.imported(found):
+                is_the_file = (
+                    project.submodule(path, found.module, entries.names_of(entry)[0]) == old
+                )
+                if is_the_file and posixpath.dirname(old) == posixpath.dirname(new):
+                    changes.append((entry, text_of(entry).replace(stem, new_stem, 1)))
+                    changes += _qualifiers(module, stem, new_stem) if text_of(entry) == stem else []
+        if changes:
+            project.put(path, entries.with_text(module.lines, changes))
+    del project.changed[new]
+
+
+def move_definition(project: Project, home: str, member: Member, to: str) -> None:
+    origin, there = project.module(home), project.lines_of(to) or []
+    if origin is None:
+        return
+    block = origin.lines[member.start_with_comments(origin.lines) - 1 : member.last]
+    tops = [each for each in members(to, there) if not each.owner]
+    at = tops[-1].last if tops and family_of(to) == "script" else len(there)
+    gap = [""] * (0 if not at else 2 if family_of(to) == "python" else 1)
+    project.put(to, [*there[:at], *gap, *block, *there[at:]])
+    for path in list(project.holding([member.name], like=home)):
+        _retarget(project, path, member.name, home, to)
+    project.put(home, without_member(origin.lines, member))
+    if family_of(to) == "script":
+        export_from_home(project, to, member.name)
+    own = {each.name for each in members(home, origin.lines) if not each.owner}
+    for name in sorted(_unbound(project, to)):
+        if not copy_import(project, name, origin, to) and name in own:
+            add_import(project, to, name, home)
+    if member.name in _unbound(project, home):
+        add_import(project, home, member.name, to)
+
+
+def remove_listings(project: Project, home: str, name: str | None) -> None:
+    """Before a definition goes, or with no name its whole file: the imports and exports of it."""
+    stem = posixpath.basename(module_of(home))
+    gone = {name} if name else set(project.exports(home) or ())
+    for path in dict.fromkeys([home, *project.holding([stem, *gone], like=home)]):
+        bound = set(gone) if path == home else set()
+        while (module := project.module(path)) and (
+            taken := next(_takers(project, module, home, name), None)
+        ):
+            found, entry = taken
+            bound.add(entries.names_of(entry)[1] if entry else found.alias or name or "")
+            project.put(path, _without(module, found, entry))
+        while (module := project.module(path)) and (lines := _unlisted(module, bound)):
+            project.put(path, lines)
+
+
+def _takers(
+    project: Project, module: Module, home: str, name: str | None
+) -> Iterator[tuple[Import, Node | None]]:
+    """Also through a file that passes the name on."""
+    for found in module.imports:
+        if (
+            name is None
+            and project.resolve(module.path, found.module) == home
+            and not entries.imported(found)
+        ):
+            yield found, None
+        for entry in entries.imported(found):
+            source, taken = project.resolve(module.path, found.module), entries.names_of(entry)[0]
+            is_passed_on = source and taken == name and not _defines(project, source, name)
+            if (source == home and name in (None, taken)) or is_passed_on:
+                yield found, entry
+
+
+def _defines(project: Project, path: str, name: str) -> bool:
+    return any(each.title == name for each in members(path, project.lines_of(path) or []))
+
+
+def _unlisted(module: Module, names: set[str]) -> list[str] | None:
+    for entry in (entry for listed in entries.lists_in(module) for entry in listed):
+        if entries.stands_for(entry) in names:
+            return entries.without_entry(module.lines, entry)
+    for node in module.root.named_children:
+        left, _, right = text_of(node).rstrip(";").partition(" = ")
+        if right in names and left.removeprefix("module.").startswith("exports."):
+            return entries.without_statement(module.lines, node)
+    return None
+
+
+def _without(module: Module, found: Import, entry: Node | None) -> list[str]:
+    if entry is None or len(found.names) == 1:
+        holder = found.statement.parent  # `name: require(…)` in a list of exports
+        if holder and holder.type == "pair":
+            return entries.without_entry(module.lines, holder)
+        return entries.without_statement(module.lines, found.statement)
+    return entries.without_entry(module.lines, entry)
+
+
+def _retarget(project: Project, path: str, name: str, home: str, to: str) -> None:
+    module = project.module(path)
+    for found in reversed(module.imports if module else []):
+        taken = [entry for entry in entries.imported(found) if entries.names_of(entry)[0] == name]
+        if module and taken and project.resolve(path, found.module) == home:
+            now, row = project.lines_of(path) or [], found.statement.end_point.row + 1
+            indent = " " * found.statement.start_point.column
+            moved = indent + entries.only(found, taken[0], specifier(project, path, to, found))
+            lines = [*now[:row], *([] if path == to else moved.split("\n")), *now[row:]]
+            if len(found.names) == 1:
+                project.put(path, entries.without_statement(lines, found.statement))
+            else:
+                project.put(path, entries.without_entry(lines, taken[0]))
+
+
+def _qualifiers(module: Module, old: str, new: str) -> list[tuple[Node, str]]:
+    owners = (node.child_by_field_name("object") for node in walk(module.root))
+    return [(owner, new) for owner in owners if owner and text_of(owner) == old]
+
+
+def _unbound(project: Project, path: str) -> set[str]:
+    module = project.module(path)
+    return unbound_names(module) if module else set()

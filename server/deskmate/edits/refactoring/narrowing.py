@@ -1,0 +1,49 @@
+"""Picks the few lines of a long text that a change is about."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from tree_sitter import Node
+
+from deskmate.edits.modules.module import text_of, walk
+from deskmate_tools.search.terms import terms, words
+from deskmate_tools.syntax import language_of, parse
+
+_LONGEST = 35  # lines
+_TEST = re.compile(r"(async )?def test|(\w+\.)?(it|test)(\.\w+)?\(")
+
+
+def best_statements(
+    path: str, lines: list[str], first: int, last: int, weights: Mapping[str, float]
+) -> tuple[int, int]:
+    """Their first and last lines, from 1. They are whole, so that their rewrite can be checked."""
+
+    def fit(node: Node) -> tuple[float, int]:
+        held = set(terms(text_of(node)))
+        return sum(weight for term, weight in weights.items() if term in held), -len(held)
+
+    statements = [
+        node
+        for node in walk(parse(language_of(path) or "", lines).root_node)
+        if node.parent and node.parent.type.endswith(("block", "body", "compound_statement"))
+        if first < _rows(node)[0] and _rows(node)[1] <= min(last, _rows(node)[0] + _LONGEST)
+        if node.type != "comment" and not text_of(node).startswith(('"', "'"))
+    ]
+    return _rows(max(statements, key=fit)) if statements else (first, last)
+
+
+def tests_with(path: str, lines: list[str], names: Collection[str]) -> list[tuple[int, int]]:
+    """The lines of each innermost test that has one of the names."""
+    tests = [
+        node
+        for node in walk(parse(language_of(path) or "", lines).root_node)
+        if node.type in ("function_definition", "expression_statement")
+        if _TEST.match(text_of(node)) and not set(names).isdisjoint(words(text_of(node)))
+    ]
+    tests = [n.parent if n.parent and n.parent.type == "decorated_definition" else n for n in tests]
+    rows = [_rows(node) for node in tests]
+    return [(a, b) for a, b in rows if not any(a < first and last <= b for first, last in rows)]
+
+
+def _rows(node: Node) -> tuple[int, int]:
+    return node.start_point.row + 1, node.end_point.row + 1

@@ -1,0 +1,69 @@
+"""Replaces quoted text in a file, or says how the quote is wrong."""
+
+import contextlib
+import difflib
+from collections.abc import Sequence
+
+from deskmate.edits.alignment import occurrences
+from deskmate.edits.checks import RejectedError, check_syntax
+from deskmate.edits.layout import fitted, indent_unit
+from deskmate.edits.reply import fenced
+from deskmate.edits.text import lines_of
+
+_MOST_SHOWN = 40
+
+
+def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -> list[str]:
+    text = "".join(f"{line}\n" for line in lines)
+    old, new = (part.replace("\r\n", "\n") for part in (old, new))
+    if not new and f"\n{old}\n" in f"\n{text}" and text.count(old) == text.count(f"{old}\n"):
+        old += "\n"  # lines that go leave no empty one behind
+    count = text.count(old)
+    exact = [lines_of(text.replace(old, new))] if count == 1 or (count and every) else []
+    # Whole lines also match at any depth, since models are careless with indentation.
+    quoted = [line.strip() for line in lines_of(old.strip("\n"))]
+    starts = occurrences([line.strip() for line in lines], quoted)
+    if len(starts) != 1 or (every and count > 1):
+        if exact:
+            return exact[0]
+        raise RejectedError(_fault(lines, text, old, starts))
+    start, end = starts[0], starts[0] + len(quoted)
+    loose = [*lines[:start], *fitted(lines_of(new), lines[start:end], lines), *lines[end:]]
+    units = {indent_unit(block)[:1] for block in (lines[start:end], lines_of(new))}
+    readings = [loose] if units == {" ", "\t"} else [*exact, loose]
+    return next((each for each in readings if _parses(name, text, each)), readings[0])
+
+
+def _parses(name: str, before: str, lines: Sequence[str]) -> bool:
+    with contextlib.suppress(RejectedError):
+        check_syntax(name, before, "\n".join([*lines, ""]), lambda _: True)
+        return True
+    return False
+
+
+def _fault(lines: Sequence[str], text: str, old: str, starts: list[int]) -> str:
+    parts = text.split(old)
+    if len(parts) > 2:
+        starts = [old.join(parts[:n]).count("\n") for n in range(1, min(len(parts), 11))]
+    if starts:
+        places = ", ".join(str(start + 1) for start in starts[:10])
+        count = max(len(parts) - 1, len(starts))
+        return f"`old` occurs {count} times (lines {places}). Quote more, or set `replace_all`"
+    first, last = _nearest(lines, lines_of(old.strip("\n")))
+    shown = fenced("\n".join(line[:400] for line in lines[first:last][:_MOST_SHOWN]))
+    return f"`old` is not there. The nearest text is at lines {first + 1}-{last}:\n{shown}"
+
+
+def _nearest(lines: Sequence[str], quoted: list[str]) -> tuple[int, int]:
+    """The stretch as long as the quote in which most of its lines have a close match."""
+    where: dict[str, list[int]] = {}
+    for index, line in enumerate(lines):
+        where.setdefault(line.strip()[:200], []).append(index)
+    votes: dict[int, float] = {}
+    for offset, line in enumerate(line.strip()[:200] for line in quoted[:8]):
+        for match in difflib.get_close_matches(line, where, 3, 0.4) if line else ():
+            weight = len(line) * difflib.SequenceMatcher(None, line, match).ratio()
+            for index in where[match]:
+                votes[index - offset] = votes.get(index - offset, 0) + weight
+    start = max(votes, key=votes.__getitem__, default=0)
+    return max(start - 1, 0), min(start + len(quoted) + 1, len(lines))

@@ -1,0 +1,64 @@
+"""Keeps the configured servers connected. Without one, the SDK is never imported."""
+
+import asyncio
+import importlib
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from deskmate.errors import DeskmateError
+from deskmate.folders import Folders
+from deskmate.settings import McpServer
+
+if TYPE_CHECKING:
+    from deskmate.mcp.connection import Connection
+
+_RETRY_SECONDS = 120  # so that a dead server does not cost every turn its time-out
+
+
+@dataclass(frozen=True)
+class McpTool:
+    server: str
+    name: str
+    description: str
+    schema: dict[str, Any]
+    is_allowed: bool
+    """The settings let it be called without asking."""
+    call: Callable[[dict[str, Any]], Awaitable[str]]
+    """Raises DeskmateError."""
+
+
+class McpServers:
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self._connections: dict[str, Connection] = {}
+
+    async def tools(
+        self, wanted: Mapping[str, McpServer], notice: Callable[[str], None]
+    ) -> list[McpTool]:
+        for name, old in list(self._connections.items()):
+            may_retry = old.failed_at is None or time.monotonic() - old.failed_at > _RETRY_SECONDS
+            if wanted.get(name) != old.settings or (old.has_ended and may_retry):
+                self._connections.pop(name).close()
+        if not wanted:
+            return []
+        try:
+            module = await asyncio.to_thread(importlib.import_module, "deskmate.mcp.connection")
+        except ImportError:
+            notice(
+                'Outside tools need the MCP SDK: python3 install.py --mcp, or pip install ".[mcp]"'
+            )
+            return []
+        for name in wanted.keys() - self._connections.keys():
+            self._connections[name] = module.Connection(name, wanted[name], self._folders)
+
+        async def tools_of(connection: "Connection") -> list[McpTool]:
+            try:
+                return await connection.tools()
+            except DeskmateError as error:
+                notice(str(error))
+                return []
+
+        lists = await asyncio.gather(*(tools_of(self._connections[name]) for name in wanted))
+        return [tool for tools in lists for tool in tools]
