@@ -11,6 +11,7 @@ from tests.support.editors import PRICE, Tap
 def surroundings(tmp_path, write, monkeypatch):
     """A workspace, this checkout's `deskmate` on PATH, and nothing of the developer's own setup."""
     write({"price.py": PRICE, "limits.py": "\nMOST_ITEMS = 8123\n", ".git/HEAD": ""})
+    write({"old.py": "UNUSED = 1\n"})
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))

@@ -8,15 +8,22 @@ import pytest
 from tests.support.editors import (
     EDITORS,
     FIRST_HUNK,
+    FOUR_FILES,
     INVOKED,
     LONG_QUESTION,
     PRICE,
     TWO_HUNKS,
     eventually,
+    failing_edits,
+    four_files,
+    on_disk,
+    thinks,
 )
 from tests.support.fake_server import call, text
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
+
+ERROR, WARN = 1, 2
 
 
 class Neovim:
@@ -52,6 +59,23 @@ class Neovim:
               end))
             end""",
             words,
+        )
+
+    def press(self, name, words, keys):
+        """On the line with `words`, in the window of the buffer `name`."""
+        self.shows(name, words)
+        window = next(w for w in self.nvim.windows if w.buffer.name.endswith(name))
+        self.nvim.current.window = window
+        window.cursor = (next(n for n, line in enumerate(window.buffer, 1) if words in line), 0)
+        self.nvim.feedkeys(self.nvim.replace_termcodes(keys), "mx")
+
+    def report(self, name, *found):
+        """As a linter would, with (line, severity, message)."""
+        self.lua(
+            """local name, found = ...
+            vim.diagnostic.set(vim.api.nvim_create_namespace("x"), vim.fn.bufadd(name), found)""",
+            name,
+            [{"lnum": n - 1, "col": 0, "severity": s, "message": m} for n, s, m in found],
         )
 
     def propose(self, fake, reply):
@@ -246,13 +270,15 @@ def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
     editor.lua("vim.lsp.buf.code_action()")
     editor.shows("after/price.py", '"""Gives the price."""')
     assert tap.sent("textDocument/codeAction")[-1]["context"]["triggerKind"] == INVOKED
-    editor.keys("q")
+    editor.keys("r")
+    editor.says("Nothing was changed")
     editor.lua("require('deskmate.commands').run_code_action({ text = '/my-café_2' }, 0)")
     editor.shows("/chat", "## /my-café_2")
     editor.rests()
     fake.script += [
         call("propose_edit", {"path": "limits.py", "old": "8123", "new": "9"}),
         call("propose_edit", {"path": "new/a.py", "old": "", "new": "a = 1"}),
+        call("propose_edit", {"path": "pkg/__init__.py", "old": "", "new": ""}),
         text("Done."),
     ]
     editor.command("Deskmate ask Zork")
@@ -265,6 +291,114 @@ def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
     editor.command("wall")
     assert (root / "new/a.py").read_text() == "a = 1\n"
     assert (root / "limits.py").read_text() == "\nMOST_ITEMS = 9\n"
+    assert not (root / "pkg/__init__.py").read_text().strip()
+
+
+def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fake, tap, root):
+    editor = start()
+    editor.command("normal Go# unsaved")
+    editor.command("split old.py | wincmd p")
+    editor.report("price.py", (1, ERROR, "known"))
+    fake.script += [thinks("First a look.", call("read_file", {"path": "old.py"})), *four_files()]
+    editor.command("Deskmate ask Zork")
+    editor.shows("/files", "renamed")
+    assert sorted(" ".join(row[4:].split()) for row in editor.text("/files").splitlines()) == (
+        FOUR_FILES
+    )
+    assert " · agent · " in editor.lua("return require('deskmate').status()")
+    editor.press("/files", "renamed", "<CR>")
+    assert editor.text("before/price.py") == f"{PRICE}# unsaved\n"
+    editor.keys("q")
+
+    editor.shows("/chat", "> First a look.\n> → read_file old.py ▸\n")
+    assert "UNUSED" not in editor.text("/chat")
+    editor.press("/chat", "read_file", "<CR>")
+    editor.press("/chat", "UNUSED = 1", "<CR>")
+    assert "UNUSED" not in editor.text("/chat")
+    editor.press("/chat", "- deleted `old.py`", "<CR>")
+    assert editor.text("before/old.py") == "UNUSED = 1\n"
+
+    editor.keys("a")
+    editor.says("Saving is up to you")
+    assert on_disk(root).keys() == {".git", ".git/HEAD", "limits.py", "shop", "shop/cost.py"}
+    assert (root / "shop/cost.py").read_text() == PRICE
+    assert editor.text("cost.py") == f"{FIRST_HUNK}# unsaved\n"
+    assert editor.text("price.py") == editor.text("old.py") == ""
+    assert len(editor.nvim.windows) == 4
+
+    editor.report("shop/cost.py", (2, ERROR, "known"), (3, ERROR, "no\n  tax"), (1, WARN, "hm"))
+    editor.report("limits.py", (2, ERROR, "low"))
+    editor.report("other.py", (1, ERROR, "elsewhere"))
+    editor.says("2 new errors")
+    editor.command("Deskmate rename Moving")
+    editor.says("is now")
+    editor.command("Deskmate new")
+    fake.script.append(text("On it."))
+    editor.command("stopinsert | Deskmate errors")
+    editor.shows("/chat", "On it.")
+    assert tap.last_turn() == {
+        "text": "Fix these errors:\nlimits.py:2: low\nshop/cost.py:3: no tax",
+        "thread": "Moving",
+        "workspace": tap.sent("deskmate/chat")[0]["workspace"],
+    }
+
+    editor.command("wall")
+    assert (root / "shop/cost.py").read_text() == f"{FIRST_HUNK}# unsaved\n"
+    assert (root / "new/a.py").read_text() == "a = 1\n"
+    editor.press("cost.py", "unit", "uu")
+    assert editor.text("cost.py") == PRICE
+
+
+def test_a_follow_up_replaces_the_proposal_and_files_can_be_skipped(start, fake, root):
+    editor, before = start(), on_disk(root)
+    fake.script += [call("propose_delete", {"path": "old.py"}), text("Gone.")]
+    editor.command("Deskmate ask Zork")
+    editor.shows("before/old.py", "UNUSED")
+    fake.script += [call("propose_edit", {"path": "old.py", "old": "", "new": "UNUSED = 1\n"})]
+    fake.script += [text("It stays.")]
+    editor.command("Deskmate ask Never mind")
+    editor.shows("/chat", "It stays.")
+    editor.rests()
+    editor.command("Deskmate review")
+    editor.says("there is no proposal")
+
+    fake.script += four_files()
+    editor.command("Deskmate ask Zork")
+    editor.press("/files", "new/a.py", "x")
+    editor.press("/files", "limits.py", "<CR>X")
+    editor.press("/files", "renamed", "<CR>m")
+    editor.shows("/files", "shop/cost.py  (keeps its old name)")
+    assert editor.text("/files").count("(skipped)") == 2
+    editor.keys("a")
+    editor.says("Saving is up to you")
+    editor.command("wall")
+    del before["old.py"]
+    assert on_disk(root) == before | {"price.py": FIRST_HUNK}
+
+
+def test_an_edit_that_fails_anywhere_changes_nothing(start, tap, root):
+    def refusal(name, edit):
+        reply = tap.apply(name, edit)
+        assert not reply["applied"]
+        assert (on_disk(root), editor.text()) == (before, f"{PRICE}# unsaved\n")
+        assert [b.name for b in editor.nvim.buffers if b.options["modified"]] == [
+            str(root / "price.py")
+        ]
+        assert editor.text("made/a.py") == ""
+        return reply["failureReason"]
+
+    editor, before, edits = start(), on_disk(root), failing_edits(root)
+    eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
+    editor.command("normal Go# unsaved")
+    for reason, edit in edits.items():
+        assert reason in refusal(reason, edit)
+
+    edit = {"documentChanges": edits["could not"]["documentChanges"][:-1]}
+    editor.command("autocmd BufFilePost */moved/* throw 'a plugin broke'")
+    assert "a plugin broke" in refusal("late", edit)
+    assert str(root / "limits.py") in [buffer.name for buffer in editor.nvim.buffers]
+    editor.command("setlocal nomodifiable")
+    assert refusal("locked", edit) == "price.py is not modifiable"
 
 
 def test_part_of_a_line_in_an_unnamed_buffer(start, fake):
@@ -295,6 +429,7 @@ def test_a_missing_or_dead_server_says_what_to_do(start, fake):
     editor.command("help deskmate")
     assert editor.nvim.call("getcompletion", "Deskmate e", "cmdline") == [
         "edit",
+        "errors",
         "explain",
         "export",
     ]

@@ -14,7 +14,8 @@ end, {
   end,
 })
 
-for _, name in ipairs({ "ask", "chat", "explain", "summarize", "edit", "fix", "review", "stop" }) do
+local names = { "ask", "chat", "explain", "summarize", "edit", "fix", "errors", "review", "stop" }
+for _, name in ipairs(names) do
   local plug = ("<Plug>(deskmate-%s)"):format(name)
   vim.keymap.set("n", plug, ("<Cmd>Deskmate %s<CR>"):format(name))
   vim.keymap.set("x", plug, (":Deskmate %s<CR>"):format(name), { silent = true })

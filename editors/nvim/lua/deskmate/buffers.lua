@@ -1,4 +1,4 @@
----What the server is told of a buffer, and how its edits reach one.
+---What the server is told of a buffer, and the plugin's own buffers.
 local server = require("deskmate.server")
 
 local M = {}
@@ -7,12 +7,20 @@ local M = {}
 ---@field root string
 ---@field params table The editor's part of `deskmate/chat`'s parameters.
 
-local function buffer_of(uri)
+---@param uri string
+---@return boolean
+function M.is_untitled(uri)
+  return vim.startswith(uri, "untitled:")
+end
+
+---@param uri string
+---@return integer
+function M.of(uri)
   return tonumber(uri:match("^untitled:(%d+)$")) or vim.uri_to_bufnr(uri)
 end
 
 ---Neovim syncs only named files, so any other buffer is sent whole whenever it matters.
-local function send_untitled(client, buf)
+function M.send_untitled(client, buf)
   local uri = "untitled:" .. buf
   if not vim.api.nvim_buf_is_loaded(buf) then
     client:notify("textDocument/didClose", { textDocument = { uri = uri } })
@@ -79,7 +87,7 @@ function M.place(win, lines)
   return {
     root = root,
     params = {
-      textDocument = { uri = is_synced and vim.uri_from_bufnr(buf) or send_untitled(client, buf) },
+      textDocument = { uri = is_synced and vim.uri_from_bufnr(buf) or M.send_untitled(client, buf) },
       range = lines and selection(buf, encoding, lines[1], lines[2])
         or { start = at, ["end"] = at },
       diagnostics = M.diagnostics(buf, encoding),
@@ -93,60 +101,14 @@ end
 function M.sync(root, files)
   local client = server.ready(root)
   for _, file in ipairs(client and files or {}) do
-    if file.uri:find("^untitled:") then
-      send_untitled(client, buffer_of(file.uri))
+    if M.is_untitled(file.uri) then
+      M.send_untitled(client, M.of(file.uri))
     elseif not file.isNew then
-      local buf = buffer_of(file.uri)
+      local buf = M.of(file.oldUri or file.uri)
       vim.fn.bufload(buf)
       server.attach(buf)
     end
   end
-end
-
----Neovim's own handler applies a stale edit to a fresh file, and calls a skipped one applied.
----@return lsp.ApplyWorkspaceEditResult
-function M.apply(edit, encoding)
-  local changes = vim.tbl_filter(function(change)
-    return change.edits ~= nil -- a new file is a new buffer, until the user saves it
-  end, edit.documentChanges)
-  for _, change in ipairs(changes) do
-    local uri, version = change.textDocument.uri, change.textDocument.version
-    local buf = buffer_of(uri)
-    vim.fn.bufload(buf)
-    local now = uri:find("^untitled:") and vim.b[buf].changedtick or vim.lsp.util.buf_versions[buf]
-    if not vim.bo[buf].modifiable then
-      return { applied = false, failureReason = "a buffer is not modifiable" }
-    elseif type(version) == "number" and version ~= now then
-      return { applied = false, failureReason = "the text has changed" }
-    end
-  end
-  for _, change in ipairs(changes) do
-    local buf = buffer_of(change.textDocument.uri)
-    server.attach(buf)
-    vim.bo[buf].buflisted = true
-    vim.api.nvim_buf_call(buf, function()
-      vim.cmd("let &l:undolevels = &l:undolevels") -- an undo step of its own
-    end)
-    if vim.api.nvim_buf_call(buf, vim.fn.wordcount).bytes == 0 then
-      -- An empty buffer has one line all the same, which an insertion would leave behind.
-      local text = change.edits[1].newText:gsub("\n$", "")
-      vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n"))
-    else
-      vim.lsp.util.apply_text_edits(change.edits, buf, encoding)
-    end
-    if change.textDocument.uri:find("^untitled:") then
-      send_untitled(server.ready(server.root(buf)), buf)
-    elseif vim.fn.isdirectory(vim.fs.dirname(vim.api.nvim_buf_get_name(buf))) == 0 then
-      vim.api.nvim_create_autocmd("BufWritePre", {
-        buffer = buf,
-        once = true,
-        callback = function(event)
-          vim.fn.mkdir(vim.fs.dirname(event.match), "p")
-        end,
-      })
-    end
-  end
-  return { applied = true }
 end
 
 ---@param name string

@@ -1,6 +1,8 @@
 ---`:Deskmate` and its subcommands.
 local buffers = require("deskmate.buffers")
+local diff = require("deskmate.diff")
 local draft = require("deskmate.draft")
+local errors = require("deskmate.errors")
 local inline = require("deskmate.inline")
 local panel = require("deskmate.panel")
 local review = require("deskmate.review")
@@ -43,6 +45,17 @@ local function act(name, text, place)
   end
 end
 
+local function fix_errors()
+  local message, origin = errors.take()
+  if not (message and origin) then
+    return status.notify("there are no new errors since the last accept.")
+  end
+  if thread.root ~= origin.root or thread.name ~= origin.name then
+    thread.open(origin.root, origin.name)
+  end
+  ask(message, { root = origin.root, params = {} })
+end
+
 local function pick_model()
   local root = server.root(0)
   server.ask(root, "deskmate/models", {}, function(result)
@@ -64,6 +77,9 @@ end
 ---@type table<string, fun(text: string, lines?: integer[])>
 local subcommands = {
   ask = function(text, lines)
+    if diff.is_in_front() and not lines then
+      diff.close() -- a follow-up is about the code behind the review
+    end
     local place = buffers.place(0, lines)
     if text ~= "" then
       return ask(text, place)
@@ -94,13 +110,16 @@ local subcommands = {
   reject = function()
     review.resolve(false)
   end,
+  review = function()
+    review.open()
+  end,
   status = function()
     status.notify(status.text() ~= "" and status.text() or "the server has not started.")
   end,
+  errors = fix_errors,
   model = pick_model,
   restart = server.restart,
   retry = panel.retry,
-  review = review.open,
   stop = turns.stop_all,
   threads = panel.pick_thread,
 }

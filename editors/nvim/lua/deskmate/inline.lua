@@ -1,5 +1,6 @@
 ---An answer in a floating window beside the code that it is about.
 local buffers = require("deskmate.buffers")
+local reply = require("deskmate.reply")
 local turns = require("deskmate.turn")
 
 local M = {}
@@ -30,9 +31,11 @@ function M.ask(question, place)
   vim.wo[win][0].wrap, vim.wo[win][0].linebreak = true, true
   local most = math.max(below >= math.min(above, 10) and below or above, 3)
 
+  local lines, targets = {}, {}
   local function render(turn)
     if vim.api.nvim_win_is_valid(win) then
-      buffers.fill(buf, (turns.render(turn)))
+      lines, targets = reply.render(turn)
+      buffers.fill(buf, lines)
       vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, most))
     end
   end
@@ -49,7 +52,16 @@ function M.ask(question, place)
       require("deskmate.panel").open()
     end
   end
+  local function toggle()
+    local target = targets[vim.fn.line(".")]
+    if target and target.toggle then
+      reply.toggle(target, function()
+        render(turn)
+      end)
+    end
+  end
   buffers.map(buf, {
+    ["<CR>"] = { toggle, "Unfold or fold the step" },
     q = { close, "Close" },
     ["<Esc>"] = { close, "Close" },
     ["<C-c>"] = { turns.stop_all, "Stop the answer" },

@@ -1,7 +1,10 @@
 ---The chat panel: the thread above, and the message that is being written below.
 local buffers = require("deskmate.buffers")
 local config = require("deskmate.config")
+local diff = require("deskmate.diff")
 local draft = require("deskmate.draft")
+local reply = require("deskmate.reply")
+local review = require("deskmate.review")
 local server = require("deskmate.server")
 local status = require("deskmate.status")
 local thread = require("deskmate.thread")
@@ -12,7 +15,7 @@ local M = {}
 local WELCOME = {
   "Ask about this workspace. `/` lists commands, and `@` files and symbols.",
   "",
-  "- `<CR>` on a citation opens it",
+  "- `<CR>` opens a citation, a step or a proposed file",
   "- `gy` copies a code block, `gi` inserts it",
   "- `gR` retries, `gt` picks a thread, `q` closes",
 }
@@ -23,8 +26,8 @@ local log, input = -1, -1
 local origin = -1
 ---@type integer[]? A selection that the panel was opened with, for the next message.
 local selected
----@type table<integer, deskmate.Citation>
-local citations = {}
+---@type table<integer, deskmate.Target>
+local targets = {}
 
 local function code_window()
   for _, win in ipairs({
@@ -48,14 +51,14 @@ local function render()
     return
   end
   local lines = {}
-  citations = {}
+  targets = {}
   for _, turn in ipairs(thread.turns) do
     vim.list_extend(lines, vim.split("## " .. turn.question .. "\n", "\n"))
-    local reply, cited = turns.render(turn)
-    for line, citation in pairs(cited) do
-      citations[#lines + line] = citation
+    local rendered, found = reply.render(turn)
+    for line, target in pairs(found) do
+      targets[#lines + line] = target
     end
-    vim.list_extend(lines, reply)
+    vim.list_extend(lines, rendered)
     table.insert(lines, "")
   end
   local win, count = vim.fn.bufwinid(log), vim.api.nvim_buf_line_count(log)
@@ -101,9 +104,14 @@ local function complete()
   end)
 end
 
-local function open_citation()
-  local citation = citations[vim.fn.line(".")]
-  if citation then
+local function follow()
+  local target = targets[vim.fn.line(".")] or {}
+  local citation = target.citation
+  if target.toggle then
+    reply.toggle(target, render)
+  elseif target.file then
+    review.open(target.file)
+  elseif citation then
     vim.api.nvim_set_current_win(code_window())
     vim.cmd("hide edit " .. vim.fn.fnameescape(vim.fs.joinpath(thread.root, citation.path)))
     vim.cmd(("normal! %dGzvzz"):format(citation.line))
@@ -145,7 +153,7 @@ local function create()
   )
   buffers.map(log, shared)
   buffers.map(log, {
-    ["<CR>"] = { open_citation, "Open the citation" },
+    ["<CR>"] = { follow, "Open the citation, the step or the proposed file" },
     i = { M.open, "Write a message" },
     gy = {
       with_code_block(function(lines)
@@ -195,6 +203,9 @@ end
 ---Shows the panel without going into it.
 ---@param root? string
 function M.reveal(root)
+  if diff.is_in_front() then
+    diff.close() -- the next proposal would close this tab, and the panel with it
+  end
   local buf = vim.api.nvim_get_current_buf()
   if buf ~= log and buf ~= input then
     origin = vim.api.nvim_get_current_win()

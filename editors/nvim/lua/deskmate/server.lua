@@ -113,7 +113,7 @@ local function start(root)
       end,
       ["window/showMessageRequest"] = ask_user,
       ["workspace/applyEdit"] = function(_, params)
-        return require("deskmate.buffers").apply(params.edit, assert(client).offset_encoding)
+        return require("deskmate.apply")(params.edit, assert(client).offset_encoding)
       end,
     },
   }, {

@@ -1,7 +1,7 @@
 ---What the server is doing, in a line.
 local M = {}
 
----@type {state: string, model?: string, device?: string, tokensPerSecond?: number}?
+---@type {state: string, model?: string, profile?: string, device?: string, tokensPerSecond?: number}?
 local status
 ---@type string?
 local progress
@@ -28,7 +28,8 @@ function M.text()
     return ""
   end
   local speed = status.tokensPerSecond and ("%.0f tokens/s"):format(status.tokensPerSecond)
-  local parts = { progress or status.state, status.device or "", speed or "", status.model or "" }
+  local state, profile = progress or status.state, status.profile or ""
+  local parts = { state, profile, status.device or "", speed or "", status.model or "" }
   return table.concat(
     vim.tbl_filter(function(part)
       return part ~= ""

@@ -1,4 +1,5 @@
 ---The thread that the chat is in, whether or not its panel is open.
+local review = require("deskmate.review")
 local server = require("deskmate.server")
 local status = require("deskmate.status")
 local turns = require("deskmate.turn")
@@ -12,6 +13,13 @@ local M = {
   turns = {},
   on_change = function() end,
 }
+
+---@class deskmate.Origin The thread that made a proposal.
+---@field root string
+---@field name? string
+
+---@type table<deskmate.Origin, boolean>
+local origins = setmetatable({}, { __mode = "k" })
 
 ---Holds the name of a workspace's last thread.
 local function record(root)
@@ -76,6 +84,11 @@ end
 ---@param old string
 ---@param new? string
 function M.replace(root, old, new)
+  for origin in pairs(origins) do
+    if origin.root == root and origin.name == old then
+      origin.name = new
+    end
+  end
   if M.name_in(root) ~= old then
     return
   elseif root == M.root and not new then
@@ -95,8 +108,14 @@ function M.send(question, place, done)
       remember(place.root, turn.thread)
     end
     M.on_change()
+    local is_waiting = activity() == asked_at
+    if turn.replaces then
+      review.withdraw(turn.replaces)
+    end
     if not turn.stop and turn.proposal then
-      require("deskmate.review").offer(place.root, turn.proposal, activity() == asked_at)
+      local origin = { root = place.root, name = turn.thread }
+      origins[origin] = true
+      review.offer(origin, turn.proposal, is_waiting)
     elseif not turn.stop and done then
       done(turn)
     end

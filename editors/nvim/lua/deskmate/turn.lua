@@ -9,14 +9,23 @@ local M = {}
 ---@field line integer
 ---@field endLine integer
 
+---@class deskmate.Step
+---@field id? integer
+---@field tool string
+---@field arguments table
+---@field thought? string
+---@field result? string
+
 ---@class deskmate.Turn
 ---@field question string
 ---@field answer string
----@field steps {tool: string, arguments: table}[]
+---@field steps deskmate.Step[]
 ---@field citations deskmate.Citation[]
 ---@field notices? string[]
 ---@field thread? string
 ---@field proposal? deskmate.Proposal
+---@field replaces? string
+---@field unfolded? table<integer, boolean> By a step's index.
 ---@field progress? string
 ---@field error? string
 ---@field place? deskmate.Place
@@ -33,8 +42,12 @@ local function hear(turn, event)
   elseif event.kind == "text" then
     turn.answer, turn.progress = turn.answer .. event.text, nil
   elseif event.kind == "step" then
-    turn.answer = ""
+    event.thought, turn.answer = turn.answer, ""
     table.insert(turn.steps, event)
+  elseif event.kind == "result" then
+    for _, step in ipairs(turn.steps) do
+      step.result = step.id == event.id and event.result or step.result
+    end
   elseif event.kind == "notice" then
     table.insert(turn.notices, event.message)
   elseif event.kind == "progress" then
@@ -86,35 +99,6 @@ function M.stop_all()
   for turn in pairs(running) do
     turn.stop()
   end
-end
-
----The reply as Markdown, and the citation on each line that has one.
----@param turn deskmate.Turn
----@return string[], table<integer, deskmate.Citation>
-function M.render(turn)
-  local lines, citations = {}, {}
-  local function add(text)
-    vim.list_extend(lines, vim.split(text, "\r?\n"))
-  end
-  for _, step in ipairs(turn.steps) do
-    local arguments = step.arguments
-    local about = arguments.path or arguments.query or arguments.pattern or arguments.expression
-    add(("> → %s %s"):format(step.tool, (tostring(about or ""):gsub("%s+", " "))))
-  end
-  for _, notice in ipairs(turn.notices or {}) do
-    add("> ! " .. notice)
-  end
-  for _, text in ipairs({ vim.trim(turn.answer), turn.error or "", turn.progress or "" }) do
-    if text ~= "" then
-      add((#lines > 0 and "\n" or "") .. text .. (text == turn.progress and "…" or ""))
-    end
-  end
-  for index, citation in ipairs(turn.citations) do
-    local last = citation.endLine > citation.line and "-" .. citation.endLine or ""
-    add(("%s- `%s:%d%s`"):format(index == 1 and "\n" or "", citation.path, citation.line, last))
-    citations[#lines] = citation
-  end
-  return lines, citations
 end
 
 return M

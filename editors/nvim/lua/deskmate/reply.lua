@@ -1,0 +1,90 @@
+---A turn's reply as lines of Markdown, and what <CR> means on each.
+local proposals = require("deskmate.proposal")
+
+local M = {}
+
+---@class deskmate.Target
+---@field citation? deskmate.Citation
+---@field file? deskmate.File
+---@field toggle? fun() Unfolds or folds a step.
+---@field above? integer How many lines above this one that step is.
+
+local function summary(step)
+  local given = step.arguments
+  local about = given.path or given.query or given.pattern or given.expression or ""
+  about = given.to and ("%s → %s"):format(about, given.to) or tostring(about)
+  return vim.trim((("%s %s"):format(step.tool, about):gsub("%s+", " ")))
+end
+
+---@param turn deskmate.Turn
+---@return string[], table<integer, deskmate.Target>
+function M.render(turn)
+  local lines, targets = {}, {}
+  local function add(text, prefix)
+    for line in vim.gsplit(text, "\r?\n") do
+      table.insert(lines, (prefix or "") .. line)
+    end
+  end
+  local function gap()
+    if #lines > 0 then
+      add("")
+    end
+  end
+
+  turn.unfolded = turn.unfolded or {}
+  for index, step in ipairs(turn.steps) do
+    local is_open = turn.unfolded[index]
+    local function toggle()
+      turn.unfolded[index] = not is_open
+    end
+    if vim.trim(step.thought or "") ~= "" then
+      add(vim.trim(step.thought), "> ")
+    end
+    add("> → " .. summary(step) .. (step.result and (is_open and " ▾" or " ▸") or ""))
+    local head = #lines
+    if step.result and is_open then
+      add(">")
+      add((step.result:gsub("%s+$", "")), ">     ") -- indented code, so none of it is Markdown
+    end
+    for line = head, #lines do
+      targets[line] = step.result and { toggle = toggle, above = line - head }
+    end
+  end
+  for _, notice in ipairs(turn.notices or {}) do
+    add("> ! " .. notice)
+  end
+  for _, text in ipairs({ vim.trim(turn.answer), turn.error or "", turn.progress or "" }) do
+    if text ~= "" then
+      gap()
+      add(text .. (text == turn.progress and "…" or ""))
+    end
+  end
+  if turn.proposal then
+    gap()
+    for _, file in ipairs(turn.proposal.files) do
+      add(("- %s `%s`"):format(proposals.kind(file), proposals.name(file)))
+      targets[#lines] = { file = file }
+    end
+  end
+  if #turn.citations > 0 then
+    gap()
+  end
+  for _, citation in ipairs(turn.citations) do
+    local last = citation.endLine > citation.line and "-" .. citation.endLine or ""
+    add(("- `%s:%d%s`"):format(citation.path, citation.line, last))
+    targets[#lines] = { citation = citation }
+  end
+  return lines, targets
+end
+
+---Folds or unfolds the step under the cursor, and leaves the cursor on it.
+---@param target deskmate.Target
+---@param render fun()
+function M.toggle(target, render)
+  local row = vim.fn.line(".") - target.above
+  target.toggle()
+  render()
+  vim.api.nvim_win_set_cursor(0, { row, 0 })
+end
+
+return M
