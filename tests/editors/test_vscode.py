@@ -6,11 +6,16 @@ from playwright.sync_api import expect
 from tests.support.editors import (
     EDITORS,
     FIRST_HUNK,
+    FOUR_FILES,
     INVOKED,
     LONG_QUESTION,
     PRICE,
     TWO_HUNKS,
     eventually,
+    failing_edits,
+    four_files,
+    on_disk,
+    thinks,
 )
 from tests.support.fake_server import call, text
 from tests.support.vscode import package_extension, running
@@ -214,8 +219,7 @@ def test_explain_and_edit(fake, tap, code, root):
     code.keys.press("Control+Z")
     code.run("Deskmate: Reopen Proposal")
     act("Accept Some Hunks")
-    code.page.locator(".quick-input-list .monaco-list-row", has_text="price.py:2").click()
-    code.page.locator(".quick-input-widget").get_by_role("button", name="OK").click()
+    code.tick("price.py:2")
     assert closed() == FIRST_HUNK
 
     propose()
@@ -228,6 +232,92 @@ def test_explain_and_edit(fake, tap, code, root):
     expect(code.page.locator(".tab.active")).to_contain_text("test_price.py (proposed, new)")
     act("Accept Proposal")
     expect(code.page.locator(".statusbar")).to_contain_text("Changed test_price.py")
+
+
+def test_proposals_across_files(fake, tap, code, root, write):
+    def button(name):
+        return code.chat.get_by_role("button", name=name)
+
+    def propose(*replies):
+        fake.script += replies
+        code.ask(f"Zork {len(fake.requests)}")  # the same words again would be a retry
+        eventually(lambda: [len(fake.script)], 0)
+        expect(button("Stop")).to_be_hidden()
+
+    def resolved():
+        expect(code.page.locator(".tab", has_text="(proposed")).to_have_count(0)
+
+    write({"a.css": "a {\n  color: red;\n}\nb { : }\n"})
+    before = on_disk(root)
+    code.keys.press("Control+End")
+    code.keys.type("# unsaved")
+    for reason, edit in failing_edits(root).items():
+        assert reason in tap.apply(reason, edit)["failureReason"]
+        assert on_disk(root) == before
+    code.open("price.py")
+    assert code.text() == f"{PRICE}# unsaved"
+
+    code.run("Deskmate: Open Chat")
+    look = thinks("First a look.", call("read_file", {"path": "old.py"}))
+    fake.script += [look, text("So far", hang=True)]
+    code.ask("Zork")
+    expect(code.chat.locator(".answer")).to_contain_text("So far")
+    expect(code.chat.locator(".result")).to_be_hidden()
+    code.chat.locator(".step").click()
+    button("Stop").click()
+    expect(button("Retry")).to_be_visible()
+    expect(code.chat.locator(".result")).to_contain_text("UNUSED = 1", use_inner_text=True)
+    expect(code.chat.locator(".thought")).to_have_text("First a look.")
+    expect(code.status).to_contain_text("agent")
+
+    propose(call("propose_delete", {"path": "old.py"}), text("Gone."))
+    expect(code.page.locator(".tab.active")).to_contain_text("old.py (proposed, deleted)")
+    propose(call("propose_edit", {"path": "old.py", "old": "", "new": "UNUSED = 1\n"}), text("Ok."))
+    resolved()
+
+    propose(*four_files())
+    expect(button("Some files")).to_be_visible()
+    expect(code.page.locator(".tab.active")).to_contain_text("limits.py (proposed)")
+    rows = code.chat.locator(".files").last.locator("li").all_text_contents()
+    assert sorted(rows) == FOUR_FILES
+    button("shop/cost.py").click()
+    expect(code.page.locator(".tab.active")).to_contain_text("cost.py (proposed, renamed)")
+    button("Accept").click()
+    resolved()
+    assert (root / "shop/cost.py").read_text() == PRICE
+    assert not (root / "price.py").exists()
+    expect(code.page.locator(".tab.dirty")).to_have_count(3)  # they open a moment later
+    code.run("File: Save All Files")
+    eventually(lambda: on_disk(root).items(), ("shop/cost.py", f"{FIRST_HUNK}# unsaved"))
+    eventually(lambda: on_disk(root).items(), ("limits.py", "\nMOST_ITEMS = 9\n"))
+    eventually(lambda: on_disk(root).items(), ("new/a.py", "a = 1\n"))
+    assert not (root / "old.py").exists()
+
+    code.open("a.css")
+    code.page.locator(".squiggly-error").first.wait_for(state="attached")
+    propose(
+        call("propose_edit", {"path": "a.css", "old": "  color: red;", "new": "\n  color: ;"}),
+        call("propose_delete", {"path": "limits.py"}),
+        call("propose_rename", {"path": "new/a.py", "to": "b.py"}),
+        text("Done."),
+    )
+    code.notified("no parser for a.css")  # comes once every tab is open
+    button("Some files").click()
+    code.tick("a.css", "b.py")
+    resolved()
+    assert {"limits.py", "b.py"} <= on_disk(root).keys()
+    code.notified("1 new error")
+    thread = tap.last_turn()["thread"]
+    code.run("Deskmate: New Thread")
+    fake.script.append(text("On it."))
+    button("Fix 1 new error").click()
+    expect(code.chat.locator(".answer").last).to_contain_text("On it.")
+    expect(button("Fix 1 new error")).to_be_hidden()
+    assert tap.last_turn() == {
+        "text": "Fix these errors:\na.css:3: property value expected",
+        "thread": thread,
+        "workspace": root.as_uri(),
+    }
 
 
 def test_the_real_model(with_small_model, code, folders):

@@ -53,6 +53,16 @@ class VsCode:
         row.hover(force=True)
         row.click()
 
+    def tick(self, *rows):
+        """Waits for the list first: until then, it holds the rows of the one before."""
+        widget = self.page.locator(".quick-input-widget")
+        expect(widget.get_by_placeholder("Tick the")).to_be_visible()
+        for words in rows:
+            row = widget.locator(".monaco-list-row", has_text=words)
+            row.click()
+            expect(row).to_have_attribute("aria-checked", "true")
+        widget.get_by_role("button", name="OK").click()
+
     def open(self, name):
         self.pick("", name)
         expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()

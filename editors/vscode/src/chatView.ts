@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { Draft } from "./draft";
+import type { NewErrors } from "./errors";
 import { codeEditor, describePlace, openCitation, workspaceOf } from "./place";
 import type { Completion, FromView, ToView } from "./protocol";
 import type { Review } from "./review";
@@ -18,6 +19,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     private readonly server: Server,
     private readonly thread: Thread,
     private readonly review: Review,
+    private readonly errors: NewErrors,
     private readonly draft: Draft,
   ) {}
 
@@ -40,12 +42,17 @@ export class ChatView implements vscode.WebviewViewProvider {
       this.due = undefined;
       const turns = this.thread.turns.map((turn) => ({
         ...turn,
-        proposal: turn.proposal && { ...turn.proposal, files: [] },
+        proposal: turn.proposal && {
+          ...turn.proposal,
+          hunks: [],
+          files: turn.proposal.files.map((file) => ({ ...file, before: "", after: "" })),
+        },
       }));
       this.post({
         kind: "state",
         turns,
         pending: this.review.pending?.id,
+        newErrors: this.errors.count,
         context: describePlace(),
       });
     }, 50);
@@ -77,6 +84,8 @@ export class ChatView implements vscode.WebviewViewProvider {
       }
       case "open":
         return this.thread.workspace && openCitation(this.thread.workspace, message.citation);
+      case "showFile":
+        return this.review.show(message.path);
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
       case "insert": {
@@ -104,6 +113,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   <main id="turns" role="log" aria-label="Conversation"></main>
   <form>
     <ul id="completions" role="listbox" aria-label="Completions" hidden></ul>
+    <button id="errors" type="button" hidden></button>
     <textarea aria-label="Message" aria-controls="completions" placeholder="Ask Deskmate"></textarea>
     <div class="row">
       <span id="context"></span>

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { ChatView } from "./chatView";
 import { Draft } from "./draft";
+import { NewErrors } from "./errors";
 import { InlineAnswers } from "./inline";
 import { workspaceOf } from "./place";
 import type { Place } from "./protocol";
@@ -20,11 +21,12 @@ export function activate(context: vscode.ExtensionContext): void {
     const uri = place.textDocument && vscode.Uri.parse(place.textDocument.uri);
     void act(text.slice(1), { ...place, workspace: workspaceOf(uri, thread.workspace) });
   });
-  const review = new Review(server);
+  const errors = new NewErrors();
+  const review = new Review(server, errors);
   const thread = new Thread(server, review, context.workspaceState);
   const draft = new Draft(server, thread);
   const upkeep = new Upkeep(server, thread);
-  const chat = new ChatView(context.extensionUri, server, thread, review, draft);
+  const chat = new ChatView(context.extensionUri, server, thread, review, errors, draft);
   const inline = new InlineAnswers(server);
   const item = vscode.window.createStatusBarItem("deskmate", vscode.StatusBarAlignment.Right);
 
@@ -38,6 +40,12 @@ export function activate(context: vscode.ExtensionContext): void {
     const turn = await thread.send(text, place);
     if (!turn.proposal)
       void vscode.window.showWarningMessage(withoutLinks(turn.error ?? turn.answer));
+  }
+
+  async function fixErrors(): Promise<unknown> {
+    const offer = errors.take();
+    if (!offer) return vscode.window.setStatusBarMessage("There are no new errors.", 6000);
+    return Promise.all([thread.followUp(offer.message, offer.origin), chat.focus()]);
   }
 
   async function pickModel(): Promise<void> {
@@ -64,10 +72,12 @@ export function activate(context: vscode.ExtensionContext): void {
     deleteThread: () => upkeep.delete(),
     exportThread: () => upkeep.export(),
     pickModel,
+    fixErrors,
     stop: () => server.stop(),
     restart: () => server.restart(),
     review: () => review.open(),
     accept: () => review.resolve(true),
+    acceptFiles: () => review.acceptFiles(),
     acceptHunks: () => review.acceptHunks(),
     reject: () => review.resolve(false),
     dismiss: (comments) => inline.dismiss(comments),
@@ -81,10 +91,12 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     server,
     inline,
+    errors,
     item,
     server.onStatus((status) => showStatus(item, status)),
     thread.onChange(chat.refresh),
     review.onChange(chat.refresh),
+    errors.onChange(chat.refresh),
     vscode.window.onDidChangeActiveTextEditor(chat.refresh),
     vscode.window.onDidChangeTextEditorSelection(chat.refresh),
     vscode.workspace.onDidChangeConfiguration(

@@ -6,17 +6,25 @@ export interface Citation {
   endLine: number;
 }
 export interface Step {
+  id?: number;
   tool: string;
   arguments: Record<string, unknown>;
+  thought?: string;
+  result?: string;
 }
 export interface Completion {
   text: string;
   detail: string;
 }
-export interface ProposedFile {
+export interface FileName {
   path: string;
   uri: string;
+  oldPath?: string;
+  oldUri?: string;
+}
+export interface ProposedFile extends FileName {
   isNew: boolean;
+  isDeleted: boolean;
   before: string;
   after: string;
 }
@@ -25,6 +33,7 @@ export interface Hunk {
   line: number;
   old: string[];
   new: string[];
+  operation?: "create" | "delete" | "rename";
 }
 export interface Proposal {
   id: string;
@@ -33,6 +42,12 @@ export interface Proposal {
   warnings: string[];
   /** Ours: what the server last said of it. */
   verdict?: string;
+}
+
+/** Ours: the thread that made a proposal. */
+export interface Origin {
+  workspace?: string;
+  name?: string;
 }
 
 export interface ThreadSummary {
@@ -44,6 +59,7 @@ export interface ThreadSummary {
 export interface Status {
   state: "idle" | "loading" | "ready" | "busy" | "error";
   model?: string;
+  profile?: string;
   device?: string;
   message?: string;
   tokensPerSecond?: number;
@@ -53,6 +69,7 @@ export type TurnEvent =
   | { kind: "thread"; thread: string }
   | { kind: "text"; text: string }
   | ({ kind: "step" } & Step)
+  | { kind: "result"; id: number; result: string }
   | { kind: "notice"; message: string }
   | { kind: "progress"; message: string; percentage?: number };
 
@@ -65,6 +82,7 @@ export interface Turn {
   notices?: string[];
   thread?: string;
   proposal?: Proposal;
+  replaces?: string;
   running?: boolean;
   progress?: string;
   error?: string;
@@ -88,11 +106,13 @@ export interface Place {
 }
 
 export type ToView =
-  | { kind: "state"; turns: Turn[]; pending?: string; context: string }
+  | { kind: "state"; turns: Turn[]; pending?: string; newErrors: number; context: string }
   | { kind: "completions"; typed: string; items: Completion[] }
   | { kind: "focus" };
 
 export type FromView =
-  | { kind: "ready" | "stop" | "retry" | "review" | "accept" | "acceptHunks" | "reject" }
+  | { kind: "ready" | "stop" | "retry" | "fixErrors" }
+  | { kind: "review" | "accept" | "acceptFiles" | "acceptHunks" | "reject" }
+  | { kind: "showFile"; path: string }
   | { kind: "send" | "draft" | "complete" | "copy" | "insert"; text: string }
   | { kind: "open"; citation: Citation };

@@ -6,6 +6,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import * as vscode from "vscode";
 import {
+  ApplyWorkspaceEditRequest,
   CloseAction,
   ErrorAction,
   LanguageClient,
@@ -14,6 +15,7 @@ import {
   type MessageActionItem,
   type ShowMessageRequestParams,
 } from "vscode-languageclient/node";
+import { applyWhole } from "./apply";
 import type { Place, Status, Turn, TurnEvent } from "./protocol";
 
 const MISSING =
@@ -134,6 +136,12 @@ export class Server implements vscode.Disposable {
     );
     client.onNotification("deskmate/status", (status: Status) => this.status.fire(status));
     client.onRequest(ShowMessageRequest.type, askUser);
+    client.onRequest(ApplyWorkspaceEditRequest.type, async ({ edit }) =>
+      applyWhole(
+        edit.documentChanges ?? [],
+        await client.protocol2CodeConverter.asWorkspaceEdit(edit),
+      ),
+    );
     await client.start();
     return client;
   }
@@ -179,8 +187,11 @@ function hear(turn: Turn, event: TurnEvent): void {
       turn.progress = undefined;
       break;
     case "step":
+      turn.steps.push({ ...event, thought: turn.answer });
       turn.answer = "";
-      turn.steps.push(event);
+      break;
+    case "result":
+      for (const step of turn.steps) if (step.id === event.id) step.result = event.result;
       break;
     case "notice":
       turn.notices?.push(event.message);

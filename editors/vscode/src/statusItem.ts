@@ -15,9 +15,12 @@ const ICONS = {
 export function showStatus(item: vscode.StatusBarItem, status: Status): void {
   const speed = status.tokensPerSecond && `${status.tokensPerSecond.toFixed(0)} tokens/s`;
   const device = status.device?.replace(/ \(.*/, "");
-  item.text = `$(${ICONS[status.state]}) ${[`Deskmate: ${status.state}`, device, speed, status.model].filter(Boolean).join(" · ")}`;
+  const parts = [`Deskmate: ${status.state}`, status.profile, device, speed, status.model];
+  const profile = status.profile && `Profile: ${status.profile}`;
+  item.text = `$(${ICONS[status.state]}) ${parts.filter(Boolean).join(" · ")}`;
   item.tooltip =
-    [status.message, status.model, status.device].filter(Boolean).join("\n") || "Pick a model";
+    [status.message, status.model, profile, status.device].filter(Boolean).join("\n") ||
+    "Pick a model";
   item.command =
     status.state === "error" && !status.model ? "deskmate.restart" : "deskmate.pickModel";
   item.show();

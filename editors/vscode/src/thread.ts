@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { currentPlace } from "./place";
-import type { Place, ThreadSummary, Turn } from "./protocol";
+import type { Origin, Place, ThreadSummary, Turn } from "./protocol";
 import type { Review } from "./review";
 import { newTurn, type Server } from "./server";
 
@@ -12,6 +12,7 @@ export class Thread {
   private name?: string;
   private entered = false;
   private lastPlace?: Place;
+  private readonly origins: Origin[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onChange = this.changed.event;
 
@@ -50,6 +51,8 @@ export class Thread {
 
   /** Follows a rename, or with no new `name` a deletion. */
   async replace(workspace: string | undefined, old: string, name?: string): Promise<void> {
+    for (const origin of this.origins)
+      if (origin.workspace === workspace && origin.name === old) origin.name = name;
     if (this.nameIn(workspace) !== old) return;
     if (this.isIn(workspace) && !name) await this.open(workspace);
     else this.remember(workspace, name);
@@ -65,8 +68,19 @@ export class Thread {
         this.remember(place.workspace, turn.thread);
       this.changed.fire();
     });
-    if (turn.proposal) await this.review.offer(turn.proposal);
+    if (turn.replaces) await this.review.withdraw(turn.replaces);
+    if (turn.proposal) {
+      const origin = { workspace: place.workspace, name: turn.thread };
+      this.origins.push(origin);
+      await this.review.offer(turn.proposal, origin);
+    }
     return turn;
+  }
+
+  /** Goes back to a proposal's thread, and sends a message with no selection. */
+  async followUp(question: string, { workspace, name }: Origin): Promise<void> {
+    if (!this.isIn(workspace) || name !== this.name) await this.open(workspace, name);
+    await this.send(question, { workspace });
   }
 
   /** An edit's range may be out of date by now, so that takes the place as it is. */

@@ -22,7 +22,7 @@ function draw(turns: Turn[], pending?: string): void {
     const key = JSON.stringify(view);
     const old = log.children[index];
     if (!old) log.append(drawTurn(...view));
-    else if (key !== drawn[index]) old.replaceWith(drawTurn(...view));
+    else if (key !== drawn[index]) update(old, drawTurn(...view));
     return key;
   });
   [...log.children].slice(turns.length).forEach((article) => article.remove());
@@ -34,8 +34,24 @@ function draw(turns: Turn[], pending?: string): void {
   find("#send").hidden = composer.isBusy;
 }
 
+/** Keeps the parts that are as they were, so that a step stays open and a click on it is not lost. */
+function update(article: Element, fresh: Element): void {
+  const [old, parts] = [[...article.children], [...fresh.children]];
+  if (old[0]?.textContent !== parts[0]?.textContent) return article.replaceWith(fresh);
+  parts.forEach((part, index) => {
+    const before = old[index];
+    if (before?.querySelector("details")?.open)
+      part.querySelector("details")?.setAttribute("open", "");
+    if (!before) article.append(part);
+    else if (!before.isEqualNode(part)) before.replaceWith(part);
+  });
+  old.slice(parts.length).forEach((part) => part.remove());
+}
+
 window.addEventListener("message", ({ data }: MessageEvent<ToView>) => {
   if (data.kind === "state") {
+    find("#errors").hidden = !data.newErrors;
+    find("#errors").textContent = `Fix ${data.newErrors} new error${data.newErrors > 1 ? "s" : ""}`;
     draw(data.turns, data.pending);
     find("#context").textContent = data.context;
   } else if (data.kind === "completions") {
@@ -49,4 +65,5 @@ window.addEventListener(
   () => document.activeElement === document.body && composer.focus(),
 );
 find("#stop").addEventListener("click", () => post({ kind: "stop" }));
+find("#errors").addEventListener("click", () => post({ kind: "fixErrors" }));
 post({ kind: "ready" });

@@ -1,7 +1,8 @@
 /** Draws a turn. A model's words are untrusted: no raw HTML, no images, and links only to the web. */
 
 import MarkdownIt from "markdown-it";
-import type { Turn } from "../protocol";
+import { kindOf, nameOf } from "../proposal";
+import type { Proposal, Step, Turn } from "../protocol";
 import { button, element } from "./dom";
 
 const markdown = new MarkdownIt({ html: false }).disable("image");
@@ -9,26 +10,14 @@ markdown.validateLink = (url) => /^https?:\/\//i.test(url);
 
 export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLElement {
   const article = element("article", "", element("div", "question", turn.question));
-  for (const step of turn.steps) {
-    const about = Object.values(step.arguments).find((value) => typeof value === "string") ?? "";
-    article.append(element("div", "aside step", `→ ${step.tool} ${about}`));
-  }
   article.append(
+    ...turn.steps.map(drawStep),
     ...(turn.notices ?? []).map((notice) => element("div", "aside notice", notice)),
     drawAnswer(turn.answer),
   );
   if (turn.progress) article.append(element("div", "aside", `${turn.progress}…`));
   if (turn.error) article.append(element("p", "error", turn.error));
-  if (turn.proposal?.verdict) article.append(element("div", "aside", turn.proposal.verdict));
-  if (isPending) {
-    const choices = [
-      button("Accept", "primary", { kind: "accept" }),
-      button("Some…", "", { kind: "acceptHunks" }),
-      button("Reject", "", { kind: "reject" }),
-      button("Show diff", "link", { kind: "review" }),
-    ];
-    article.append(element("div", "row", ...choices));
-  }
+  if (turn.proposal) article.append(drawProposal(turn.proposal, isPending));
   const links = turn.citations.map((citation) => {
     const end = citation.endLine > citation.line ? `-${citation.endLine}` : "";
     return button(`${citation.path}:${citation.line}${end}`, "link", { kind: "open", citation });
@@ -37,6 +26,38 @@ export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLE
   if (isLast && !turn.running && !isPending)
     article.append(element("div", "row", button("Retry", "", { kind: "retry" })));
   return article;
+}
+
+function drawStep({ tool, arguments: given, thought, result }: Step): HTMLElement {
+  const about = [given.path, ...Object.values(given)].find((value) => typeof value === "string");
+  const to = typeof given.to === "string" ? ` → ${given.to}` : "";
+  const summary = element("summary", "step", element("span", "", `→ ${tool} ${about ?? ""}${to}`));
+  const fold = element("details", "", summary, element("pre", "result", result ?? "No result."));
+  const step = element("div", "aside", fold);
+  if (thought?.trim()) step.prepend(element("div", "thought", thought.trim()));
+  return step;
+}
+
+function drawProposal({ files, verdict }: Proposal, isPending: boolean): HTMLElement {
+  const rows = files.map((file) => {
+    const name = isPending
+      ? button(nameOf(file), "link", { kind: "showFile", path: file.path })
+      : element("span", "", nameOf(file));
+    return element("li", "", element("span", `kind ${kindOf(file)}`, kindOf(file)), " ", name);
+  });
+  const proposal = element("div", "", element("ul", "aside files", ...rows));
+  if (verdict) proposal.append(element("div", "aside", verdict));
+  if (isPending) {
+    const choices = [
+      button("Accept", "primary", { kind: "accept" }),
+      ...(files.length > 1 ? [button("Some files…", "", { kind: "acceptFiles" })] : []),
+      button("Some hunks…", "", { kind: "acceptHunks" }),
+      button("Reject", "", { kind: "reject" }),
+      button("Show diff", "link", { kind: "review" }),
+    ];
+    proposal.append(element("div", "row", ...choices));
+  }
+  return proposal;
 }
 
 function drawAnswer(text: string): HTMLElement {
