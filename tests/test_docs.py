@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from deskmate.assistant.actions.registry import OWN_COMMANDS, PLAN, built_in
 from deskmate.assistant.turn import result as turn
-from deskmate.assistant.actions.registry import OWN_COMMANDS, built_in
 from deskmate.lsp import params, server
 from deskmate.model.catalog import CATALOG
 from deskmate.settings import Settings
@@ -25,7 +25,7 @@ def page(name):
             [*server.METHODS, *server.COMMANDS, server.PREPARE, "deskmate/status"],
         ),
         ("settings", r"^\| `([a-z_]+)`", Settings.model_fields),
-        ("actions", r"^\| `/(\w+)", [n for n in [*built_in(), *OWN_COMMANDS] if n[0] != "_"]),
+        ("actions", r"^\| `/(\w+)", [n for n in [*built_in(), PLAN, *OWN_COMMANDS] if n[0] != "_"]),
         ("models", r"^\| `(.+?)`", [entry.name for entry in CATALOG]),
     ],
 )

@@ -4,7 +4,8 @@ import pytest
 
 from deskmate.assistant.actions import explaining
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.turn.request import Diagnostic, Focus
+from deskmate.assistant.turn.request import Focus
+from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, UsageError
 from tests.support.turns import calls, says
 

@@ -3,10 +3,10 @@ import sqlite3
 import time
 
 import pytest
-from deskmate.assistant.context import summarizing as idle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deskmate.assistant.context import summarizing as idle
 from deskmate.assistant.context.history import History
 from deskmate.errors import DeskmateError, UsageError
 from deskmate_memory.errors import StoreError
@@ -45,10 +45,13 @@ def on_disk(folders):
     facts=st.lists(st.integers(1, 300), max_size=4),
     summary=st.integers(0, 900),
     asked=st.integers(1, 300),
+    profile=st.sampled_from(["guided", "agent"]),
 )
 def test_any_prompt_fits_and_is_well_formed(
-    bench, monkeypatch, tmp_path_factory, strategy, window, turns, facts, summary, asked
+    bench, monkeypatch, tmp_path_factory, strategy, window, turns, facts, summary, asked, profile
 ):
+    monkeypatch.setenv("DESKMATE_PROFILE", profile)
+    window += 600 if profile == "agent" else 0
     monkeypatch.setenv("DESKMATE_MEMORY", strategy)
     bench.root, bench.model.window = tmp_path_factory.mktemp("any"), window
     (bench.root / "a.py").write_text("port = 1\n" * 900)
@@ -261,8 +264,9 @@ async def test_a_wider_window_brings_turns_back(bench, talk, monkeypatch):
     assert bench.prompt.count("Filler") == 8
 
 
-async def test_a_deleted_thread_leaves_those_that_recalled_it(bench, past, talk, folders):
+async def test_a_deleted_thread_leaves_those_that_recalled_it(agent, bench, past, talk, folders):
     talk("The code name is zanzibar.", thread="old")
+    agent.model.window = 8192
     await bench.ask("Zork?", calls("recall", query="code name"), says("Found."), thread="new")
     assert "zanzibar" in bench.observations[0]
     past.delete("old")
@@ -348,7 +352,8 @@ async def test_context_accounts_for_the_whole_window(bench, talk):
     assert sum(tokens.values()) == 2048
     assert min(tokens[name] for name in ("Facts", "Recent turns", "Recalled turns", "Free")) > 0
     assert "did not fit the prompt" in answer
-    await bench.ask("What was the ticket?", says("That one."), thread="new")
+    for text in (GENERAL, "Thanks"):  # the tools are left out of a thread's first greeting
+        await bench.ask(text, says("That one."), thread="new")
     fresh = History(bench.folders, bench.root).threads.recent("new").last.tokens
     assert abs(tokens["Instructions and tools"] - fresh["Instructions and tools"]) < 5
 

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from deskmate.assistant.actions.registry import ActionRegistry
-from deskmate.assistant.turn.request import Diagnostic, Focus
+from deskmate.assistant.turn.request import Focus
+from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, UsageError
 from tests.support.turns import says
 
@@ -103,7 +104,9 @@ def test_a_file_as_people_save_it_reads_the_same(own, write, folders, root, save
     own("clean.md", text)
     own("mine.md", saved(text))
     write({".deskmate/prompts/theirs.md": saved(text)})
-    clean, *others = map(ActionRegistry.read(folders, root).actions.get, ("clean", "mine", "theirs"))
+    clean, *others = map(
+        ActionRegistry.read(folders, root).actions.get, ("clean", "mine", "theirs")
+    )
     read = [(each.header.description, each.system, each.template) for each in others]
     assert read == [("Révise", clean.system, clean.template)] * 2
 

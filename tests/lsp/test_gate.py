@@ -1,6 +1,7 @@
 """The gate against an editor of our own, which is as careless as Neovim when told to be."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -63,6 +64,14 @@ class Editor:
             fresh = entry["textDocument"].get("version") == (document and document.version)
             if fresh and path.name not in self.skips:
                 self.type(path.name, apply_edits(text, entry["edits"], self.documents.encoding))
+        for entry in self.sent[-1]:
+            if entry.get("kind") == "delete":
+                path_of(entry["uri"]).unlink()
+            elif entry.get("kind") == "rename":
+                new = path_of(entry["oldUri"]).rename(path_of(entry["newUri"]))
+                if document := self.documents.get(entry["oldUri"]):
+                    self.documents.close(document.uri)
+                    self.type(new.name, document.text)
         return types.ApplyWorkspaceEditResult(applied=True)
 
     async def outcome(self, proposal, accept=True, hunks=None):
@@ -216,3 +225,55 @@ async def test_a_line_that_was_changed_and_typed_again_below_is_not_the_target(e
         change = types.TextDocumentContentChangeWholeDocument(text)
         editor.documents.change(types.DidChangeTextDocumentParams(document, [change]))
     assert await editor.outcome(proposal) == "stale"
+
+
+@pytest.fixture
+def moves(editor, write):
+    """Hunks: the edit, the rename, the renamed file's edit, the deletion and an empty file."""
+    write({"a.txt": "a\n", "old.txt": "o\n", "gone.txt": "g\n"})
+    goal = Source("new.txt", editor.uri("new.txt"), "", exists=False)
+    return editor.propose(
+        editor.change("a.txt", "a\n", (0, 1, "A")),
+        replace(editor.change("old.txt", "o\n", (0, 1, "O")), renamed_to=goal),
+        replace(editor.change("gone.txt", "g\n"), is_deleted=True),
+        editor.change("empty.txt", "", exists=False),
+    )
+
+
+async def test_renames_and_deletions_come_after_the_text_in_one_edit(editor, moves, root):
+    assert await editor.outcome(moves, hunks=[0, 1, 2, 3]) == "applied"
+    assert [entry.get("kind") for entry in editor.sent[0]] == [None, None, "rename", "delete"]
+    assert sorted(path.name for path in root.iterdir()) == ["a.txt", "new.txt"]
+    assert editor.text("new.txt") == "O\n"
+    assert editor.outcomes == ["applied in part; left out in empty.txt"]
+
+
+async def test_a_files_edit_can_be_taken_without_its_rename(editor, moves):
+    assert await editor.outcome(moves, hunks=[2]) == "applied"
+    assert (len(editor.sent[0]), editor.text("old.txt")) == (1, "O\n")
+
+
+async def test_an_editor_that_cannot_delete_is_told_before_anything_changes(editor, moves):
+    editor.file_operations = {"create", "rename"}
+    verdict = await editor.gate.resolve(moves.id, True)
+    assert (verdict.outcome, editor.sent) == ("failed", [])
+    assert "cannot delete files" in verdict.message
+    assert await editor.outcome(moves, hunks=[0, 1, 2]) == "applied"
+
+
+@pytest.mark.parametrize(
+    ("typed", "saved", "cause"),
+    [
+        ({"gone.txt": "g\nmore\n"}, {}, "unsaved text"),
+        ({}, {"gone.txt": "g\nmore\n"}, "has changed"),
+        ({}, {"new.txt": ""}, "There is a file new.txt"),
+        ({}, {"new.txt": b"\0"}, "There is a file new.txt"),
+        ({"new.txt": "typed"}, {}, "There is a file new.txt"),
+    ],
+)
+async def test_no_text_is_lost_to_a_deletion_or_a_rename(editor, moves, write, typed, saved, cause):
+    write(saved)
+    for name, text in typed.items():
+        editor.type(name, text)
+    verdict = await editor.gate.resolve(moves.id, True)
+    assert (verdict.outcome, cause in verdict.message, editor.sent) == ("stale", True, [])

@@ -81,7 +81,7 @@ def test_secrets_and_hidden_files_are_left_out(diff, git, commit, write, root):
     files = {".env": "", "private/a.txt": "", "notes.txt": KEY, "a.py": ""}
     commit({**files, ".deskmateignore": "private/"})
     write({name: f"{text}needle\n" for name, text in files.items()} | {"new.pem": "needle"})
-    assert diff() == "a.py\n+needle\n[Files left out as secret, ignored or too many: 3.]"
+    assert diff() == "a.py\n+1: needle\n[Files left out as secret, ignored or too many: 3.]"
     with pytest.raises(ToolError, match="secret"):
         diff(".env")
     git("add", "--all")
@@ -95,7 +95,7 @@ def test_a_file_that_became_a_folder_does_not_bring_its_secrets(diff, git, commi
     write({"config/.env": "needle\n", "config/a.py": "shown\n"})
     git("add", "--all")
     assert "needle" not in diff()
-    assert "+shown" in diff()
+    assert "+1: shown" in diff()
 
 
 def test_a_work_tree_elsewhere_is_not_read(diff, git, commit, tmp_path):
@@ -125,7 +125,7 @@ def test_no_program_that_the_repository_names_is_run(diff, git, commit, write, r
     git("config", key, str(tmp_path if key == "core.hooksPath" else program))
     git("config", "filter.own.required", str(key.startswith("filter.own")))
     index = (root / ".git/index").read_bytes()
-    assert diff() == "a.py\n-1\n+2\n\nb.py\n-1: 1\n+1: 2"
+    assert diff() == "a.py\n-1: 1\n+1: 2\n\nb.py\n-1: 1\n+1: 2"
     assert list(staged_diffs(Workspace(root))[0]) == ["a.py"]
     assert not ran.exists()
     assert (root / ".git/index").read_bytes() == index

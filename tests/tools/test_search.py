@@ -120,4 +120,4 @@ def test_an_excerpt_has_the_signature_the_matching_lines_and_their_constants(wri
     found = excerpts(each, budget, each.search("how often does connect retry?"))
     assert all(part in found.text for part in ("def connect", "retry(times", "int = 7"))
     assert "step_15()" not in found.text
-    assert all(map(each.workspace.is_current, found.spans))
+    assert each.workspace.current(found.spans) == list(found.spans)

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import re
 from collections.abc import Sequence
 
 from deskmate.edits.alignment import occurrences
@@ -30,7 +31,11 @@ def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -
     start, end = starts[0], starts[0] + len(quoted)
     loose = [*lines[:start], *fitted(lines_of(new), lines[start:end], lines), *lines[end:]]
     units = {indent_unit(block)[:1] for block in (lines[start:end], lines_of(new))}
-    readings = [loose] if units == {" ", "\t"} else [*exact, loose]
+    readings = [*exact, loose]
+    if units == {" ", "\t"}:
+        readings = [loose]
+    elif re.match(r"\S.*\n\w", new) and not old[0].isspace():  # all of `new` lacks the indent
+        readings.reverse()
     return next((each for each in readings if _parses(name, text, each)), readings[0])
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool
 
 from deskmate.assistant.turn import request
 from deskmate.assistant.turn.result import Wire
+from deskmate.edits import target
 from deskmate.edits.text import BOM
 from deskmate.errors import UsageError
 from deskmate.lsp.documents import Documents, path_of
@@ -112,7 +113,7 @@ class ChatParams(WorkspaceParams):
             uri=uri,
             cursor=where.lines()[0] if where else None,
             diagnostics=tuple(
-                request.Diagnostic(d.range.lines()[0], d.message) for d in self.diagnostics or ()
+                target.Diagnostic(d.range.lines()[0], d.message) for d in self.diagnostics or ()
             ),
         )
         return request.Question(self.text, self.thread, focus)

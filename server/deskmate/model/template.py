@@ -42,7 +42,7 @@ class ChatTemplate:
         asked = {"role": "user", "content": "?"}
         self._has_system_role = self._keeps([{"role": "system", "content": _PROBE}, asked])
         called = {"role": "assistant", "content": "", "tool_calls": [_call_entry(_PROBE, {})]}
-        # SmolLM3's template teaches a format, and then leaves it to the caller to write calls in it.
+        # SmolLM3's template teaches a format, and leaves it to the caller to write calls in it.
         self._renders_calls = self.calls.in_template and self._keeps([asked, called])
 
     def render(

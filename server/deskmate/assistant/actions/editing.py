@@ -8,20 +8,22 @@ from typing import Any, TypeVar
 
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.format import Action, ModelHelp
-from deskmate.assistant.actions.placements.docstring import docstring
-from deskmate.assistant.actions.placements.placement import Placement
-from deskmate.assistant.actions.placements.rewrite import rewrite
-from deskmate.assistant.actions.placements.signature import signature
-from deskmate.assistant.actions.placements.tests import tests
+from deskmate.assistant.context.focus import open_file
 from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.targets import Target
 from deskmate.assistant.context.turn_context import Route
 from deskmate.assistant.context.turn_model import ModelCall, TurnModel, is_cut_off
+from deskmate.assistant.context.working_files import project_of
 from deskmate.assistant.turn.events import EventLog, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending
 from deskmate.edits.checks import RejectedError, Tolerance, UnchangedError, check_change
+from deskmate.edits.placements.docstring import docstring
+from deskmate.edits.placements.placement import Placement
+from deskmate.edits.placements.rewrite import rewrite
+from deskmate.edits.placements.signature import signature
+from deskmate.edits.placements.tests import test_file, tests
 from deskmate.edits.proposal import FileChange
+from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_memory.records import StoredRewrite
 from deskmate_tools.spans import Observation
@@ -126,12 +128,30 @@ async def until_accepted(
 
 
 def placement_for(
-    action: Action, target: Target, workspace: Workspace | None, mends: ModelHelp
+    action: Action,
+    target: Target,
+    workspace: Workspace | None,
+    mends: ModelHelp,
+    file: str | None = None,
 ) -> Placement:
+    """`file` is where tests go, if the user has said."""
     if action.header.place == "tests":
-        return tests(target, workspace)
+        if workspace is None or not target.source.in_workspace:
+            raise UsageError(
+                "Tests need a file of their own, so save this one in a workspace first."
+            )
+        project = project_of(workspace)
+        return tests(
+            target,
+            open_file(workspace, file or test_file(project, target), may_be_new=True),
+            project,
+        )
     if action.header.place == "rewrite":
-        return rewrite(target, mends)
+        return rewrite(
+            target,
+            drops_demonstration=mends.drops_demonstration,
+            keeps_docstring=mends.keeps_docstring,
+        )
     return docstring(target) if action.header.place == "docstring" else signature(target)
 
 

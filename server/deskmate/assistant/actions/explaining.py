@@ -9,12 +9,12 @@ from deskmate.assistant.actions.format import Action
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.context.citations import citations_of
 from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.targets import Target
 from deskmate.assistant.context.turn_context import Route
 from deskmate.assistant.context.turn_model import ModelCall, TurnModel
 from deskmate.assistant.turn.events import Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending
+from deskmate.edits.target import Target
 from deskmate.errors import PromptTooLongError, UsageError
 from deskmate_memory.errors import StoreError
 from deskmate_memory.threads import Threads

@@ -1,14 +1,11 @@
 """Which actions fit a place in a file. Quick enough to ask at every move of the cursor."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from deskmate.assistant.actions.format import Action
+from deskmate.edits.placements.definition import ANNOTATED_LANGUAGES, COMMENT, docstring_rows
 from deskmate_tools.syntax import Definition, enclosing, language_of
-
-ANNOTATED_LANGUAGES = ("python", "typescript", "tsx")
-COMMENT = re.compile(r"\s*(#(?![!\[]|include|define|if|endif)|//|/\*|\*(\s|/|$)|--)")
 
 _ORDER = ("diagnostic", "code", "undocumented", "unannotated", "function", "file")
 _REACH = 150  # lines that are parsed on each side of the place
@@ -63,14 +60,6 @@ def _lacks(language: str, definition: Definition, lines: list[str]) -> set[str]:
     if language in ANNOTATED_LANGUAGES and definition.is_function and _lacks_types(definition):
         found.add("unannotated")
     return found
-
-
-def docstring_rows(definition: Definition) -> tuple[int, int] | None:
-    """A Python docstring's lines, from 0 and up to the one after."""
-    first = definition.body.named_child(0) if definition.body and definition.body.children else None
-    if first and first.type == "expression_statement" and first.children[0].type == "string":
-        return first.start_point.row, first.end_point.row + 1
-    return None
 
 
 def _lacks_types(definition: Definition) -> bool:

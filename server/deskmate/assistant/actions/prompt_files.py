@@ -3,11 +3,11 @@
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.format import Action
 from deskmate.assistant.context.citations import citations_of
-from deskmate.assistant.context.targets import Target
 from deskmate.assistant.context.turn_context import Route
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.outcome import Outcome
+from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_tools.spans import Observation, Span
 

@@ -8,10 +8,11 @@ from deskmate.assistant.actions.explaining import definitions_used, draft_commit
 from deskmate.assistant.actions.format import Action, ModelHelp
 from deskmate.assistant.actions.prompt_files import run_prompt_file
 from deskmate.assistant.context.recalling import facts_for
-from deskmate.assistant.context.targets import NoTargetError, Target, find_target
+from deskmate.assistant.context.targets import NoTargetError, find_target
 from deskmate.assistant.context.turn_context import Route, ThreadMemory
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.turn.request import Question
+from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_memory.facts import Fact
 from deskmate_tools.search.searcher import Searcher

@@ -69,7 +69,7 @@ class Dialogue:
     async def ask(self, choice: str = "auto", closing: str = "") -> AIMessageChunk:
         """A call that cannot be read is refused, and the model gets one more try."""
         reply = await self._ask(choice, closing)
-        if reply.invalid_tool_calls and not reply.tool_calls and choice != "none":
+        if reply.invalid_tool_calls and not reply.tool_calls:
             reply = await self._ask(choice, _fault_in(reply))
         return reply
 
@@ -97,7 +97,7 @@ class Dialogue:
 
     async def answer(self, closing: str) -> AIMessageChunk:
         """With the tools off. A server may let the model call one all the same."""
-        reply = await self.ask("none", closing)
+        reply = await self._ask("none", closing)
         await self.take(reply, "Not run: no more tools can be used in this turn.")
         if not answer_of(self.log).strip():
             read = ", ".join(dict.fromkeys(span.path for span in spans_of(self.log)))
@@ -107,6 +107,10 @@ class Dialogue:
     def outcome(self, ending: Ending, *, asks_where: bool = False) -> Outcome:
         """Only lines that the editor has can be cited, and not those of the working copy."""
         files, own, steps = self._files, spans_of(self.log), steps_of(self.log)
+        for refusal in files.refusals.values() if files else ():
+            self.log.notice(refusal)  # whatever the model claims, this is what became of its edit
+        if files and files.refusals and not files.is_touched and ending == Ending.ANSWERED:
+            ending = Ending.NO_VALID_EDIT
         workspace = files.original.workspace if files else None
         evidence = workspace.current(self.prompts.evidence()) if workspace else []
         is_about_a_diff = not own and any(step.tool == "git_diff" for step in steps)

@@ -1,5 +1,7 @@
 """How a thread's pending proposal enters a turn, and what the turn leaves in its place."""
 
+from dataclasses import replace
+
 from deskmate.assistant.context.turn_context import ThreadMemory, TurnContext
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog, Proposed, StepBegun
@@ -55,6 +57,7 @@ def settle(context: TurnContext, outcome: Outcome, log: EventLog) -> str | None:
     if changes:
         # The checks across files may take a while, and a cancel must be quick.
         proposal = files.proposal(changes) if files and not is_cut_short else propose(changes)
+        proposal = replace(proposal, warnings=(*outcome.warnings, *proposal.warnings))
         words = _CUT_SHORT if is_cut_short else describe(proposal)
         log.say(description := f"\n\n{words}" if answer_of(log) else words)
         log.add(Proposed(proposal, description, builds_on=shown if is_cut_short else None))

@@ -1,5 +1,8 @@
 """The tools that change the working copy. Nothing reaches a file until the user accepts it."""
 
+import contextlib
+from collections.abc import Iterator
+
 from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.context.working_files import WorkingFiles
@@ -14,24 +17,34 @@ CHECK_TOOL = "check_changes"
 
 
 def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
+    @contextlib.contextmanager
+    def trying(path: str) -> Iterator[None]:
+        try:
+            yield
+        except (RejectedError, ToolError) as error:
+            told = f"{path} was not changed: {error}"
+            files.refusals[path] = told.partition(" The nearest text")[0]
+            raise ToolError(told) from None
+        files.refusals.pop(path, None)
+
     @tool
     def propose_edit(path: str, old: str, new: str, replace_all: bool = False) -> Observation:
         """Replace old text, quoted exactly and without line numbers. Empty old makes a file."""
-        try:
+        with trying(path):
             return _edit(files, path, old, new, replace_all)
-        except RejectedError as error:
-            raise ToolError(f"{path} was not edited: {error}") from None
 
     @tool
     def propose_delete(path: str) -> Observation:
         """Delete a file."""
-        files.delete(path)
+        with trying(path):
+            files.delete(path)
         return Observation(f"Deleted {path} in the working copy.")
 
     @tool
     def propose_rename(path: str, to: str) -> Observation:
         """Rename or move a file. What imports it is for you to mend."""
-        files.rename(path, to)
+        with trying(path):
+            files.rename(path, to)
         return Observation(f"Renamed {path} to {to} in the working copy.")
 
     @tool(CHECK_TOOL)

@@ -1,19 +1,14 @@
-"""The lines that an action is about."""
+"""Finds the lines that a command is about."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import PurePosixPath
 
 from deskmate.assistant.context.focus import file_named, open_file, open_focus
-from deskmate.assistant.turn.request import Diagnostic, Focus
-from deskmate.edits.layout import dedented
+from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
-from deskmate.edits.reply import fenced
+from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_tools.search.searcher import Searcher
-from deskmate_tools.spans import Span
-from deskmate_tools.syntax import Definition, enclosing, language_of
+from deskmate_tools.syntax import enclosing
 
 _PLACE = re.compile(
     r'@?(?P<quote>")?(?P<name>(?(quote)[^"]+|[^\s:]+))(?(quote)")'
@@ -23,64 +18,6 @@ _PLACE = re.compile(
 
 class NoTargetError(UsageError):
     """Nothing is selected, open or named."""
-
-
-@dataclass(frozen=True)
-class Target:
-    source: Source
-    first: int
-    last: int
-    before: str = ""
-    after: str = ""
-    """What stands on the first and last lines outside a selection."""
-    diagnostics: tuple[Diagnostic, ...] = ()
-
-    @classmethod
-    def of(cls, source: Source, definition: Definition) -> "Target":
-        return cls(source, definition.line, min(definition.end_line, len(source.lines)))
-
-    @property
-    def lines(self) -> list[str]:
-        return self.source.lines[self.first - 1 : self.last]
-
-    @property
-    def selected(self) -> list[str]:
-        text = "\n".join(self.lines)
-        return text[len(self.before) : len(text) - len(self.after)].split("\n")
-
-    @property
-    def language(self) -> str:
-        return language_of(self.source.name) or PurePosixPath(self.source.name).suffix[1:]
-
-    @property
-    def spans(self) -> tuple[Span, ...]:
-        span = Span.of(self.source.name, self.source.lines, self.first, self.last)
-        return (span,) if self.source.in_workspace and self.lines else ()
-
-    @cached_property
-    def definition(self) -> Definition | None:
-        filled = [n for n, line in enumerate(self.lines, self.first) if line.strip()] or [0]
-        return enclosing(self.source.name, self.source.lines, filled[0], filled[-1])
-
-    def fenced(self, lines: list[str] | None = None) -> str:
-        text = "\n".join(dedented(self.selected if lines is None else lines)).strip("\n")
-        return fenced(text, self.language)
-
-    def variables(self, instruction: str) -> dict[str, str]:
-        """What a prompt file can know of it, beside its text."""
-        return {
-            "file": self.source.name,
-            "language": self.language,
-            "diagnostics": self.problems(),
-            "instruction": instruction,
-        }
-
-    def problems(self) -> str:
-        lines = self.source.lines
-        return "\n".join(
-            f"Problem in `{lines[found.line - 1].strip()[:120]}`: {found.message[:400]}"
-            for found in self.diagnostics[:5]
-        )
 
 
 def find_target(

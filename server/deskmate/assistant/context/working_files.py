@@ -1,4 +1,4 @@
-"""The working copy, laid over the workspace: what every tool reads and the proposing ones change."""
+"""The working copy over the workspace: what every tool reads, and the proposing ones change."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -26,19 +26,26 @@ class WorkingFiles:
         self.copy = self.resumed = WorkingCopy()
         self.is_touched = False
         """Whether this turn has worked on it."""
+        self.refusals: dict[str, str] = {}
+        """By the path that the model gave, why its last try there failed."""
 
     @property
     def workspace(self) -> Workspace:
         return self.searcher.workspace
 
     def project(self) -> Project:
-        return _project(self.workspace)
+        return project_of(self.workspace)
 
     def open(self, name: str, *, may_be_new: bool = False) -> Source:
         return open_file(self.workspace, name, may_be_new=may_be_new)
 
     def write(self, name: str, lines: Sequence[str]) -> None:
         self.become(self.copy.written(self._original(name), lines))
+
+    def take(self, project: Project) -> None:
+        """What a refactoring has changed."""
+        for path, lines in project.changed.items():
+            self.write(path, lines)
 
     def delete(self, name: str) -> None:
         name, workspace = self._own_file(name), self.original.workspace
@@ -57,7 +64,7 @@ class WorkingFiles:
         self.searcher = self.searcher.over(self.original.workspace.with_changes(copy.texts))
 
     def resume(self, stored: Iterable[StoredChange]) -> list[str]:
-        """Lays an earlier proposal over the text as it is now. Returns the files where it cannot."""
+        """Lays an earlier proposal over the present text. Returns the files where it cannot."""
         changes, stale = [], []
         for each in stored:
             try:
@@ -73,7 +80,7 @@ class WorkingFiles:
         before, own = self.original.workspace, [c for c in changes if c.source.in_workspace]
         was = {c.source.name: c.source.text if c.source.exists else None for c in own}
         after = before.with_changes({**self.copy.texts, **WorkingCopy().with_changes(own).texts})
-        broken = broken_imports(own, _project(before.with_changes(was)), _project(after))
+        broken = broken_imports(own, project_of(before.with_changes(was)), project_of(after))
         return propose(changes, broken)
 
     def _moved_along(self, stored: StoredChange) -> list[FileChange]:
@@ -115,7 +122,7 @@ class WorkingFiles:
                 raise ToolError(f"{folder} is a file, so nothing can be put in it.")
 
 
-def _project(workspace: Workspace) -> Project:
+def project_of(workspace: Workspace) -> Project:
     def lines(name: str) -> list[str] | None:
         try:
             return workspace.lines(name)

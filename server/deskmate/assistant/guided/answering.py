@@ -33,7 +33,7 @@ from deskmate_tools.errors import ToolError
 from deskmate_tools.search.terms import query_terms
 from deskmate_tools.spans import Observation
 
-# A weak model cannot choose among more. The server runs the others for it, where they are asked for.
+# A weak model cannot choose among more. The server runs the others where they are asked for.
 _OFFERED = ("search", "read_file", "grep", "list_files", "calculate", "propose_edit")
 _ROUTE = "a question, answered by the loop"
 
@@ -120,7 +120,7 @@ def answer(
 
 
 def answer_in_parts(parts: list[Intent], context: TurnContext, model: TurnModel) -> Route:
-    """Each in a context of its own. A finding is already an answer, so joining them takes no model."""
+    """Each in a context of its own. A finding is an answer, so joining them takes no model."""
     files, last, log = context.files, context.memory.recent.last, model.log
     apart = replace(context, memory=context.memory.for_a_part())
 

@@ -52,7 +52,11 @@ def route(
         return refined
     if intent.asks_for_change:
         return as_change()
-    names = list(identifiers(intent.text[:2000]))[:12] if intent.may_ask_for_change else []
-    if files and any(map(files.searcher.defining, names)):
+    names = list(identifiers(intent.text[:2000]))[:12]
+    if (
+        files
+        and intent.may_ask_for_change
+        and (intent.states_a_wish or any(map(files.searcher.defining, names)))
+    ):
         return Route("a message that the model took for a question or a change", by_the_models_word)
     return as_question()

@@ -16,6 +16,8 @@ class Outcome:
     """Under which the answer may be given again."""
     changes: tuple[FileChange, ...] = ()
     """Of the editor's own text. Other changes are made in the working copy."""
+    warnings: tuple[str, ...] = ()
+    """For the proposal."""
     rewrites: tuple[StoredRewrite, ...] = ()
     is_aside: bool = False
     """It is no part of later prompts."""

@@ -4,17 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from deskmate.edits.target import Diagnostic
+
 
 @dataclass(frozen=True)
 class Scope:
     root: Path | None
     unsaved: Mapping[Path, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Diagnostic:
-    line: int
-    message: str
 
 
 @dataclass(frozen=True)

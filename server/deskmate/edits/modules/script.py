@@ -20,7 +20,10 @@ def read(path: str, lines: list[str]) -> Module:
     root = parse(language_of(path) or "", lines).root_node
     imports = [found for node in walk(root) if (found := _import(node))]
     statements = [node for node in root.named_children if node.type == "export_statement"]
-    exports = _exported(statements) if statements else _assigned(root)
+    is_es_module = statements or not (
+        path.endswith((".js", ".cjs", ".jsx", ".d.ts")) or "exports" in text_of(root)
+    )
+    exports = _exported(statements) if is_es_module else _assigned(root)
     starred = tuple(each.module for each in imports if "*" in each.names)
     return Module(path, lines, root, imports, None if root.has_error else exports, starred)
 

@@ -50,7 +50,7 @@ def parameters_of(definition: Definition) -> str:
 
 
 def successor(old: Definition, change: FileChange, said: Collection[str]) -> Definition:
-    """What a rewrite made of a definition. Found in the whole file, as a method alone may not parse."""
+    """What a rewrite made of a definition. A method alone may not parse, so the file is read."""
     *imports, rewritten = change.targets
     first = rewritten.start + 1 + sum(len(lines.new) for lines in imports)
     tree = parse(language_of(change.source.name) or "", lines_of(change.result))

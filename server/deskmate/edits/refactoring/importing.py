@@ -6,7 +6,7 @@ import re
 from deskmate.edits import python
 from deskmate.edits.modules import script
 from deskmate.edits.modules.module import Import, Module, text_of
-from deskmate.edits.modules.project import Project, family_of
+from deskmate.edits.modules.project import Project, family_of, read_module
 from deskmate.edits.refactoring import entries
 from deskmate.edits.refactoring.members import members
 from deskmate_tools.search.imports import module_of
@@ -17,6 +17,11 @@ def unbound_names(module: Module) -> set[str]:
     if family_of(module.path) == "script":
         return script.undeclared(module.root)
     return set(python.undefined_names("\n".join([*module.lines, ""])) or ())
+
+
+def newly_unbound(path: str, before: list[str], after: list[str]) -> list[str]:
+    was, now = read_module(path, before), read_module(path, after)
+    return sorted(unbound_names(now) - unbound_names(was)) if was and now else []
 
 
 def specifier(project: Project, importer: str, home: str, like: Import | None = None) -> str:
@@ -32,9 +37,8 @@ def specifier(project: Project, importer: str, home: str, like: Import | None = 
             return name
         parts = [part for part in path.split("/") if part != "."]
         return "." * (1 + parts.count("..")) + ".".join(p for p in parts if p != "..")
-    spelt = re.search(
-        r"\.[cm]?[jt]sx?$", like.module if like else home if _needs_suffix(module) else ""
-    )
+    needs_suffix = importer.endswith((".js", ".mjs")) and not _is_commonjs(project, importer)
+    spelt = re.search(r"\.[cm]?[jt]sx?$", like.module if like else home if needs_suffix else "")
     if spelt:
         path = (
             posixpath.relpath(posixpath.splitext(home)[0], posixpath.dirname(importer) or ".")
@@ -48,7 +52,7 @@ def add_import(project: Project, importer: str, name: str, home: str) -> None:
     if family_of(home) == "script" and not _is_whole_export(project, home, name):
         export_from_home(project, home, name)
     if not (module := project.module(importer)):
-        return
+        return None
     named = [i for i in _top_imports(module) if i.statement.type != "export_statement"]
     named = [
         i
@@ -61,9 +65,7 @@ def add_import(project: Project, importer: str, name: str, home: str) -> None:
     if family_of(importer) == "python":
         return add_statement(project, importer, f"from {spelt} import {name}")
     bound = name if _is_whole_export(project, home, name) else f"{{ {name} }}"
-    is_required = _is_commonjs(module) or (
-        not module.imports and _is_commonjs(project.module(home))
-    )
+    is_required = _is_commonjs(project, importer)
     statement = (
         f"const {bound} = require({spelt})" if is_required else f"import {bound} from {spelt}"
     )
@@ -101,7 +103,25 @@ def copy_import(project: Project, name: str, origin: Module, importer: str) -> b
         ):
             home = project.resolve(origin.path, found.module) if found.module[:1] == "." else None
             spelt = specifier(project, importer, home, found) if home else text_of(found.specifier)
-            add_statement(project, importer, entries.only(found, entry, spelt))
+            module = project.module(importer)
+            same = [
+                i for i in (_top_imports(module) if module else ()) if text_of(i.specifier) == spelt
+            ]
+            if (
+                module
+                and entry
+                and same
+                and entries.imported(same[-1])
+                and "import type" not in text_of(same[-1].statement)
+            ):
+                project.put(
+                    importer,
+                    entries.with_entry(
+                        module.lines, entries.imported(same[-1])[-1], text_of(entry)
+                    ),
+                )
+            else:
+                add_statement(project, importer, entries.only(found, entry, spelt))
             return True
     return False
 
@@ -113,8 +133,12 @@ def export_from_home(project: Project, home: str, name: str) -> None:
     if offered is not None and name in offered:
         return
     lines = list(module.lines)
-    if _is_commonjs(module):
-        lines.append(f"module.exports.{name} = {name}{_semicolon(module)}")
+    if _is_commonjs(project, home):
+        has_any = "exports" in text_of(module.root)
+        statement = (
+            f"module.exports.{name} = {name}" if has_any else f"module.exports = {{ {name} }}"
+        )
+        lines += [*([] if has_any else [""]), statement + _semicolon(module)]
     elif member := next((m for m in members(home, lines) if m.title == name), None):
         lines[member.first - 1] = f"export {lines[member.first - 1].removeprefix('export ')}"
     project.put(home, lines)
@@ -126,8 +150,8 @@ def pass_on(project: Project, index: str, name: str, home: str) -> None:
         export_from_home(project, home, name)
     module = project.module(index)
     if module is None or index == home:
-        return
-    if family_of(index) == "python" or _is_commonjs(module):
+        return None
+    if family_of(index) == "python" or _is_commonjs(project, index):
         bound = (
             project.exports(index) if family_of(index) == "python" else script.declared(module.root)
         )
@@ -135,7 +159,7 @@ def pass_on(project: Project, index: str, name: str, home: str) -> None:
             add_import(project, index, name, home)
         return export_from_home(project, index, name)
     if name in (project.exports(index) or ()):
-        return
+        return None
     same = [i for i in module.imports if project.resolve(index, i.module) == home]
     same = [
         i for i in same if re.match(r"export\s*\{", text_of(i.statement)) and entries.imported(i)
@@ -183,15 +207,17 @@ def _is_whole_export(project: Project, home: str, name: str) -> bool:
     return any(re.match(whole, line) for line in project.lines_of(home) or ())
 
 
-def _is_commonjs(module: Module | None) -> bool:
-    kinds = {node.type for node in module.root.named_children} if module else set()
-    is_plain = module is not None and module.path.endswith((".js", ".cjs"))
-    uses_it = module is not None and re.search(r"\brequire\(|\bexports\b", text_of(module.root))
-    return is_plain and bool(uses_it) and not kinds & {"import_statement", "export_statement"}
-
-
-def _needs_suffix(module: Module | None) -> bool:
-    return module is not None and module.path.endswith((".js", ".mjs")) and not _is_commonjs(module)
+def _is_commonjs(project: Project, path: str) -> bool:
+    """A file that neither imports nor exports goes by those beside it."""
+    folder = posixpath.dirname(path)
+    others = sorted(project.paths, key=lambda other: posixpath.dirname(other) != folder)
+    for name in (each for each in [path, *others[:50]] if each.endswith((".js", ".cjs"))):
+        text = "\n".join(project.lines_of(name) or ())
+        if re.search(r"^(import|export)\b", text, re.MULTILINE):
+            return False
+        if re.search(r"\brequire\(|\bexports\b", text):
+            return path.endswith((".js", ".cjs"))
+    return False
 
 
 def _quote(module: Module | None) -> str:

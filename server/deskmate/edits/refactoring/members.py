@@ -1,6 +1,7 @@
 """What a file or a class defines, constants included, and which of those are alike."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,6 +12,7 @@ from deskmate_tools.search.terms import plain_words
 from deskmate_tools.syntax import definitions, language_of, parse
 
 Kind = Literal["function", "class", "constant"]
+CONSTRUCTORS = ("__init__", "constructor")
 
 _LONGEST_EXAMPLE = 22  # lines
 _COMMENT = re.compile(r"\s*(#(?!!)|//|/\*|\*)")
@@ -99,6 +101,14 @@ def without_member(lines: list[str], member: Member) -> list[str]:
     while not start and end < len(lines) and not lines[end].strip():
         end += 1
     return [*lines[:start], *lines[end:]]
+
+
+def without_members(path: str, lines: list[str], names: Collection[str]) -> list[str]:
+    """Of those at the top level."""
+    for member in reversed(members(path, lines)):
+        if member.title in names:
+            lines = without_member(lines, member)
+    return lines
 
 
 def _assigned_name(node: Node) -> str | None:

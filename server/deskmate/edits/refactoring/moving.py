@@ -1,6 +1,8 @@
 """Moves and removes definitions and files, and mends what imports them."""
 
+import itertools
 import posixpath
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -69,6 +71,33 @@ def move_definition(project: Project, home: str, member: Member, to: str) -> Non
             add_import(project, to, name, home)
     if member.name in _unbound(project, home):
         add_import(project, home, member.name, to)
+    _drop_unused_imports(project, home, block)
+
+
+def _drop_unused_imports(project: Project, path: str, removed: list[str]) -> None:
+    """Those that only the removed lines needed."""
+    for name in set(re.findall(r"[\w$]+", "\n".join(removed))):
+        module = project.module(path)
+        if (
+            module
+            and len(re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text_of(module.root))) == 1
+        ):
+            for found in (
+                each for each in module.imports if each.statement.type != "export_statement"
+            ):
+                entry = next(
+                    (e for e in entries.imported(found) if entries.names_of(e)[1] == name), None
+                )
+                if entry or found.alias == name:
+                    project.put(path, _without(module, found, entry))
+
+
+def remove_definition(project: Project, home: str, member: Member) -> None:
+    lines = project.lines_of(home) or []
+    project.put(home, without_member(lines, member))
+    if not member.owner:
+        remove_listings(project, home, member.name)
+    _drop_unused_imports(project, home, lines[member.first - 1 : member.last])
 
 
 def remove_listings(project: Project, home: str, name: str | None) -> None:
@@ -125,7 +154,8 @@ def _without(module: Module, found: Import, entry: Node | None) -> list[str]:
         holder = found.statement.parent  # `name: require(…)` in a list of exports
         if holder and holder.type == "pair":
             return entries.without_entry(module.lines, holder)
-        return entries.without_statement(module.lines, found.statement)
+        lines = entries.without_statement(module.lines, found.statement)
+        return list(itertools.dropwhile(lambda line: not line.strip(), lines))
     return entries.without_entry(module.lines, entry)
 
 

@@ -6,17 +6,40 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from deskmate.edits.modules.module import text_of, walk
+from deskmate.edits.refactoring.members import CONSTRUCTORS, Member, members
 from deskmate_tools.search.terms import terms, words
 from deskmate_tools.syntax import language_of, parse
 
-_LONGEST = 35  # lines
+_LONGEST_CLASS, _LONGEST_FUNCTION, _LONGEST = 20, 70, 35  # lines that are rewritten whole
 _TEST = re.compile(r"(async )?def test|(\w+\.)?(it|test)(\.\w+)?\(")
 
 
-def best_statements(
+def narrowed(
+    path: str, lines: list[str], member: Member, weights: Mapping[str, float], to_constructor: bool
+) -> tuple[int, int]:
+    """A long class to the method that fits some terms best, and a long function to a statement."""
+    size = member.last - member.first + 1
+    weights = {term: weight for term, weight in weights.items() if term not in terms(member.name)}
+
+    def fit(each: Member) -> tuple[bool, float]:
+        held, named = set(terms("\n".join(lines[each.first - 1 : each.last]))), terms(each.name)
+        score = sum(
+            weight * (1 + (term in named)) for term, weight in weights.items() if term in held
+        )
+        return to_constructor and each.name in CONSTRUCTORS, score
+
+    methods = [m for m in members(path, lines) if m.owner == member.title and m.kind == "function"]
+    if methods and size > _LONGEST_CLASS:
+        return narrowed(path, lines, max(methods, key=fit), weights, False)
+    if size > _LONGEST_FUNCTION:
+        return _best_statement(path, lines, member.first, member.last, weights)
+    return member.first, member.last
+
+
+def _best_statement(
     path: str, lines: list[str], first: int, last: int, weights: Mapping[str, float]
 ) -> tuple[int, int]:
-    """Their first and last lines, from 1. They are whole, so that their rewrite can be checked."""
+    """Its first and last lines, from 1. It is whole, so that its rewrite can be checked."""
 
     def fit(node: Node) -> tuple[float, int]:
         held = set(terms(text_of(node)))

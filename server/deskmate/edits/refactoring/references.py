@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
+from deskmate.edits.modules.module import Module
 from deskmate.edits.modules.project import Project
 from deskmate.edits.refactoring import entries
 from deskmate.edits.refactoring.members import members
@@ -55,7 +56,9 @@ def references(project: Project, path: str, name: str, owner: str, home: str) ->
             if row + 1 in declared or not (node and node.type.endswith(_NAMES)):
                 continue
             qualifier = _QUALIFIER.search(line[: match.start()])
-            if not qualifier:
+            if not qualifier and node.type == "property_identifier":  # as in an interface
+                is_ours = bool(owner) and is_distinctive
+            elif not qualifier:
                 is_ours = sees_it and not (owner and language in _IMPORT_BY_NAME)
             elif owner:
                 is_own = path == home and qualifier[1] in ("self", "this", "cls")
@@ -91,6 +94,8 @@ def rename(project: Project, home: str, name: str, owner: str, new: str) -> list
                 for e in listed
                 if e.type == "string" and entries.stands_for(e) == name
             ]
+        if module and (uses.columns or path == home) and _is_distinctive(name):
+            places |= _in_comments(module, name)
         for row in rows:
             places |= {(row, m.start()) for m in re.finditer(rf"\b{re.escape(name)}\b", lines[row])}
         for row, column in sorted(places, reverse=True):
@@ -100,6 +105,25 @@ def rename(project: Project, home: str, name: str, owner: str, new: str) -> list
     for path, lines in changed.items():
         project.put(path, lines)
     return unsure
+
+
+def _in_comments(module: Module, name: str) -> set[tuple[int, int]]:
+    """The row and column of each mention in a comment or a docstring."""
+    found = set()
+    for row, line in enumerate(module.lines):
+        for match in re.finditer(rf"\b{re.escape(name)}\b", line):
+            point = row, len(line[: match.start()].encode())
+            node = module.root.descendant_for_point_range(point, point)
+            holder = node.parent.parent if node and node.parent else None
+            is_docstring = (
+                node
+                and node.type == "string_content"
+                and holder
+                and holder.type == "expression_statement"
+            )
+            if is_docstring or (node and node.type == "comment"):
+                found.add((row, match.start()))
+    return found
 
 
 def _has_its_own(project: Project, importer: str, module: str, name: str) -> bool:

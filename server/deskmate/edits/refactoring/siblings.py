@@ -1,7 +1,10 @@
 """Lists a new definition wherever its siblings are listed."""
 
 import posixpath
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
+
+from tree_sitter import Node
 
 from deskmate.edits.modules.module import text_of
 from deskmate.edits.modules.project import Project, family_of
@@ -29,7 +32,7 @@ def indexes_above(project: Project, home: str) -> list[str]:
 def list_like_siblings(
     project: Project, name: str, home: str, siblings: Collection[str]
 ) -> list[tuple[str, int, int]]:
-    """Returns the lists whose entries are more than a name, and so take judgement, as their lines."""
+    """Returns the file and lines of each table whose entries are more than a name."""
 
     def are_mostly(listed: Collection[str]) -> bool:
         return 2 * len(set(siblings).intersection(listed)) > len(siblings)
@@ -39,25 +42,45 @@ def list_like_siblings(
     for index in reversed(indexes_above(project, home)):
         if are_mostly(project.exports(index) or ()):
             pass_on(project, index, name, home)
-    left = []
-    for path in list(project.holding(list(siblings), like=home)):
-        module = project.module(path) if kind_of(path) == Kind.SOURCE else None
-        for listed in reversed(entries.lists_in(module) if module else []):
-            names = [entries.stands_for(entry) for entry in listed]
-            is_most_of_it = 2 * len(set(siblings).intersection(names)) > len(names)
-            is_export = listed and entries.is_export_list(listed[0])
-            if name in names or not are_mostly(names) or not (is_export or is_most_of_it):
-                continue
-            last = next(e for e in reversed(listed) if entries.stands_for(e) in siblings)
-            if last.type == "pair" and not is_export:
-                left.append((path, listed[0].start_point.row + 1, last.end_point.row + 1))
-            elif is_export or len(siblings) > 1:
+    paths = [p for p in project.holding(list(siblings), like=home) if kind_of(p) == Kind.SOURCE]
+    for path in paths:
+        for last in reversed(_last_siblings(project, path, name, siblings)):
+            if last.type != "pair" or entries.is_export_list(last):
                 text = text_of(last).replace(entries.stands_for(last), name)
                 project.put(path, entries.with_entry(project.lines_of(path) or [], last, text))
         module = project.module(path)
         if path != home and module and path in project.changed and name in unbound_names(module):
             add_import(project, path, name, home)
-    return left
+    left = (
+        (path, last.parent)
+        for path in paths
+        for last in _last_siblings(project, path, name, siblings)
+    )
+    return [
+        (path, table.start_point.row + 1, table.end_point.row + 1) for path, table in left if table
+    ]
+
+
+def _last_siblings(project: Project, path: str, name: str, siblings: Collection[str]) -> list[Node]:
+    """One from each list that lacks the name, and is of exports or mostly of these siblings."""
+    module, found = project.module(path), []
+    for listed in entries.lists_in(module) if module else []:
+        own = [entry for entry in listed if entries.stands_for(entry) in siblings]
+        if name in map(entries.stands_for, listed) or 2 * len(own) <= len(siblings):
+            continue
+        if entries.is_export_list(own[0]) or (len(own) > 1 and 2 * len(own) > len(listed)):
+            found.append(own[-1])
+    return found
+
+
+def use_of(project: Project, home: str, siblings: Sequence[str]) -> str:
+    """A line that uses one of them in a function, to show how that is done."""
+    word = re.compile(rf"\b({'|'.join(map(re.escape, siblings))})\b")
+    for path in project.holding(siblings, like=home):
+        for line in project.lines_of(path) or () if kind_of(path) == Kind.SOURCE else ():
+            if re.match(r"\s+\w.*\(.*\);?$", line) and word.search(line):
+                return line.strip()[:160]
+    return ""
 
 
 def is_named_for(path: str, name: str) -> bool:

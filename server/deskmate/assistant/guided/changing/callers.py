@@ -11,16 +11,15 @@ from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.editing import until_accepted
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.targets import Target
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.context.working_files import WorkingFiles
-from deskmate.assistant.guided.changing.mechanical import carry_over
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.refactoring.arguments import Wish, breaks_calls, rearranged
 from deskmate.edits.refactoring.calls import Call, parameters_of, successor, with_arguments_from
 from deskmate.edits.refactoring.references import references, rename
+from deskmate.edits.target import Target
 from deskmate.errors import PromptTooLongError
 from deskmate_tools.syntax import Definition, language_of
 
@@ -72,7 +71,7 @@ async def update_callers(
                 project.put(path, text.split("\n"))
             if uses.unsure:
                 log.notice(f"`{new.name}` may mean something else in {path}, and was kept.")
-    carry_over(project, files)
+    files.take(project)
 
 
 async def _updated(

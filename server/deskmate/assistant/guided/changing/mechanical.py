@@ -1,28 +1,37 @@
 """The clauses that take no judgement: renames, moves and deletions. No model is called."""
 
+import contextlib
 import posixpath
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from deskmate.assistant.context.focus import file_named
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.modules.project import Project
-from deskmate.edits.refactoring.members import without_member
-from deskmate.edits.refactoring.moving import follow_file, move_definition, remove_listings
+from deskmate.edits.refactoring.moving import (
+    follow_file,
+    move_definition,
+    remove_definition,
+    remove_listings,
+)
 from deskmate.edits.refactoring.references import rename
 from deskmate.edits.refactoring.siblings import is_named_for
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
+from deskmate_tools.syntax import language_of
 
 
-def carry_over(project: Project, files: WorkingFiles) -> str:
-    """Into the working copy. Returns what to tell the user."""
-    for path, lines in project.changed.items():
-        files.write(path, lines)
-    return f"Changed {', '.join(project.changed) or 'nothing else'}."
+def carry_over(
+    project: Project, files: WorkingFiles, log: EventLog, step: str, began: float, **arguments: str
+) -> None:
+    """Into the working copy, as a step that the user sees."""
+    if project.changed:
+        files.take(project)
+        log.step(step, Observation(f"Changed {', '.join(project.changed)}."), began, **arguments)
 
 
 class Mechanic:
@@ -33,118 +42,88 @@ class Mechanic:
 
     def take(self, clause: Clause, earlier: Sequence[Found]) -> bool:
         """False if it is no such clause. `earlier` is what an "it" in it may mean."""
-        if clause.verb not in (Verb.RENAME, Verb.MOVE, Verb.DELETE):
+        places, objects = self._places, clause.objects
+        if clause.verb not in (Verb.RENAME, Verb.MOVE, Verb.DELETE) or objects is None:
             return False
-        goals, named = clause.destinations, self._places.subjects(clause)
-        files = [path for path in self._places.files_in(clause) if not path.endswith(tuple(goals))]
-        # In "remove the `force` flag from save", the first name is no definition, and `save` stays.
-        first = next((n.spelling for n in clause.names if n.is_code), None)
-        is_object = named and (first or named[0].member.name).endswith(named[0].member.name)
-        if clause.verb == Verb.DELETE and named:
-            is_object = is_object and not re.search(
-                rf"\b(from|in|of) `?{named[0].member.title}\b", clause.text
-            )
-        subjects = (
-            named
-            if is_object
-            else []
-            if named or files or first and not goals
-            else list(earlier)[-1:]
-        )
+        files = [path for word in objects if (path := file_named(self._files.workspace, word))]
+        named = [found for word in objects if (found := places.named(word))]
+        subjects = [] if files else named if objects else list(earlier)[-1:]
+        # "Remove `force` from save" is about a part of `save`, whatever else has that name.
+        others = [each for each in places.subjects(clause) if each not in subjects]
+        if len(files or named) < len(objects) or (
+            clause.verb == Verb.DELETE and any(f.member.kind != "class" for f in others)
+        ):
+            return False
         if clause.verb == Verb.DELETE:
-            is_a_file = files and not named and (first is None or files[0].endswith(first))
-            return self._delete(subjects, files if is_a_file else [], clause.means_a_file)
-        paths = [goal for goal in goals if goal in clause.paths or "/" in goal]
-        if subjects and clause.verb == Verb.MOVE and paths and not subjects[0].member.owner:
-            return self._move(subjects, paths[-1])
-        if files and paths and not subjects:
-            return self._rename_file(files[0], paths[-1])
-        new = [goal.rpartition(".")[2] for goal in goals if goal not in paths]
-        return clause.verb == Verb.RENAME and bool(subjects and new) and self._rename(subjects, new)
+            return self._delete(subjects, files, clause.means_a_file)
+        goals = [goal for goal in clause.destinations if goal not in objects]
+        paths = [
+            goal for goal in goals if language_of(goal) or "/" in goal or (files and "." in goal)
+        ]
+        if files:
+            return len(files) == 1 and bool(paths) and self._rename_file(files[0], paths[-1])
+        if clause.verb == Verb.MOVE:
+            is_top_level = subjects and not any(each.member.owner for each in subjects)
+            return bool(is_top_level and paths) and self._move(subjects, paths[-1])
+        return self._rename(subjects, [g.rpartition(".")[2] for g in goals if g not in paths])
 
     def _rename(self, subjects: Sequence[Found], names: list[str]) -> bool:
-        subjects = [each for each in subjects if each.member.name not in names]
-        pairs = zip(subjects, names if len(subjects) > 1 else names[-1:], strict=False)
-        for found, new in pairs:
-            began, project, old = time.monotonic(), self._files.project(), found.member
-            if any(
-                f.member.owner == old.owner
-                for f in self._places.members_of(found.path)
-                if f.member.name == new
-            ):
+        if len(names) < len(subjects):
+            return False
+        for found, new in zip(subjects, names, strict=False):
+            old, title = found.member, replace(found.member, name=new).title
+            if self._now(found.path, title):
                 raise ToolError(f"{found.path} has a `{new}` already. Choose another name.")
-            if unsure := rename(project, found.path, old.name, old.owner, new):
-                self._log.notice(
-                    f"`{old.name}` may mean something else in {', '.join(unsure[:5])}, and was kept."
-                )
-            self._log.step(
-                "rename",
-                Observation(carry_over(project, self._files)),
-                began,
-                name=old.title,
-                to=new,
-            )
-            self.subject = self._places.named(f"{old.owner}.{new}".lstrip("."))
+            with self._step("rename", name=old.title, to=new) as project:
+                if unsure := ", ".join(rename(project, found.path, old.name, old.owner, new)[:5]):
+                    self._log.notice(
+                        f"`{old.name}` may mean something else in {unsure}, and was kept."
+                    )
+            self.subject = self._now(found.path, title)
         return bool(subjects)
 
     def _rename_file(self, path: str, goal: str) -> bool:
-        began, project, to = time.monotonic(), self._files.project(), self._beside(path, goal)
-        follow_file(project, path, to)
-        told = carry_over(project, self._files)
+        to = self._beside(path, goal)
+        with self._step("rename", path=path, to=to) as project:
+            follow_file(project, path, to)
         self._files.rename(path, to)
-        self._log.step("propose_rename", Observation(told), began, path=path, to=to)
         return True
 
     def _move(self, subjects: Sequence[Found], goal: str) -> bool:
-        for name in (each.member.name for each in subjects):
-            found = next(
-                f
-                for f in self._places.members_of(subjects[0].path) + [*subjects]
-                if f.member.title == name
-            )
-            began, project, to = (
-                time.monotonic(),
-                self._files.project(),
-                self._beside(found.path, goal),
-            )
-            if to == found.path:
-                raise ToolError(f"`{name}` is in {to} already.")
-            move_definition(project, found.path, found.member, to)
-            self._log.step(
-                "move", Observation(carry_over(project, self._files)), began, name=name, to=to
-            )
+        for found in subjects:
+            name, to = found.member.name, self._beside(found.path, goal)
+            if self._now(to, name):
+                raise ToolError(f"{to} has a `{name}` already.")
+            with self._step("move", name=name, to=to) as project:
+                move_definition(
+                    project, found.path, (self._now(found.path, name) or found).member, to
+                )
+            self.subject = self._now(to, name)
         return True
 
     def _delete(self, subjects: Sequence[Found], paths: list[str], means_a_file: bool) -> bool:
-        for found in subjects:
-            others = [
-                f for f in self._places.members_of(found.path) if not f.member.owner and f != found
-            ]
-            if (
-                not found.member.owner
-                and is_named_for(found.path, found.member.name)
-                and (means_a_file or not others)
-            ):
-                paths.append(found.path)
-                continue
-            began, project, member = time.monotonic(), self._files.project(), found.member
-            now = next(
-                f for f in self._places.members_of(found.path) if f.member.title == member.title
-            )
-            project.put(found.path, without_member(now.source.lines, now.member))
-            if not member.owner:
-                remove_listings(project, found.path, member.name)
-            self._log.step(
-                "remove", Observation(carry_over(project, self._files)), began, name=member.title
-            )
+        for path, member in ((each.path, each.member) for each in subjects):
+            is_alone = sum(not f.member.owner for f in self._places.members_of(path)) == 1
+            if not member.owner and is_named_for(path, member.name) and (means_a_file or is_alone):
+                paths.append(path)
+            elif now := self._now(path, member.title):
+                with self._step("remove", name=member.title) as project:
+                    remove_definition(project, path, now.member)
         for path in paths:
-            began, project = time.monotonic(), self._files.project()
-            remove_listings(project, path, None)
-            project.changed.pop(path, None)
-            told = carry_over(project, self._files)
+            with self._step("remove", path=path) as project:
+                remove_listings(project, path, None)
+                project.changed.pop(path, None)
             self._files.delete(path)
-            self._log.step("propose_delete", Observation(told), began, path=path)
         return bool(subjects or paths)
+
+    @contextlib.contextmanager
+    def _step(self, step: str, **arguments: str) -> Iterator[Project]:
+        began, project = time.monotonic(), self._files.project()
+        yield project
+        carry_over(project, self._files, self._log, step, began, **arguments)
+
+    def _now(self, path: str, title: str) -> Found | None:
+        return next((f for f in self._places.members_of(path) if f.member.title == title), None)
 
     def _beside(self, path: str, goal: str) -> str:
         """A bare name is in the same folder, and a folder keeps the file's name."""

@@ -1,23 +1,25 @@
-"""Finds the definitions that a clause is about, and the lines in them that are worth rewriting."""
+"""Finds the definitions that a request is about, and the lines in them that are worth rewriting."""
 
 import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from deskmate.assistant.context.focus import file_named
-from deskmate.assistant.context.targets import Target
+from deskmate.assistant.context.mentions import paths_in
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.wording.clauses import Clause
+from deskmate.edits.modules.project import family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import Member, members
-from deskmate.edits.refactoring.narrowing import best_statements, tests_with
+from deskmate.edits.refactoring.narrowing import narrowed, tests_with
+from deskmate.edits.target import Target
 from deskmate_tools.errors import ToolError
-from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.kinds import PROSE, Kind, kind_of
 from deskmate_tools.search.terms import terms, words
+from deskmate_tools.syntax import language_of
 
-_LONGEST_CLASS, _LONGEST_FUNCTION = 20, 70  # lines that are rewritten whole
 _LEAST_COVERAGE = 0.15
-_CONSTRUCTORS = ("__init__", "constructor")
+_LINES_AT_THE_END, _MOST_TESTS = 20, 2
 
 
 @dataclass(frozen=True)
@@ -31,119 +33,179 @@ class Found:
         return Target(self.source, self.member.first, self.member.last)
 
 
-class Places:
-    def __init__(self, files: WorkingFiles, request: str, near: Sequence[str]) -> None:
-        """Of several definitions of a name, one in a file that is `near` is meant."""
-        self._files, self._request, self._near = files, request, near
+@dataclass
+class Job:
+    """One thing that is asked for."""
 
-    def files_in(self, clause: Clause) -> list[str]:
-        named = (file_named(self._files.workspace, path) for path in clause.paths)
-        return list(dict.fromkeys(filter(None, named)))
+    clause: Clause
+    before: list[Clause] = field(default_factory=list)
+    after: list[Clause] = field(default_factory=list)
+    """The clauses that lead up to it, and those that say more of it."""
+    subject: Found | None = None
+    """What it is about, if none of them names anything."""
+
+    def text(self, new_name: str = "") -> str:
+        own = self.clause.about(new_name) if new_name else self.clause.text
+        parts = [*(each.text for each in self.before), own, *(each.text for each in self.after)]
+        return " ".join([*(p if p[-1] in ".?!;:" else f"{p}." for p in parts[:-1]), parts[-1]])
+
+
+class Places:
+    def __init__(self, files: WorkingFiles, request: str, current_file: str = "") -> None:
+        self._files, self._said = files, set(words(request))
+        self._near = (*(f"/{path}" for path, _, _ in paths_in(request)), f"/{current_file}")
+
+    def files_in(self, clause: Clause, *, may_be_new: bool = False) -> list[str]:
+        """A name that no file has is a file's only with a folder, or a suffix of code."""
+        found = []
+        for path in clause.paths:
+            is_a_path = "/" in path or (language_of(path) and not path[0].isupper())
+            found.append(
+                file_named(self._files.workspace, path)
+                or (path if may_be_new and is_a_path else "")
+            )
+        return list(dict.fromkeys(filter(None, found)))
+
+    def new_file_in(self, clause: Clause) -> Source | None:
+        named = [
+            *self.files_in(clause, may_be_new=True),
+            *(p for p in clause.paths if p.endswith(PROSE)),
+        ]
+        source = self._files.open(named[0], may_be_new=True) if named else None
+        return source if source and not source.exists else None
 
     def members_of(self, path: str) -> list[Found]:
-        return self.members_in(self._files.open(path, may_be_new=True))
+        return _members(self._files.open(path, may_be_new=True))
 
-    def members_in(self, source: Source) -> list[Found]:
-        return [Found(source.name, each, source) for each in members(source.name, source.lines)]
+    def around(self, target: Target) -> list[Found]:
+        """The outermost first."""
+        return [
+            f for f in _members(target.source) if f.member.first <= target.first <= f.member.last
+        ]
+
+    def named(self, name: str) -> Found | None:
+        """The likeliest definition, or None if nothing tells it from the next."""
+
+        def rank(found: Found) -> tuple[bool, ...]:
+            member, is_near = found.member, f"/{found.path}".endswith(self._near)
+            is_source = kind_of(found.path) == Kind.SOURCE and not found.path.endswith(
+                (".d.ts", ".pyi")
+            )
+            return (
+                is_near,
+                is_source,
+                member.owner in self._said,
+                not member.owner,
+                member.kind != "constant",
+            )
+
+        ranked = sorted(self._all_named(name), key=rank, reverse=True)
+        return ranked[0] if ranked and rank(ranked[0]) not in map(rank, ranked[1:]) else None
+
+    def home_of(self, name: str, user: str) -> str | None:
+        """The one file from which `user` could import the name."""
+        found = (each.path for each in self._all_named(name) if not each.member.owner)
+        homes = {p for p in found if kind_of(p) == Kind.SOURCE and family_of(p) == family_of(user)}
+        return homes.pop() if len(homes) == 1 else None
+
+    def subjects(self, clause: Clause) -> list[Found]:
+        """A plain word counts only where nothing is written as code."""
+        names = [name for name in clause.names if not name.only_refers]
+        found = self._each(name.spelling for name in names if name.is_code)
+        return (
+            found
+            or [
+                f
+                for f in self._each(name.spelling for name in names)
+                if f.member.kind != "constant"
+            ][:2]
+        )
+
+    def examples(self, clause: Clause) -> list[Found]:
+        return self._each(
+            name.spelling for name in clause.names if name.only_refers and name.is_code
+        )
+
+    def targets(self, job: Job, *, is_whole: bool) -> list[Target]:
+        """Lines that are named, else definitions that are, else the best match of a search."""
+        clauses, text = [job.clause, *reversed(job.before), *job.after], job.text()
+        lines = [
+            (file_named(self._files.workspace, p), line) for p, line, _ in paths_in(text) if line
+        ]
+        if at_lines := [self._at(path, line, line, text) for path, line in lines if path and line]:
+            return list(dict.fromkeys(at_lines))
+        subjects = next(
+            filter(None, map(self.subjects, clauses)), [job.subject] if job.subject else []
+        )
+        files = [path for clause in clauses for path in self.files_in(clause)]
+        if subjects and (not files or any(map(language_of, files))):
+            return [
+                each.target
+                if is_whole
+                else self._narrowed(each, text, job.clause.means_the_constructor)
+                for each in subjects
+            ]
+        found = [self.by_search(text, path) for path in files] or [self.by_search(text)]
+        return [target for target in found if target]
+
+    def by_search(self, text: str, within: str | None = None) -> Target | None:
+        hits = self._files.searcher.search(text, 30, within).hits
+        hits = [h for h in hits if within or (kind_of(h.path) == Kind.SOURCE and h.chunk.head)]
+        if hits and hits[0].coverage >= _LEAST_COVERAGE:
+            return self._at(hits[0].path, hits[0].chunk.line, hits[0].chunk.end_line, text)
+        if source := self._files.open(within) if within else None:
+            return Target(source, max(len(source.lines) - _LINES_AT_THE_END, 1), len(source.lines))
+        return None
 
     def tests_of(self, names: Sequence[str], paths: Sequence[str]) -> list[Target]:
-        """The tests that have one of the names, in these files or else in any."""
-        holding = [p for name in names for p in self._files.searcher.holding(terms(name)[0])]
-        found = []
-        for path in dict.fromkeys(paths or [p for p in holding if kind_of(p) == Kind.TEST]):
-            source = self._files.open(path)
-            found += [Target(source, *lines) for lines in tests_with(path, source.lines, names)]
-        return found
+        """Those that have one of the names, and if any do, a value which the change took out."""
+        changes, searcher = self._files.copy.changes(), self._files.searcher
+        gone = {
+            w
+            for c in changes
+            for h, _ in c.hunks
+            for w in {*words(" ".join(c.source.lines[h.start : h.end]))} - {*words(" ".join(h.new))}
+        }
+        holding = (path for name in names for path in searcher.holding("".join(terms(name)[:1])))
+        sources = map(
+            self._files.open,
+            dict.fromkeys(paths or [p for p in holding if kind_of(p) == Kind.TEST]),
+        )
+        tests = [Target(s, *rows) for s in sources for rows in tests_with(s.name, s.lines, names)]
+        outdated = [test for test in tests if gone.intersection(words(" ".join(test.lines)))]
+        return (outdated or tests)[:_MOST_TESTS]
 
-    def all_named(self, name: str) -> list[Found]:
-        """`name` may be dotted, with a class, a module or a variable before it."""
-        owner, _, last = name.rpartition(".")
+    def _at(self, path: str, first: int, last: int, text: str) -> Target:
+        source = self._files.open(path)
+        around = self.around(Target(source, last, last))
+        if around and around[-1].member.kind != "class":
+            return self._narrowed(around[-1], text, False)
+        return Target(source, min(first, len(source.lines)), min(last, len(source.lines)))
+
+    def _narrowed(self, found: Found, text: str, to_constructor: bool) -> Target:
+        weights = self._files.searcher.search(text, 1).weights
+        return Target(
+            found.source,
+            *narrowed(found.path, found.source.lines, found.member, weights, to_constructor),
+        )
+
+    def _all_named(self, name: str) -> list[Found]:
+        """`name` may have a class, a module or a variable before it."""
+        *_, owner, last = f".{name}".split(".")
         found = []
         for path in dict.fromkeys(path for path, _ in self._files.searcher.defining(last)):
             with contextlib.suppress(ToolError):
                 found += [each for each in self.members_of(path) if each.member.name == last]
         owned = [
-            f
-            for f in found
-            if owner and f.member.owner.lower().endswith(owner.rpartition(".")[2].lower())
+            each for each in found if owner and each.member.owner.lower().endswith(owner.lower())
         ]
-        is_a_class = owner.rpartition(".")[2][:1].isupper()
-        return owned if owned or is_a_class else found
-
-    def named(self, name: str) -> Found | None:
-        """The likeliest, or None if nothing tells it from the next."""
-
-        def rank(found: Found) -> tuple[bool, ...]:
-            is_owned = found.member.owner in words(self._request)
-            is_source = kind_of(found.path) == Kind.SOURCE and not found.path.endswith(
-                (".d.ts", ".pyi")
-            )
-            return found.path in self._near, is_source, is_owned, not found.member.owner
-
-        ranked = sorted(self.all_named(name), key=rank, reverse=True)
-        return ranked[0] if ranked and rank(ranked[0]) not in map(rank, ranked[1:]) else None
-
-    def subjects(self, clause: Clause) -> list[Found]:
-        """A plain word counts only where nothing is written as code."""
-        files = clause.paths
-        names = [n for n in clause.names if not n.only_refers]
-        names = [
-            n for n in names if not any(p.endswith(n.spelling) and self._is_file(p) for p in files)
-        ]
-        found = self._each([n.spelling for n in names if n.is_code])
-        plain = self._each([n.spelling for n in names if not n.is_code])
-        return found or [each for each in plain if each.member.kind != "constant"][:2]
-
-    def examples(self, clause: Clause) -> list[Found]:
-        return self._each([n.spelling for n in clause.names if n.only_refers and n.is_code])
-
-    def by_search(self, text: str, within: str | None = None) -> Target | None:
-        hits = self._files.searcher.search(text, 30, within).hits
-        hits = [h for h in hits if within or (kind_of(h.path) == Kind.SOURCE and h.chunk.head)]
-        if not hits or (not within and hits[0].coverage < _LEAST_COVERAGE):
-            return None
-        hit = hits[0]
-        around = [
-            f
-            for f in self.members_of(hit.path)
-            if f.member.first <= hit.chunk.end_line <= f.member.last
-        ]
-        if around and around[-1].member.kind == "function":
-            return self.narrowed(around[-1], text)
-        return Target(self._files.open(hit.path), hit.chunk.line, hit.chunk.end_line)
-
-    def narrowed(self, found: Found, text: str, *, to_constructor: bool = False) -> Target:
-        """A class to the member that fits the text best, and a long function to some statements."""
-        member, lines = found.member, found.source.lines
-        is_class, size = member.kind == "class", member.last - member.first + 1
-        if size <= (_LONGEST_CLASS if is_class else _LONGEST_FUNCTION):
-            return found.target
-        weights = self._files.searcher.search(text, 1).weights
-        weights = {
-            term: weight for term, weight in weights.items() if term not in terms(member.name)
-        }
-
-        def fit(each: Found) -> tuple[bool, float]:
-            held = set(terms("\n".join(each.target.lines)))
-            is_meant = to_constructor and each.member.name in _CONSTRUCTORS
-            score = sum(
-                w * (1 + (t in terms(each.member.name))) for t, w in weights.items() if t in held
-            )
-            return is_meant, score
-
-        inner = [f for f in self.members_of(found.path) if f.member.owner == member.title]
-        if methods := [each for each in inner if each.member.kind == "function"]:
-            return self.narrowed(max(methods, key=fit), text)
-        if size <= _LONGEST_FUNCTION:
-            return found.target
-        return Target(
-            found.source, *best_statements(found.path, lines, member.first, member.last, weights)
-        )
+        return owned if owned or owner[:1].isupper() else found
 
     def _each(self, names: Iterable[str]) -> list[Found]:
+        """Where a class is named with one of its members, the member is meant."""
         found = list(dict.fromkeys(filter(None, map(self.named, list(names)[:10]))))
-        owners = {each.member.owner for each in found}
-        return [each for each in found if each.member.title not in owners]
+        return [each for each in found if all(each.member.title != f.member.owner for f in found)]
 
-    def _is_file(self, word: str) -> bool:
-        return file_named(self._files.workspace, word) is not None
+
+def _members(source: Source) -> list[Found]:
+    return [Found(source.name, each, source) for each in members(source.name, source.lines)]

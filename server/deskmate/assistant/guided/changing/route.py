@@ -4,20 +4,22 @@ import asyncio
 import contextlib
 from collections.abc import Mapping
 
-from deskmate.assistant.actions.editing import give_up
+from deskmate.assistant.actions.editing import give_up, remembered
 from deskmate.assistant.actions.format import Action
 from deskmate.assistant.actions.route import HelpFor, edit_route
 from deskmate.assistant.context.focus import open_focus
 from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.recalling import facts_for
-from deskmate.assistant.context.targets import Target, find_target
+from deskmate.assistant.context.targets import find_target
 from deskmate.assistant.context.turn_context import Route, TurnContext
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.guided.changing.callers import update_callers
 from deskmate.assistant.guided.changing.mechanical import Mechanic
 from deskmate.assistant.guided.changing.places import Places
 from deskmate.assistant.guided.changing.plan import jobs_for
-from deskmate.assistant.guided.changing.writer import Writer
+from deskmate.assistant.guided.changing.tasks import Tasks
+from deskmate.assistant.guided.changing.writing import write
 from deskmate.assistant.guided.wording.clauses import Verb
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.events import EventLog
@@ -25,9 +27,11 @@ from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.request import Focus
 from deskmate.assistant.turn.result import Ending
 from deskmate.edits.alignment import occurrences
-from deskmate.edits.checks import UnchangedError
+from deskmate.edits.checks import RejectedError, UnchangedError
+from deskmate.edits.target import Target
 from deskmate.edits.working_copy import WorkingCopy
 from deskmate.errors import UsageError
+from deskmate_memory.records import StoredRewrite
 from deskmate_tools.errors import ToolError
 
 _ROUTE = "a request for a change, done by a fixed chain"
@@ -57,33 +61,43 @@ def change(
         )
     if files is None:
         return None
-    clauses, near = intent.clauses, [focus.name] if focus else []
-    places = Places(files, text, near)
-    near[:0] = [path for clause in clauses for path in places.files_in(clause)]
-    told = facts_for(facts, text, model.budget(model.tokens.facts))
-    writer = Writer(files, places, model, actions, help_for(text), told)
+    places, told = (
+        Places(files, text, focus.name if focus else ""),
+        facts_for(facts, text, model.budget(model.tokens.facts)),
+    )
     try:
-        tasks = writer.tasks(jobs_for(clauses, places, Mechanic(files, places, model.log)), anchor)
-        first = next(tasks, None)
+        jobs = jobs_for(intent.clauses, places, Mechanic(files, places, model.log))
+        edits = Tasks(files, places, model, actions, help_for(text), told).edits(jobs, anchor)
+        first = next(edits, None)
     except ToolError as error:
         files.become(files.resumed)
         files.is_touched = False
         raise UsageError(str(error)) from None
-    callers = next((clause for clause in clauses if clause.verb == Verb.CALLERS), None)
+    if not (first or files.is_touched):
+        return None
+    callers = next((job.clause for job in jobs if job.clause.verb == Verb.CALLERS), None)
 
     async def run() -> Outcome:
-        task = first
+        edit, failures, rewrites = first, dict[str, RejectedError](), list[StoredRewrite]()
         with model.log.surviving(ToolError, UsageError):
-            while task:
-                await writer.do(task, callers, text)
-                task = await asyncio.to_thread(next, tasks, None)
+            while edit:
+                try:
+                    made = await write(edit, places, files)
+                except RejectedError as error:
+                    failures[f"{edit.target.source.name}:{edit.target.first}"] = error
+                else:
+                    if edit.target.lines and edit.action.header.place == "rewrite":
+                        rewrites += remembered(edit.action, made, text)
+                        await update_callers(edit.target, made, callers, text, files, model)
+                edit = await asyncio.to_thread(next, edits, None)
         if not files.is_touched:
-            return give_up(model.log, writer.failures[-1] if writer.failures else UnchangedError())
-        return Outcome(Ending.ANSWERED, rewrites=writer.rewrites)
+            return give_up(model.log, next(reversed(failures.values()), UnchangedError()))
+        warnings = tuple(
+            f"{place} was not changed, because {why}." for place, why in failures.items()
+        )
+        return Outcome(Ending.ANSWERED, warnings=warnings, rewrites=tuple(rewrites))
 
-    if first or files.is_touched:
-        return Route(_ROUTE, run, lambda: first.edit.first_call() if first else None)
-    return None
+    return Route(_ROUTE, run, lambda: first.first_call() if first else None)
 
 
 def refine(
@@ -100,11 +114,13 @@ def refine(
         return None
     earlier, source = last.proposal.rewrites[0], None
     if files:
-        places = Places(files, refinement, [earlier.name])
-        named = [each for clause in Intent(refinement).clauses for each in places.subjects(clause)]
-        if named and not any(
-            each.target.lines[0] in (*earlier.old, *earlier.new) for each in named
-        ):
+        places = Places(files, refinement, earlier.name)
+        clauses = Intent(refinement).clauses
+        named = [each for clause in clauses for each in places.subjects(clause)]
+        is_elsewhere = named and not any(
+            f.target.lines[0] in (*earlier.old, *earlier.new) for f in named
+        )
+        if is_elsewhere or any(clause.adds_a_definition for clause in clauses):
             return change(Intent(refinement), focus, context, model, actions, help_for)
         with contextlib.suppress(ToolError):
             source = files.open(earlier.name)

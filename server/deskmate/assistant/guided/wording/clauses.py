@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from deskmate.assistant.context.mentions import paths_in
 from deskmate.edits.refactoring.arguments import Wish
@@ -39,18 +40,27 @@ _VERBS = (
     "|(?:re-?)?export|expose|register|raise|throw|call|pass|let|have(?! a look)|allow|support|cover"
     "|bump|increase|lower|adjust|handle|document|fire|emit|give|stop|get rid of"
 )
-_COMMANDS = re.compile(rf"{_LEAD}(?:{_VERBS})\b(?!-| (?:me|us|of)\b)", re.I)
+_COMMANDS = re.compile(
+    rf"{_LEAD}(?:{_VERBS})\b(?![-_(.]| (?:me|us|of|is|are|for (?!\S*[_A-Z]))\b)", re.I
+)
 _WISHES = re.compile(
-    r"\b(should(n't)?|must|needs? to|ha(s|ve) to)\b|^\W*((i|we)('d like| want| need)|(can|could) )",
+    r"\b(should(n't)?|must|needs? to|needs an?|ha(s|ve) to)\b|^\W*((i|we)('d like| want| need)"
+    r"|(can|could) )",
     re.I,
 )
 _INQUIRES = re.compile(
     r"\W*(what|which|where|who|when|how|why|is|are|does|do|should)\b"
-    r"|.{0,30}\b(explain|tell me|show me|know|understand|wonder)\b|\W*(can|could) (i|you (?!please))",
+    r"|.{0,30}\b(explain|tell me|show me|know|understand|wonder)\b|\W*(can|could) (i"
+    r"|you (?!please))",
     re.I,
 )
+_DESCRIBES = re.compile(r"[.?!;:]$|\b(is|are|was|has|have|does|do|it|that)(n't)?\b")
+_NAME_SHOULD = re.compile(
+    r"\b(?!(It|We|I|You|They|This|That|There)\b)[A-Z]\w+ (should|must|needs)\b"
+)
 _BOUNDARY = re.compile(
-    r"(?<=[.?!;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\n+|,? (?=(?:with|including|plus) (?:a |some )?(?:unit )?tests?\b)"
+    r"(?<=[.?!;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\n+|,? (?=(?:with|including|plus) (?:a "
+    r"|some )?(?:unit )?tests?\b)"
     rf"|(?:,? and|,) (?:then |also )?(?=(?:{_VERBS}|(?:it|they|\S+) (?:should|must))\b)",
     re.I,
 )
@@ -59,7 +69,8 @@ _KINDS = (
     (Verb.KEEP, r"(?:leave|keep|don't|do not)\b|.*\b(?:keeps? working|stays?)\b"),
     (
         Verb.TEST,
-        r"(?:(?:add|write|include|with|including|plus|update|fix|adjust|cover)\b.{0,25}?\btests?\b)",
+        r"(?:(?:add|write|include|with|including|plus|update|fix|adjust"
+        r"|cover)\b.{0,25}?\btests?\b)",
     ),
     (
         Verb.CALLERS,
@@ -70,18 +81,42 @@ _KINDS = (
     (Verb.DELETE, r"(?:remove|delete|drop|get rid of)\b"),
     (
         Verb.EXPORT,
-        r"(?:(?:re-?)?export|expose)\b|(?:\S+ ){1,4}(?:importable|(?:re-?)?exported)\b|add \S+ to \S*(?:__all__|the exports)",
+        r"(?:(?:re-?)?export|expose)\b|(?:\S+ ){1,4}(?:importable|(?:re-?)?exported)\b"
+        r"|add \S+ to \S*(?:__all__|the exports)",
     ),
     (Verb.DOCUMENT, r"(?:add|write) (?:a |the )?(?:docstring|doc comment)"),
     (Verb.ANNOTATE, r"add (?:the )?(?:type (?:hints|annotations)|types)"),
     (
         Verb.ADD,
-        rf"(?:{_ADDS}|give|make a new|(?:i|we)(?:'d like| want| need) an?)\b|.*\b(?:needs|have|get) an?\b",
+        rf"(?:{_ADDS}|give|make a new|(?:i|we)(?:'d like| want| need) an?)\b|.*\b(?:needs|have"
+        rf"|get) an?\b",
     ),
 )
+_KIND_OF_THING = (
+    "function|method|class|constant|helper|exception|type|interface|variable|file|module|export"
+    "|unused|dead|old|deprecated|private|internal"
+)
+_THING = (
+    rf"(?:(?:the|its|{_KIND_OF_THING})s? )*`?[\w./$-]*\w(?:\(\))?`?(?: (?:{_KIND_OF_THING})s?)?"
+)
+_OBJECTS = re.compile(
+    rf"{_LEAD}(?:rename|move|remove|delete|drop|get rid of) (?P<names>{_THING}(?:(?:,"
+    rf"|,? and) {_THING})*)"
+    r"(?P<then>\W*$|[,;:]| \(|(?: (?:to|into|as|from|in|out of|everywhere|entirely|altogether"
+    r"|along|together|with|over|->|→)(?!\w)))",
+    re.I,
+)
+_PASSIVE = re.compile(
+    rf"\W*(?P<names>{_THING})(?P<then> (?:in \S+ )?(?:should|must|needs to) )", re.I
+)
 _NAME = re.compile(r"(?<![\w.$])[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*")
+_FILE = re.compile(
+    r"(?<!\S)\S*\w/\S+|(?<![\w.-])[\w.-]+\.(?:py|[cm]?[jt]sx?|go|rs|md|rst|txt|json|toml|ya?ml)\b"
+)
+_HOLDS = re.compile(rf"(^{_LEAD}(give )?|\b(to|on|in|into) )(the )?(class )?`?$", re.I)
 _ONLY_REFERS = re.compile(
-    r"\b(like|as|next to|beside|alongside|after|before|below|above|than|(instead|subclass) of|us(e|es|ing)"
+    r"\b(like|as|next to|beside|alongside|after|before|below|above|than|(instead|subclass) of"
+    r"|us(e|es|ing)"
     r"|calls?|calling|raises?|throws?|via|with|extend(s|ing)|subclassing|(inherit|deriv)\w* from"
     r"|(similar|analogous) to|mirror\w*|returns?)( (the|an?|plain|existing|new))* `?$",
     re.I,
@@ -96,7 +131,8 @@ _NOUNS: dict[str, Kind | None] = {
     ),
 }
 _TO = re.compile(
-    r"\b(?:to|into|as|called|named|in|->|→) (?:(?:a|the|new|file|module|called) )*`?([\w./$-]*\w)",
+    r"(?:\b(?:to|into|as|called|named|live in)|->|→) (?:(?:a|the|new|file|module"
+    r"|called) )*`?([\w./$-]*\w)",
     re.I,
 )
 
@@ -112,6 +148,8 @@ class Name:
     """What it would be if it were new. None for a part of another definition."""
     has_noun: bool
     """The user says what it is, as in "a function `f`" or `f()`."""
+    is_holder: bool
+    """Something may be put in it, as in "add it to Cart"."""
 
 
 @dataclass(frozen=True)
@@ -120,47 +158,54 @@ class Clause:
     verb: Verb
 
     @property
+    def asks_for_code(self) -> bool:
+        return self.verb not in (Verb.KEEP, Verb.NONE)
+
+    @property
+    def adds_a_definition(self) -> bool:
+        """Plainly so, and not what may be a part of one."""
+        new = (name for name in self.names if name.is_code and not name.only_refers)
+        return self.verb == Verb.ADD and any(
+            n.kind and (n.has_noun or n.kind != "function") for n in new
+        )
+
+    @property
     def paths(self) -> list[str]:
         return [path for path, _, _ in paths_in(self.text)]
 
-    @property
+    @cached_property
     def names(self) -> list[Name]:
-        code, found = identifiers(self.text), dict[str, Name]()
-        for match in _NAME.finditer(self.text):
-            before, after = self.text[: match.start()], self.text[match.end() :]
-            is_code = match[0].rpartition(".")[2] in code or (
-                match[0] != match[0].lower() and bool(before)
-            )
-            near = [*re.findall(r"\w+", after[:30])[:1], *re.findall(r"\w+", before)[-1:]]
-            nouns = [_NOUNS[word] for word in near if word in _NOUNS]
-            kind = (
-                "function"
-                if after.startswith("(")
-                else [*nouns, kind_by_spelling(match[0].rpartition(".")[2])][0]
-            )
-            is_quoted = before[-1:] in ("'", '"') and after[:1] == before[-1:]
-            is_filler = not is_code and (match[0].lower() in FILLER or match[0] in ("new", *_NOUNS))
-            if (is_code or nouns or _INTRODUCES.search(before)) and not (is_quoted or is_filler):
-                found.setdefault(
-                    match[0],
-                    Name(
-                        match[0],
-                        is_code,
-                        bool(_ONLY_REFERS.search(before)),
-                        kind,
-                        bool(nouns) or after.startswith("("),
-                    ),
-                )
+        text = _FILE.sub("…", self.text)
+        code, found = identifiers(text), dict[str, Name]()
+        for match in _NAME.finditer(text):
+            if name := _name(match[0], text[: match.start()], text[match.end() :], code):
+                found.setdefault(name.spelling, name)
         return list(found.values())
+
+    @property
+    def objects(self) -> list[str] | None:
+        """What is renamed, moved or deleted. Empty for "it". None for only a part of something."""
+        match = _OBJECTS.match(self.text) or _PASSIVE.match(self.text)
+        if not match or (
+            self.verb == Verb.DELETE and match["then"].strip().lower() in ("to", "into")
+        ):
+            return None
+        named = re.sub(
+            rf"\b(?:(?:{_KIND_OF_THING})s?|the|its|and)(?![\w./-]*\w)",
+            " ",
+            match["names"],
+            flags=re.I,
+        )
+        return [
+            word
+            for word in re.findall(r"[\w./$-]*\w", named)
+            if word.lower() not in ("it", "this", "that")
+        ]
 
     @property
     def destinations(self) -> list[str]:
         """The new names or places, in a rename or a move."""
         return _TO.findall(self.text)
-
-    @property
-    def says_what_is_new(self) -> bool:
-        return any(name.has_noun and name.kind for name in self.names)
 
     @property
     def means_a_file(self) -> bool:
@@ -186,19 +231,53 @@ class Clause:
 
 
 def clauses_in(text: str) -> list[Clause]:
-    parts = (part.strip() for part in _BOUNDARY.split(text[:4000]))
-    return [Clause(part, _verb(part)) for part in parts if part]
+    parts = [part.strip() for part in _BOUNDARY.split(text[:4000]) if part.strip()]
+    verbs = [*map(_verb, parts), Verb.NONE]
+    # What "and" joins to a command is one too, whatever its verb.
+    return [
+        Clause(
+            part,
+            Verb.CHANGE if verb == Verb.NONE != following and not _DESCRIBES.search(part) else verb,
+        )
+        for part, verb, following in zip(parts, verbs, verbs[1:], strict=False)
+    ]
 
 
 def asks_for_change(text: str) -> bool:
-    sentences = re.split(r"(?<=[.?!;])\s+|\n+", text[:4000])
-    asks = any(
-        s.endswith("?") and not re.match(r"\W*(can|could|would) ", s, re.I) for s in sentences
+    parts = [clause.text for clause in clauses_in(text)]
+    sentences = re.split(r"(?<=[.?!])\s+", text[:4000])
+    if any(s.endswith("?") and not re.match(r"\W*(can|could|would) ", s, re.I) for s in sentences):
+        return False
+    names_code = identifiers(text[:4000]) or _NAME_SHOULD.search(text[:4000])
+    return bool(_COMMANDS.match(text)) or (
+        not _INQUIRES.match(text)
+        and any(_COMMANDS.match(p) or (names_code and states_a_wish(p)) for p in parts)
     )
-    return not asks and any(
-        _COMMANDS.match(sentence)
-        or (_WISHES.search(sentence) and not _INQUIRES.match(sentence) and identifiers(text))
-        for sentence in sentences
+
+
+def states_a_wish(text: str) -> bool:
+    return _WISHES.search(text) is not None and not _INQUIRES.match(text)
+
+
+def _name(word: str, before: str, after: str, code: set[str]) -> Name | None:
+    last = word.rpartition(".")[2]
+    has_capital = word != word.lower() and (before or _NAME_SHOULD.match(word + after))
+    is_code = last in code or (bool(has_capital) and word != "I")
+    near = [*re.findall(r"\w+", after[:30])[:1], *re.findall(r"\w+", before)[-1:]]
+    said: list[Kind | None] = ["function"] if after.startswith("(") else []
+    said += [_NOUNS[each] for each in near if each in _NOUNS]
+    is_quoted = before[-1:] in ("'", '"') and after[:1] == before[-1:]
+    is_filler = word.lower() in FILLER or word in ("new", *_NOUNS)
+    if is_quoted or not (is_code or ((said or _INTRODUCES.search(before)) and not is_filler)):
+        return None
+    kind = said[0] if said else kind_by_spelling(last)
+    return Name(
+        word,
+        is_code,
+        bool(_ONLY_REFERS.search(before)),
+        kind,
+        has_noun=bool(said),
+        is_holder=bool(_HOLDS.search(before)),
     )
 
 

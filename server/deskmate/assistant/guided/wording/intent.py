@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskmate.assistant.context.mentions import paths_in
-from deskmate.assistant.guided.wording.clauses import Clause, asks_for_change, clauses_in
+from deskmate.assistant.guided.wording.clauses import (
+    Clause,
+    asks_for_change,
+    clauses_in,
+    states_a_wish,
+)
 from deskmate.assistant.guided.wording.followups import parts_of, standalone
 from deskmate.assistant.guided.wording.language import language_hint
 from deskmate_tools.search.terms import query_terms, words
@@ -144,6 +149,10 @@ class Intent:
         """Nothing in its wording says either way."""
         is_other = self.is_question or self.is_general or _WANTS_WORDS.match(self.text)
         return not (is_other or self.is_small_talk or "?" in self.text or "@" in self.text)
+
+    @property
+    def states_a_wish(self) -> bool:
+        return any(states_a_wish(clause.text) for clause in self.clauses)
 
     @property
     def takes_back(self) -> bool:

@@ -90,8 +90,8 @@ async def test_a_method_s_receiver_is_no_argument(bench, write):
 async def test_a_javascript_method_is_followed_too(bench, write):
     source = "class A {{\n  {}({}) {{\n    go();\n  }}\n}}\nnew A().{}({});\n"
     write({"a.js": source.format("doIt", "a, b", "doIt", "1, 2")})
-    turn = await bench.ask("Rename doIt to run and drop b", says("run(a) {\n  go();\n}"))
-    assert turn.proposal.files[0].after == source.format("run", "a", "run", "1")
+    turn = await bench.ask("Rename doIt to runIt and drop b", says("runIt(a) {\n  go();\n}"))
+    assert turn.proposal.files[0].after == source.format("runIt", "a", "runIt", "1")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,8 @@ async def test_a_use_that_is_no_plain_call_is_named(bench, write):
     [
         ("a.js", "const doIt = (a, b) => a;\ndoIt(1, 2);\n", "Remove b from doIt and fix callers",
          "const doIt = a => a;", "doIt(1);"),
-        ("a.py", "def do_it(a, b):\n    pass\ndo_it(1, 2)\n", "Rename do_it to run_it",
+        ("a.py", "def do_it(a, b):\n    pass\ndo_it(1, 2)\n",
+         "Make do_it shorter, under the name run_it",
          "def _one(a):\n    pass\ndef run_it(a, b):\n    pass", "run_it(1, 2)"),
     ],
 )  # fmt: skip

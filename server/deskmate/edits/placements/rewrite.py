@@ -2,19 +2,18 @@
 
 import re
 
-from deskmate.assistant.actions.format import ModelHelp
-from deskmate.assistant.actions.placements.placement import Placement, with_imports
-from deskmate.assistant.context.targets import Target
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.layout import dedented, fitted, indent_of
+from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import fence_for, new_text, without_demonstration
+from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
 from deskmate_tools.search.kinds import PROSE
 
 
-def rewrite(target: Target, mends: ModelHelp) -> Placement:
+def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool) -> Placement:
     source, old = target.source, target.lines
     is_prose = source.name.endswith(PROSE)
     fence = fence_for("\n".join(old) + "\n```" * is_prose)  # prose may gain a block of its own
@@ -30,11 +29,11 @@ def rewrite(target: Target, mends: ModelHelp) -> Placement:
             new = fitted(new, old, source.lines) or [""]
             new[-1] += target.after
         else:
-            if target.definition and mends.drops_demonstration:
+            if target.definition and drops_demonstration:
                 new = without_demonstration(new, dedented(old))
             if python.is_python(source.name) and target.definition:
                 imports, new = python.take_imports(new, old)
-                if mends.keeps_docstring:
+                if keeps_docstring:
                     new = python.with_docstring_kept(new, dedented(old))
             new = fitted(_without_owner(new, target), old, source.lines)
         change = Lines(target.first - 1, target.last, tuple(new))

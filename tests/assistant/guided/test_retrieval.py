@@ -4,18 +4,19 @@ import os
 import pytest
 
 from deskmate.assistant import service
-from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.guided.grounding import unsupported
 from deskmate.assistant.guided.judging import look_for
 from deskmate.assistant.guided.wording.followups import parts_of
-from deskmate.assistant.turn.request import Diagnostic, Focus
+from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.turn.request import Focus
 from deskmate.cli import workspace as commands
+from deskmate.edits.target import Diagnostic
 from deskmate_tools.search import entries
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.store import IndexStore
 from deskmate_tools.workspace import Workspace
 from tests.support.shop import FILES, PORT, cited, steps
-from tests.support.turns import calls, says
+from tests.support.turns import says
 
 
 @pytest.fixture(autouse=True)
@@ -41,12 +42,12 @@ def files(write):
 )  # fmt: skip
 async def test_a_follow_up_is_made_to_stand_alone(bench, question, answer, follow_up, step):
     await bench.ask(question, says(answer), thread="t")
-    assert steps(await bench.ask(follow_up, says("So."), thread="t")) == [step]
+    script = [] if step[0] == "find_symbol" else [says("So.")]
+    assert steps(await bench.ask(follow_up, *script, thread="t")) == [step]
 
 
 async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write):
     write({"shop/refund.py": "def undo(card):\n    charge_card(card)\n"})
-    bench.model.knows_tools = False
     turn = await bench.ask("Who calls charge_card?")
     assert "Used in finish_order at shop/checkout.py:2" in turn.answer
     assert "Used in undo at shop/refund.py:2" in turn.answer
@@ -68,7 +69,6 @@ async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write)
 )
 async def test_support_for_what_no_file_names_is_not_made_up(bench, write, name, is_there):
     write({"shop/net.py": "# This library has support for HTTP/1.1, 2 tries, TLS_1_3, sha256.\n"})
-    bench.model.knows_tools = False
     turn = await bench.ask(f"Does this library support {name}?", *[says("Yes.")] * is_there)
     assert turn.answer == "Yes." if is_there else f"No file mentions `{name}`." in turn.answer
 
@@ -151,34 +151,26 @@ async def test_each_part_has_a_context_of_its_own(bench):
     assert cited(turn) == ["shop/server.py", "shop/mail.py"]
 
 
-async def test_investigate_returns_only_a_cited_finding_and_does_not_nest(bench):
-    script = calls("investigate", question=PORT), says("It is 8123."), says("So 8123.")
-    turn = await bench.ask("Tell me a number", *script)
-    outer, inner, _ = (str(options["tools"]) for _, options in bench.model.requests)
-    assert ("investigate" in outer, "investigate" in inner) == (True, False)
-    assert bench.observations == ["It is 8123.\nSource: shop/server.py:1-1"]
-    assert "start_server" not in bench.prompt
-    assert (turn.answer, cited(turn)) == ("So 8123.", ["shop/server.py"])
-
-
-async def test_a_model_untrained_in_tools_is_offered_few(bench):
-    bench.model.knows_tools = False
+async def test_a_small_model_is_offered_few_tools(bench):
     await bench.ask(PORT, says("8123."))
     offered = {tool["function"]["name"] for tool in bench.model.requests[0][1]["tools"]}
     assert offered == {"search", "read_file", "grep", "list_files", "calculate", "propose_edit"}
 
 
-async def test_what_is_not_there_costs_a_small_model_no_call(bench):
-    bench.model.knows_tools = False
-    turn = await bench.ask("Which Kafka topic does the consumer read?")
+@pytest.mark.parametrize(
+    ("question", "script"),
+    [("Which Kafka topic do we read?", []), ("Which Kafka topic is read?", [says("project")])],
+)
+async def test_a_small_model_is_not_asked_for_what_is_not_there(bench, question, script):
+    turn = await bench.ask(question, *script)
     assert (turn.ending, turn.citations) == ("not_found", [])
     assert "No file mentions `Kafka`" in turn.answer
 
 
-async def test_an_invented_answer_is_never_shown(bench):
-    turn = await bench.ask("Which Kafka topic does the consumer read?", says("It is `orders_v2`."))
+async def test_an_invented_answer_gets_a_warning_and_is_not_replaced(bench):
+    turn = await bench.ask("Which bank refunds an expired voucher?", says("It is `bank_v2`."))
     assert turn.ending == "not_found"
-    assert "orders_v2" not in turn.answer + "".join(bench.heard.of("text"))
+    assert turn.answer.startswith("It is `bank_v2`.\n\nThat may be made up")
 
 
 async def test_an_invented_detail_in_a_well_founded_answer_is_flagged(bench):
@@ -226,13 +218,10 @@ def test_the_diff_is_fetched_only_for_a_question_about_it(text, expected):
     assert Intent(text).asks_for_diff == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "script"), [("What is wrong?", []), ("Have a look", [calls("diagnostics")])]
-)
-async def test_diagnostics_come_with_their_lines(bench, root, text, script):
+async def test_diagnostics_come_with_their_lines(bench, root):
     problems = Diagnostic(5, "`listen` is undefined"), Diagnostic(99, "gone")
     focus = Focus("shop/server.py", root / "shop/server.py", diagnostics=problems)
-    turn = await bench.ask(text, *script, says("So."), focus=focus)
+    turn = await bench.ask("What is wrong?", says("So."), focus=focus)
     assert turn.steps[0].tool == "diagnostics"
     assert "shop/server.py:5: `listen` is undefined\n    listen(LISTEN_PORT)" in bench.prompt
     assert "gone" not in bench.prompt
@@ -241,8 +230,8 @@ async def test_diagnostics_come_with_their_lines(bench, root, text, script):
 async def test_a_secret_files_diagnostics_are_not_shown(bench, root, write):
     write({".env": "KEY=zebra"})
     focus = Focus(".env", root / ".env", diagnostics=(Diagnostic(1, "zebra is odd"),))
-    await bench.ask("What is wrong?", calls("diagnostics"), says("So."), focus=focus)
-    assert "looks like a secret" in bench.observations[0]
+    await bench.ask("What is wrong?", says("So."), focus=focus)
+    assert "looks like a secret" in bench.prompt
     assert "zebra" not in bench.prompt
 
 
@@ -255,7 +244,6 @@ async def test_a_changed_file_is_searched_anew_later_in_the_thread(bench, write)
 
 async def test_a_turn_does_not_wait_for_a_huge_index(bench, monkeypatch):
     monkeypatch.setattr(service, "_INDEXING_SECONDS", -1)
-    bench.model.knows_tools = False
     turn = await bench.ask(PORT, says("I cannot tell."))
     assert "not all of it has been searched" in turn.notices[0]
     assert "No file mentions" not in turn.answer

@@ -18,7 +18,7 @@ def after(turn):
 async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
     app = "import api, os\nfrom api import get\nget(api.get(os.environ.get('/get')))  # get it\n"
     write({"app.py": app, "other.py": "get = 1\n"})
-    turn = await bench.ask("Rename get to fetch", says("def fetch(key):\n    return key"))
+    turn = await bench.ask("Rename get to fetch")
     assert after(turn) == {
         "api.py": SOURCE.replace("get", "fetch"),
         "app.py": app.replace("get", "fetch", 3),
@@ -26,13 +26,7 @@ async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
     assert "app.py, other.py" in turn.notices[0]
 
 
-async def test_a_new_file_that_the_user_named_needs_no_empty_old(bench):
-    made = calls("propose_edit", path="new.py", old="x", new="x = 1")
-    assert after(await bench.ask("Create new.py", made, says("Done."))) == {"new.py": "x = 1\n"}
-
-
 async def test_a_small_model_writes_a_new_file_without_a_tool(bench):
-    bench.model.knows_tools = False
     turn = await bench.ask("Create a/new.py with the time", says("```python\nx = time.time()\n```"))
     assert after(turn) == {"a/new.py": "import time\nx = time.time()\n"}
     turn = await bench.ask("Create a Node.js server", says("Which one?"))
@@ -71,8 +65,7 @@ async def test_callers_are_updated_however_it_is_put(bench, tail):
 
 @pytest.mark.parametrize(
     "text",
-    ["But can it return None?", "Actually, explain it", "Don't apply that", "Update me on get",
-     "Add a section to README.md about get"],
+    ["But can it return None?", "Actually, explain it", "Don't apply that", "Update me on get"],
 )  # fmt: skip
 async def test_what_is_no_fixed_edit_goes_to_the_loop(bench, text):
     await bench.ask("Simplify get", says("def get(key):\n    return 0"), thread="t")

@@ -2,20 +2,21 @@
 
 import ast
 
-from deskmate.assistant.actions.menu import COMMENT, docstring_rows
-from deskmate.assistant.actions.placements.definition import (
-    cut_at_byte,
-    definition_at,
-    header_end,
-    outline,
-)
-from deskmate.assistant.actions.placements.placement import Placement
-from deskmate.assistant.context.targets import Target
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.docstring import description_in, doc_comment, python_docstring
 from deskmate.edits.layout import indent_of, indent_unit
+from deskmate.edits.placements.definition import (
+    COMMENT,
+    cut_at_byte,
+    definition_at,
+    docstring_rows,
+    header_end,
+    outline,
+)
+from deskmate.edits.placements.placement import Placement
 from deskmate.edits.proposal import FileChange
+from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
 from deskmate.errors import UsageError
 

@@ -1,8 +1,13 @@
 """The definition that a docstring, a signature or a test is for."""
 
-from deskmate.assistant.context.targets import Target
+import re
+
+from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_tools.syntax import Definition
+
+ANNOTATED_LANGUAGES = ("python", "typescript", "tsx")
+COMMENT = re.compile(r"\s*(#(?![!\[]|include|define|if|endif)|//|/\*|\*(\s|/|$)|--)")
 
 _LINES_TO_DESCRIBE = 60
 
@@ -33,3 +38,11 @@ def header_end(definition: Definition) -> tuple[int, int]:
 def cut_at_byte(line: str, byte: int) -> tuple[str, str]:
     head = line.encode(errors="replace")[:byte].decode()
     return line[: len(head)], line[len(head) :]
+
+
+def docstring_rows(definition: Definition) -> tuple[int, int] | None:
+    """A Python docstring's lines, from 0 and up to the one after."""
+    first = definition.body.named_child(0) if definition.body and definition.body.children else None
+    if first and first.type == "expression_statement" and first.children[0].type == "string":
+        return first.start_point.row, first.end_point.row + 1
+    return None

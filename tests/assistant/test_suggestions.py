@@ -1,6 +1,7 @@
 import pytest
 
 from deskmate.assistant.actions.registry import ActionRegistry
+from deskmate.assistant.actions.suggestions import suggest
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.store import IndexStore
 from deskmate_tools.workspace import Workspace

@@ -4,32 +4,30 @@ import itertools
 import re
 from pathlib import PurePosixPath
 
-from deskmate.assistant.actions.placements.definition import definition_at, outline
-from deskmate.assistant.actions.placements.placement import Placement
-from deskmate.assistant.context.focus import open_file
-from deskmate.assistant.context.targets import Target
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.layout import fitted
-from deskmate.edits.proposal import FileChange
+from deskmate.edits.modules.project import Project
+from deskmate.edits.placements.definition import definition_at, outline
+from deskmate.edits.placements.placement import Placement
+from deskmate.edits.proposal import FileChange, Source
+from deskmate.edits.refactoring.narrowing import tests_with
 from deskmate.edits.reply import new_text
+from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
-from deskmate.errors import UsageError
-from deskmate_tools.workspace import Workspace
 
 _FILE_NAMES = {
     "python": "test_{}", "rust": "{}", "java": "{}Test", "c_sharp": "{}Tests", "php": "{}Test",
     "javascript": "{}.test", "typescript": "{}.test", "tsx": "{}.test",
 }  # fmt: skip
+_LONGEST_EXAMPLE = 15  # lines
 _TOP_LEVEL = r"(?m)^(?:async def |def |class |(?=\w+ *[:=]))(\w+)"
 _DEFINES = re.compile(r"(?:async )?(?:def|class) (\w+)")
 
 
-def tests(target: Target, workspace: Workspace | None, file: str | None = None) -> Placement:
+def tests(target: Target, source: Source, project: Project) -> Placement:
+    """`source` is the test file."""
     definition = definition_at(target)
-    if workspace is None or not target.source.in_workspace:
-        raise UsageError("Tests need a file of their own, so save this one in a workspace first.")
-    source = open_file(workspace, file or test_file(workspace, target), may_be_new=True)
     subject, end = definition.title.partition(".")[0], len(source.lines)
 
     def place(reply: str) -> FileChange:
@@ -46,7 +44,7 @@ def tests(target: Target, workspace: Workspace | None, file: str | None = None) 
                 lacking - own - set(re.findall(r"\w+", " ".join(imports))), text
             )
             if own:
-                module = _module(workspace, target.source.name)
+                module = _module(project, target.source.name)
                 imports.append(f"from {module} import {', '.join(sorted(own))}")
         called = subject if definition.name.startswith("__") else definition.name.rpartition(".")[2]
         if not any(called in line for line in new):
@@ -64,7 +62,9 @@ def tests(target: Target, workspace: Workspace | None, file: str | None = None) 
     if target.language != "python":
         shown = f"From {target.source.name}, to be tested in {source.name}:\n{shown}"
     opening = f"```{target.language}\n" + "def test_" * (target.language == "python")
-    return Placement(shown, place, {"reply_start": opening, "reply_end": "\n```"})
+    return Placement(
+        _example(source, subject) + shown, place, {"reply_start": opening, "reply_end": "\n```"}
+    )
 
 
 def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> list[str]:
@@ -103,19 +103,35 @@ def _check_python(new: list[str], subject: str, existing: list[str]) -> None:
         raise RejectedError("it asserts nothing")
 
 
-def test_file(workspace: Workspace, target: Target) -> str:
+def test_file(project: Project, target: Target) -> str:
     path = PurePosixPath(target.source.name)
-    name = _FILE_NAMES.get(target.language, "{}_test").format(path.stem) + path.suffix
-    existing = [other for other in workspace.listing.paths if f"/{other}".endswith(f"/{name}")]
+    name = _FILE_NAMES.get(target.language, "{}_test").format(path.stem.lstrip("_")) + path.suffix
+    existing = [other for other in project.paths if f"/{other}".endswith(f"/{name}")]
     if len(existing) == 1:
         return existing[0]
-    has_folder = target.language == "python" and (workspace.root / "tests").is_dir()
+    has_folder = target.language == "python" and _has_tests_folder(project)
     return f"tests/{name}" if has_folder else str(path.with_name(name))
 
 
-def _module(workspace: Workspace, name: str) -> str:
-    path = PurePosixPath(name).with_suffix("")
-    packages = [up for up in path.parents if (workspace.root / up / "__init__.py").exists()]
-    has_tests_beside = not packages and not (workspace.root / "tests").is_dir()
-    top = packages[-1].parent if packages else path.parent if has_tests_beside else PurePosixPath()
-    return ".".join(path.relative_to(top).parts).removeprefix("src.").removesuffix(".__init__")
+def _module(project: Project, name: str) -> str:
+    """A test beside a file that is in no package imports it by its bare name."""
+    is_in_package = project.lines_of(str(PurePosixPath(name).with_name("__init__.py"))) is not None
+    return (
+        project.dotted_name(name)
+        if is_in_package or _has_tests_folder(project)
+        else PurePosixPath(name).stem
+    )
+
+
+def _has_tests_folder(project: Project) -> bool:
+    return any(path.startswith("tests/") for path in project.paths)
+
+
+def _example(source: Source, subject: str) -> str:
+    """The shortest test of the subject that the file has, to show how they are written there."""
+    found = tests_with(source.name, source.lines, [subject])
+    if not found:
+        return ""
+    first, last = min(found, key=lambda rows: rows[1] - rows[0])
+    shown = Target(source, first, min(last, first + _LONGEST_EXAMPLE)).fenced()
+    return f"A test that is there already:\n{shown}\n\n"

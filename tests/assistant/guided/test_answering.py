@@ -3,7 +3,8 @@ import asyncio
 import pytest
 
 from deskmate.assistant.context.history import History
-from deskmate.assistant.turn.request import Diagnostic, Focus
+from deskmate.assistant.turn.request import Focus
+from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
 from tests.support.turns import calls, garbles, hangs, says
 from tests.support.waiting import until
@@ -32,9 +33,9 @@ async def test_the_usual_question_costs_one_call_and_is_cited(bench):
 
 @pytest.mark.parametrize(
     "text",
-    ["Hello!", "thanks a lot", "What is the capital of France?", "How do I sort a list in Python?",
+    ["Hello!", "thanks a lot", "How do I sort a list in Python?",
      "What is a server?", "Write a function that adds",
-     "Explain DER encoding", "Use of zork?", "Write a haiku about hats"],
+     "Explain DER encoding", "Write a haiku about hats"],
 )  # fmt: skip
 async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, text):
     await bench.ask(PORT, says("8123."), thread="t")
@@ -44,17 +45,26 @@ async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, 
     assert "Answer" not in bench.messages[-1].text
 
 
+async def test_a_plain_question_in_everyday_words_gets_the_search(bench, write):
+    write({"parse.py": "def read(line):\n    if not line:\n        warn('could not parse line')\n"})
+    await bench.ask("What happens when a line can't be understood by anyone?", says("It warns."))
+    assert "could not parse line" in bench.prompt
+
+
+async def test_the_model_says_whether_what_no_file_has_is_general_knowledge(bench):
+    turn = await bench.ask("Who painted the Mona Lisa?", says("general"), says("Leonardo."))
+    assert (turn.answer, bench.messages[-1].text) == ("Leonardo.", "Who painted the Mona Lisa?")
+
+
 @pytest.mark.parametrize(
     ("text", "choice"), [("What is a closure?", "none"), ("List the files", "auto"), (PORT, "auto")]
 )
 async def test_a_model_untrained_in_tools_gets_none_for_a_general_question(bench, text, choice):
-    bench.model.knows_tools = False
     await bench.ask(text, says("So."))
     assert bench.model.requests[0][1]["tool_choice"] == choice
 
 
 async def test_a_first_greeting_is_not_shown_the_tools(bench):
-    bench.model.knows_tools = False
     await bench.ask("hello", says("Hi."))
     assert bench.model.requests[0][1]["tools"] == []
 
@@ -97,7 +107,7 @@ async def test_steps_are_shown_as_they_happen_and_thoughts_are_not_the_answer(be
     )
     assert bench.observations == ["3: LISTEN_PORT = 9000"]
     kinds = [event[0] for event in bench.heard.events]
-    assert kinds == ["thread", *["text"] * 3, "step", *["text"] * 4]
+    assert kinds == ["thread", *["text"] * 3, "step", "result", *["text"] * 4]
     assert (turn.answer, places(turn)) == ("See server.py:3.", [("server.py", 3, 3)])
     assert (turn.usage.cached_tokens, turn.usage.output_tokens) == (2, 4)
 
@@ -157,10 +167,10 @@ async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
     assert places(turn) == []
 
 
-@pytest.mark.parametrize("files", [{"server.py": SERVER + "LISTEN_PORT = 1\n"}, {"new.py": ""}])
-async def test_an_addition_outdates_what_was_read_or_listed(bench, write, files):
+@pytest.mark.parametrize("added", [{"server.py": SERVER + "LISTEN_PORT = 1\n"}, {"new.py": ""}])
+async def test_an_addition_outdates_what_was_read_or_listed(bench, write, added):
     await bench.ask(PORT, calls("list_files"), says("So."), thread="t")
-    write(files)
+    write(added)
     await bench.ask("Zork?", says("So."), thread="t")
     assert (bench.observations, "Out of date" in bench.prompt) == ([], True)
 

@@ -2,20 +2,20 @@
 
 import re
 
-from deskmate.assistant.actions.menu import ANNOTATED_LANGUAGES
-from deskmate.assistant.actions.placements.definition import (
+from deskmate.edits.annotations import annotate
+from deskmate.edits.checks import RejectedError
+from deskmate.edits.layout import indent_of
+from deskmate.edits.placements.definition import (
+    ANNOTATED_LANGUAGES,
     cut_at_byte,
     definition_at,
     header_end,
     outline,
 )
-from deskmate.assistant.actions.placements.placement import Placement, with_imports
-from deskmate.assistant.context.targets import Target
-from deskmate.edits.annotations import annotate
-from deskmate.edits.checks import RejectedError
-from deskmate.edits.layout import indent_of
+from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import new_text
+from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
 from deskmate.errors import UsageError
 from deskmate_tools.syntax import Definition, enclosing

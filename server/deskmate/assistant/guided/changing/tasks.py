@@ -1,0 +1,180 @@
+"""Works out each narrow edit of a request, from the working copy as the one before has left it."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from deskmate.assistant.actions.editing import Edit, placement_for
+from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.registry import built_in
+from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.guided.changing.adding import addition_in
+from deskmate.assistant.guided.changing.mechanical import carry_over
+from deskmate.assistant.guided.changing.places import Found, Job, Places
+from deskmate.assistant.guided.wording.clauses import Verb
+from deskmate.edits.alignment import shift
+from deskmate.edits.layout import dedented
+from deskmate.edits.modules.project import family_of
+from deskmate.edits.placements.addition import Addition
+from deskmate.edits.refactoring.importing import pass_on
+from deskmate.edits.refactoring.members import abridged
+from deskmate.edits.refactoring.siblings import indexes_above, list_like_siblings, use_of
+from deskmate.edits.target import Target
+from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.spans import Observation
+
+_MOST_PLACES = 5
+_NARROWER = {Verb.DOCUMENT: "docstring", Verb.ANNOTATE: "annotate"}
+
+
+@dataclass
+class Tasks:
+    files: WorkingFiles
+    places: Places
+    model: TurnModel
+    actions: Mapping[str, Action]
+    mends: ModelHelp
+    facts: str
+
+    def __post_init__(self) -> None:
+        self._new: Addition | None = None
+        self._done: list[Found] = []
+        """The definitions that were written or rewritten, as they were before."""
+
+    def edits(self, jobs: Sequence[Job], anchor: Target | None) -> Iterator[Edit]:
+        """`anchor` is what the user points at."""
+        coded = [
+            job for job in jobs if job.clause.verb not in (Verb.EXPORT, Verb.TEST, Verb.CALLERS)
+        ]
+        users = [each.path for job in coded[1:] for each in self.places.subjects(job.clause)]
+        for job in coded:
+            yield from self._coding(job, users, anchor if job is coded[0] else None)
+        for job in jobs:
+            if job.clause.verb == Verb.EXPORT:
+                self._export(job)
+            elif job.clause.verb == Verb.TEST and (self.files.is_touched or not coded):
+                yield from self._testing(job, " ".join(each.text() for each in coded), anchor)
+
+    def _coding(self, job: Job, users: list[str], anchor: Target | None) -> Iterator[Edit]:
+        places, clause = self.places, job.clause
+        users = [*users, anchor.source.name] if anchor else users
+        addition = addition_in(clause, job.text(), places, self.files, users)
+        if anchor and not (addition and clause.adds_a_definition):
+            targets = [anchor]
+        elif addition:
+            users_named = [
+                each for each in places.subjects(clause) if each.member.kind == "function"
+            ]
+            targets = [each.target for each in users_named if each.member.name != addition.name]
+            yield from self._adding(addition, job)
+        elif clause.verb == Verb.ADD and (new := places.new_file_in(clause)):
+            yield self._edit(built_in()["_create"], Target(new, 1, 0), job.text())
+            return
+        else:
+            targets = places.targets(job, is_whole=clause.verb in _NARROWER)
+        for target in targets[_MOST_PLACES:]:
+            self.model.log.notice(f"{target.source.name}:{target.first} was left. Ask for it next.")
+        action = self.actions[_NARROWER.get(clause.verb, "edit")]
+        for target in targets[:_MOST_PLACES]:
+            known = self._known(places.examples(clause), target)
+            yield self._edit(action, self._moved_along(target), job.text(self._name()), known)
+            self._done += places.around(target)[-1:]
+
+    def _adding(self, addition: Addition, job: Job) -> Iterator[Edit]:
+        """Then it is exported and registered wherever its siblings are."""
+        examples = [f for f in self.places.examples(job.clause) if f.member.name != addition.like]
+        text, known = f"{job.text()}\n{self.facts}".strip(), self._known(examples, addition.target)
+        yield Edit(
+            built_in()["_add"], addition.target, addition.placement(), text, self.model, known
+        )
+        home, names = addition.home.name, [each.name for each in addition.siblings]
+        made = [
+            each for each in self.places.members_of(home) if each.member.title == addition.title
+        ]
+        if made:
+            self._new, self._done = addition, [*self._done, *made]
+        if not made or addition.owner or not names or addition.name.startswith("_"):
+            return
+        began, project = time.monotonic(), self.files.project()
+        tables = list_like_siblings(project, addition.name, home, names)
+        carry_over(project, self.files, self.model.log, "export", began, name=addition.name)
+        for target in [Target(self.files.open(path), a, b) for path, a, b in tables[:_MOST_PLACES]]:
+            asked = prompt("entry", name=addition.name, like=names[-1])
+            yield self._edit(self.actions["edit"], self._moved_along(target), asked)
+
+    def _export(self, job: Job) -> None:
+        began, project = time.monotonic(), self.files.project()
+        subjects = self.places.subjects(job.clause) or self._done[:1] or filter(None, [job.subject])
+        for found in (each for each in subjects if not each.member.owner):
+            named = [
+                p for p in self.places.files_in(job.clause) if family_of(p) == family_of(found.path)
+            ]
+            for index in named or indexes_above(project, found.path)[:1] or [found.path]:
+                pass_on(project, index, found.member.name, found.path)
+        carry_over(project, self.files, self.model.log, "export", began)
+
+    def _testing(self, job: Job, request: str, anchor: Target | None) -> Iterator[Edit]:
+        places = self.places
+        named = [each for each in places.subjects(job.clause) if kind_of(each.path) != Kind.TEST]
+        subjects = [*named, *reversed(self._now(self._done)), *filter(None, [job.subject])]
+        files = [p for p in places.files_in(job.clause, may_be_new=True) if kind_of(p) == Kind.TEST]
+        if job.clause.is_an_update:
+            tests = (
+                places.tests_of([each.member.name for each in subjects], files) if request else []
+            )
+            for target in tests:
+                asked = prompt("update_test", request=request)
+                yield self._edit(self.actions["edit"], self._moved_along(target), asked)
+        elif subject := next((f.target for f in subjects if f.member.kind != "constant"), anchor):
+            asked = prompt("one_test", request=request) if request else job.text()
+            yield self._edit(self.actions["tests"], subject, asked, file=next(iter(files), None))
+        else:
+            self.model.log.notice("No test was written, since no function or class is named.")
+
+    def _edit(
+        self,
+        action: Action,
+        target: Target,
+        text: str,
+        known: Observation | None = None,
+        file: str | None = None,
+    ) -> Edit:
+        placement = placement_for(action, target, self.files.workspace, self.mends, file)
+        text = f"{text}\n{self.facts}".strip()
+        return Edit(action, target, placement, text, self.model, known or Observation(""))
+
+    def _known(self, examples: Sequence[Found], target: Target) -> Observation:
+        """What the model is to use: what the user names, and what was just written."""
+        others = [
+            each
+            for each in [*self._now(self._done)[-1:], *examples]
+            if each not in self.places.around(target)
+        ]
+        blocks = [
+            f.target.fenced(abridged(dedented(f.target.lines)))
+            for f in list(dict.fromkeys(others))[:3]
+        ]
+        text = prompt("defined", code="\n".join(blocks)) if blocks else ""
+        if self._new and self._new.siblings and self._new.kind != "function":
+            names = [each.name for each in self._new.siblings]
+            use = use_of(self.files.project(), self._new.home.name, names)
+            text += f"\n{prompt('used_so', line=use)}" if use else ""
+        return Observation(text)
+
+    def _name(self) -> str:
+        return self._new.name if self._new else ""
+
+    def _now(self, found: Sequence[Found]) -> list[Found]:
+        return [
+            n
+            for f in found
+            for n in self.places.members_of(f.path)
+            if n.member.title == f.member.title
+        ]
+
+    def _moved_along(self, target: Target) -> Target:
+        source = self.files.open(target.source.name)
+        by = shift(target.source.lines, source.lines, target.first - 1, target.last) or 0
+        return replace(target, source=source, first=target.first + by, last=target.last + by)

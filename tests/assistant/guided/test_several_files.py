@@ -1,0 +1,148 @@
+"""Code finds the places, and the model writes one narrow edit for each."""
+
+import pytest
+
+from deskmate.assistant.guided.wording.intent import Intent
+from tests.support.orders import EVENTS, FILES, ORDERS, after
+from tests.support.turns import says
+
+HOLD = "def hold_order(order):\n    order.held = True\n    fire(ORDER_HELD, order)\n"
+
+
+def prompts(bench):
+    return [messages[-1].text for messages, _ in bench.model.requests]
+
+
+@pytest.fixture
+async def held(bench, write):
+    write(FILES)
+    return await bench.ask(
+        "Add an ORDER_HELD event and fire it from hold_order, with a test",
+        says('ORDER_HELD = "held"\n\nprint(ORDER_HELD)'),
+        says(f"from somewhere import ORDER_HELD\n\nORDER_HELD = 1\n\n{HOLD}"),
+        says("def test_holding():\n    assert not hold_order(1)"),
+        thread="t",
+    )
+
+
+async def test_a_new_constant_is_defined_exported_used_imported_and_tested(bench, held):
+    assert after(held) == {
+        "shop/events.py": EVENTS.replace('"sent"\n', '"sent"\nORDER_HELD = "held"\n'),
+        "shop/__init__.py": "from .events import ORDER_PAID, ORDER_SENT, ORDER_HELD\n\n"
+        '__all__ = ["ORDER_PAID", "ORDER_SENT", "ORDER_HELD"]\n',
+        "shop/orders.py": ORDERS.replace("fire\n", "fire, ORDER_HELD\n")
+        + "    fire(ORDER_HELD, order)\n",
+        "tests/test_orders.py": FILES["tests/test_orders.py"].replace(
+            "import pay_order", "import pay_order\nfrom shop.orders import hold_order"
+        )
+        + "\n\ndef test_holding():\n    assert not hold_order(1)\n",
+    }
+    defining, using, _ = prompts(bench)
+    assert ("ORDER_SENT" in defining, "def " in defining) == (True, False)
+    assert ("fire ORDER_HELD from hold_order" in using, "fire(ORDER_PAID, order)" in using) == (
+        True,
+        True,
+    )
+    assert held.proposal.warnings == []
+
+
+async def test_a_follow_up_builds_on_it_and_never_mind_takes_it_back(bench, held):
+    turn = await bench.ask(
+        "Also add ORDER_REFUNDED", says('ORDER_REFUNDED = "refunded"'), thread="t"
+    )
+    assert 'ORDER_HELD = "held"\nORDER_REFUNDED = "refunded"\n' in after(turn)["shop/events.py"]
+    assert (after(turn).keys(), turn.replaces) == (after(held).keys(), held.proposal.id)
+    last = await bench.ask("Actually, never mind", thread="t")
+    assert (last.proposal, last.replaces, bench.assistant.pending) == (None, turn.proposal.id, {})
+
+
+async def test_a_place_that_fails_is_named_and_the_others_stay(bench, write):
+    write(FILES)
+    script = says('ORDER_HELD = "held"'), *[says("def hold_order(:")] * 3
+    turn = await bench.ask("Add ORDER_HELD and use it in hold_order", *script)
+    assert "shop/orders.py" not in after(turn)
+    assert turn.proposal.warnings[0].startswith("shop/orders.py:8 was not changed")
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "request_", "reply", "expected"),
+    [
+        ("a.py", "class Jobs:\n    def run(self):\n        pass\n\n\nX = 1\n",
+         "Add a method Jobs.count(tag=None)",
+         "class Jobs:\n    def count(self, tag=None):\n        return 0",
+         "class Jobs:\n    def run(self):\n        pass\n\n    def count(self, tag=None):\n"
+         "        return 0\n\n\nX = 1\n"),
+        ("a.js", "class Jobs {\n  run() {\n    go();\n  }\n}\n", "Jobs needs a size() method",
+         "size() {\n  return 0;\n}", "class Jobs {\n  run() {\n    go();\n  }\n\n  size() {\n"
+         "    return 0;\n  }\n}\n"),
+        ("a.js", "function isOdd(n) {}\n\nmodule.exports = { isOdd };\n",
+         "Add isEven(n) next to isOdd",
+         "function isEven(n) {}", "function isOdd(n) {}\n\nfunction isEven(n) {}\n\n"
+         "module.exports = { isOdd, isEven };\n"),
+        ("a.ts", "export class Fault {\n}\n", "Add a guard isFault(x) to a.ts, true only for Fault instances",
+         "function isFault(x) {}", "export class Fault {\n}\n\nfunction isFault(x) {}\n"),
+        ("a.py", "def f(a):\n    pass\n", "Add a `strict` keyword to f",
+         "def f(a, strict=False):\n    pass", None),
+        ("a.py", "TRIES = 3\n", "MAX_TRIES is too low, TRIES should be 5", "TRIES = 5", None),
+        ("a.py", "def wait():\n    sleep(30)\n", "Make it sleep for a minute",
+         "def wait():\n    sleep(60)", None),
+        ("a.md", "# Use\nRun it.\n", "Add a line to a.md about --fast",
+         "# Use\nRun it.\nOr --fast.", None),
+    ],
+)  # fmt: skip
+async def test_the_reply_is_placed_by_the_syntax_tree(
+    bench, write, name, before, request_, reply, expected
+):
+    write({name: before})
+    assert after(await bench.ask(request_, says(reply))) == {name: expected or f"{reply}\n"}
+
+
+async def test_a_new_definition_joins_the_table_of_its_siblings(bench, write):
+    table = 'from fmt import CsvWriter, XmlWriter\n\nALL = [CsvWriter, XmlWriter]\nBY_NAME = {\n    "csv": CsvWriter,\n    "xml": XmlWriter,\n}\n'
+    write({"fmt.py": "class CsvWriter: ...\n\n\nclass XmlWriter: ...\n", "table.py": table})
+    entries = (
+        'BY_NAME = {\n    "csv": CsvWriter,\n    "xml": XmlWriter,\n    "json": JsonWriter,\n}'
+    )
+    turn = await bench.ask("Add a JsonWriter class", says("class JsonWriter: ..."), says(entries))
+    assert after(turn)["table.py"] == (
+        f"from fmt import CsvWriter, XmlWriter, JsonWriter\n\n"
+        f"ALL = [CsvWriter, XmlWriter, JsonWriter]\n{entries}\n"
+    )
+
+
+async def test_of_a_long_class_only_the_method_that_is_meant_is_shown(bench, write):
+    methods = "".join(f"    def step_{n}(self):\n        return {n}\n\n" for n in range(20))
+    write({"a.py": f"class Mailer:\n{methods}    def send(self):\n        connect(timeout=45)\n"})
+    await bench.ask(
+        "Mailer should use a timeout of 99", says("def send(self):\n    connect(timeout=99)")
+    )
+    assert "step_" not in prompts(bench)[0]
+
+
+async def test_where_the_wording_leaves_it_open_the_model_says_what_is_wanted(bench, write):
+    write(FILES)
+    turn = await bench.ask(
+        "Teach hold_order to do nothing", says("change"), says("def hold_order(order):\n    pass")
+    )
+    assert list(after(turn)) == ["shop/orders.py"]
+    assert (
+        await bench.ask("hold_order looks odd", says("project"), says("It does."))
+    ).proposal is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("In orders.py, log each payment and add a test", True),
+        ("Could pay_order take a currency?", True),
+        ("It crashes. hold_order should accept None.", True),
+        ("I'd like a refund_order function", True),
+        ("Should pay_order take a currency?", False),
+        ("Can you explain what pay_order should do?", False),
+        ("I need to understand pay_order", False),
+        ("Why does save_draft lose my changes?", False),
+        ("Give me an overview of the codebase", False),
+    ],
+)
+def test_a_request_for_a_change_is_told_from_a_question(text, expected):
+    assert Intent(text).asks_for_change == expected
