@@ -5,9 +5,11 @@ The server takes DESKMATE_MODEL, DESKMATE_ENDPOINT and DESKMATE_PROFILE from the
 
 import argparse
 import asyncio
+import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.agent.report import Attempt, print_attempt, print_totals
@@ -43,27 +45,34 @@ async def attempt_task(client: Client, task: Task, root: Path) -> Attempt:
     return Attempt(task, turn, calls, seconds, await asyncio.to_thread(run_check, task, root))
 
 
-async def attempt_all(roots: dict[Task, Path], is_verbose: bool) -> list[Attempt]:
-    attempts: list[Attempt] = []
-    while remaining := list(roots)[len(attempts) :]:
-        async with serving([roots[task] for task in remaining]) as client:
-            for task in remaining:
-                attempts.append(attempt := await attempt_task(client, task, roots[task]))
-                print_attempt(attempt, is_verbose)
-                if attempt.turn["ending"] == "failed":
-                    break  # the server may be gone or stuck, so the rest get a new one
+def unpacked(tasks: list[Task]) -> Iterator[tuple[Task, Path]]:
+    """All in turn at one path, so that the system prompt stays cached as it does for a user."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "project").resolve()
+        for task in tasks:
+            copy_package(task, root)
+            yield task, root
+            shutil.rmtree(root)
+
+
+async def attempt_all(tasks: list[Task], is_verbose: bool) -> list[Attempt]:
+    attempts = []
+    for task, root in unpacked(tasks):
+        async with serving([root]) as client:
+            attempts.append(await attempt_task(client, task, root))
+        print_attempt(attempts[-1], is_verbose)
     return attempts
 
 
-def check_unchanged(roots: dict[Task, Path]) -> None:
+def check_unchanged(tasks: list[Task]) -> None:
     passing = 0
-    for task, root in roots.items():
+    for task, root in unpacked(tasks):
         is_solved = run_check(task, root).is_solved
         passing += is_solved
         print("solved" if is_solved else "FAILED", task.name, flush=True)
     if passing:
-        sys.exit(f"{passing} of {len(roots)} checks pass without a change, and must be tightened.")
-    print(f"All {len(roots)} checks fail without a change, as they must.")
+        sys.exit(f"{passing} of {len(tasks)} checks pass without a change, and must be tightened.")
+    print(f"All {len(tasks)} checks fail without a change, as they must.")
 
 
 def main() -> None:
@@ -77,15 +86,10 @@ def main() -> None:
     tasks = [t for t in read_tasks(options.cases) if not options.only or t.name in options.only]
     if unknown := set(options.only) - {task.name for task in tasks}:
         parser.error(f"{options.cases} has no task named {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory() as scratch:
-        # A task's name would be a hint, so the folders are numbered.
-        roots = {task: Path(scratch, f"project-{n}").resolve() for n, task in enumerate(tasks)}
-        for task, root in roots.items():
-            copy_package(task, root)
-        if options.unchanged:
-            check_unchanged(roots)
-        else:
-            print_totals(asyncio.run(attempt_all(roots, options.verbose)))
+    if options.unchanged:
+        check_unchanged(tasks)
+    else:
+        print_totals(asyncio.run(attempt_all(tasks, options.verbose)))
 
 
 if __name__ == "__main__":

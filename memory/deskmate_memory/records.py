@@ -53,7 +53,7 @@ class StoredProposal(BaseModel, frozen=True):
     rewrites: tuple[StoredRewrite, ...] = ()
     changes: tuple[StoredChange, ...] = ()
     builds_on: str | None = None
-    """For the changes of a turn that was cut short: the proposal that the user still sees."""
+    """The id of the proposal that the user had before them, and whose changes this one holds."""
     description: str = ""
     """Deskmate's own words at the end of the answer."""
 

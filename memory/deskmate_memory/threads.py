@@ -94,6 +94,17 @@ class Threads:
             row = database.execute("SELECT record FROM turns WHERE key = ?", [key]).fetchone()
             return StoredTurn.model_validate_json(row[0]) if row else None
 
+    def last_to_propose(self, thread: str) -> StoredTurn | None:
+        """However long ago. A turn from which something was forgotten has no key any more."""
+        with transaction(self.file) as database:
+            row = database.execute(
+                """SELECT record FROM turns JOIN threads ON thread = threads.id
+                   WHERE name = ? AND key NOT NULL
+                   AND key = json_extract(record, '$.proposal.id') ORDER BY number DESC LIMIT 1""",
+                [thread],
+            ).fetchone()
+            return StoredTurn.model_validate_json(row[0]) if row else None
+
     def record_outcome(self, proposal: str, outcome: str) -> None:
         with transaction(self.file, write=True) as database:
             database.execute(

@@ -154,9 +154,11 @@ class Workspace:
     def version(self, name: str) -> str:
         """Changes whenever the file does, or for `.` the list of files."""
         try:
+            if name != "." and not self.exists(self.locate(name)):
+                return ""
             lines = self.listing.paths if name == "." else self.lines(name)
         except ToolError:
-            return ""
+            return "unreadable"
         return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:16]
 
     def _read_disk(self, path: WorkspacePath) -> bytes:

@@ -193,7 +193,8 @@ class Assistant:
                 return actions.route(action, question, searcher, memory, model, help_for)
             if plans and not question.text:
                 raise UsageError("Say what to plan: /plan add refunds to the checkout")
-            resume_pending(context, turn.said, log)
+            with log.surviving(StoreError):
+                resume_pending(context, turn.said, log)
             if profile.is_agent:
                 return agent.route(question, context, model, plans=plans)
             return guided.route(question, context, model, turn.registry.actions, plans=plans)

@@ -119,12 +119,17 @@ def _check_names(before: str, after: str, is_tolerated: Tolerance) -> list[str]:
     return ["no new undefined names"]
 
 
-def check_complete(change: FileChange) -> None:
+def check_complete(change: FileChange, *, only_removals: bool = False) -> None:
+    """With `only_removals`, a comment that takes the place of no code may say what it likes."""
     old = {line.strip() for line in change.source.lines}
     is_prose = change.source.name.endswith(_PROSE)
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
         replaces_code = not is_prose and _code_count(removed) > _code_count(hunk.new)
+        if only_removals and _code_count(removed) <= _code_count(
+            [s for s in hunk.new if s.strip(" \t.…")]
+        ):
+            continue
         for line in (line.strip() for line in hunk.new if line.strip() not in old):
             stands_in = replaces_code and _STANDS_IN.search(line)
             if (

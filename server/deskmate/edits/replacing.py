@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from deskmate.edits.alignment import occurrences
 from deskmate.edits.checks import RejectedError, check_syntax
-from deskmate.edits.layout import fitted, indent_unit
+from deskmate.edits.layout import dedented, fitted, indent_unit, margin_of
 from deskmate.edits.reply import fenced
 from deskmate.edits.text import lines_of
 
@@ -17,7 +17,7 @@ _MOST_SHOWN = 40
 def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -> list[str]:
     text = "".join(f"{line}\n" for line in lines)
     old, new = (part.replace("\r\n", "\n") for part in (old, new))
-    if not new and f"\n{old}\n" in f"\n{text}" and text.count(old) == text.count(f"{old}\n"):
+    if not new and text.count(old) == len(occurrences(lines, old.split("\n"))) > 0:
         old += "\n"  # lines that go leave no empty one behind
     count = text.count(old)
     exact = [lines_of(text.replace(old, new))] if count == 1 or (count and every) else []
@@ -29,14 +29,23 @@ def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -
             return exact[0]
         raise RejectedError(_fault(lines, text, old, starts))
     start, end = starts[0], starts[0] + len(quoted)
-    loose = [*lines[:start], *fitted(lines_of(new), lines[start:end], lines), *lines[end:]]
+    loose = [*lines[:start], *_shifted(old, new, lines[start:end], lines), *lines[end:]]
     units = {indent_unit(block)[:1] for block in (lines[start:end], lines_of(new))}
     readings = [*exact, loose]
-    if units == {" ", "\t"}:
+    if units == {" ", "\t"} and loose != list(lines):
         readings = [loose]
     elif re.match(r"\S.*\n\w", new) and not old[0].isspace():  # all of `new` lacks the indent
         readings.reverse()
     return next((each for each in readings if _parses(name, text, each)), readings[0])
+
+
+def _shifted(old: str, new: str, found: Sequence[str], file: Sequence[str]) -> list[str]:
+    """`new` is as far off in its depth as the quote was."""
+    quoted, actual, given = margin_of(lines_of(old)), margin_of(found), lines_of(new)
+    is_even = dedented(lines_of(old.strip("\n"))) == dedented(found)
+    if quoted and quoted != actual and is_even and margin_of(given).startswith(quoted):
+        given = [actual + line.removeprefix(quoted) if line.strip() else line for line in given]
+    return fitted(given, found, file)
 
 
 def _parses(name: str, before: str, lines: Sequence[str]) -> bool:

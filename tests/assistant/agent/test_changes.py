@@ -209,3 +209,8 @@ async def test_a_plan_has_no_proposing_tools(agent):
     offered = [tool["function"]["name"] for tool in agent.model.requests[0][1]["tools"]]
     assert ("read_file" in offered, any("propose" in name for name in offered)) == (True, False)
     assert (turn.answer, turn.proposal, REQUEST in agent.prompt) == ("1. Add it.", None, True)
+
+
+async def test_a_comment_that_replaces_no_code_is_never_taken_for_a_gap(agent):
+    text = "# remaining lines are the body\nx = 1  # the total stays the same\n"
+    assert after(await agent.ask("Add it", edit("a.py", "", text), says("Done."))) == {"a.py": text}

@@ -102,3 +102,37 @@ async def test_a_turn_at_its_limit_proposes_what_it_has_and_can_be_continued(age
     assert (turn.ending, after(turn)) == ("out_of_steps", with_events("HELD", "A", "B"))
     turn = await agent.ask("continue", add("C"), says("Done."), thread="t")
     assert after(turn) == with_events("HELD", "A", "B", "C")
+
+
+async def test_saying_continue_twice_is_no_retry(agent, first):
+    for name in "AB":
+        turn = await agent.ask("continue", add(name), says("More to do."), thread="t")
+    assert after(turn) == with_events("HELD", "A", "B")
+
+
+async def test_a_proposal_outlives_its_turns_place_in_the_prompt(agent, first):
+    agent.model.window = 4096
+    for _ in range(6):
+        await agent.ask("Go on", says("word " * 900), thread="t")
+    turn = await agent.ask("Add x", add("X"), says("Done."), thread="t")
+    assert ("did not fit" in turn.notices[0], after(turn)) == (True, with_events("HELD", "X"))
+
+
+async def test_what_was_cut_short_goes_on_after_the_proposal_before_it_is_accepted(
+    agent, first, write
+):
+    with pytest.raises(DeskmateError):
+        await agent.ask("and refunds", add("REFUNDED"), DeskmateError("It stopped."), thread="t")
+    agent.assistant.pending[first.id].record("applied")
+    write(with_events("HELD"))
+    turn = await agent.ask("continue", add("X"), says("Done."), thread="t")
+    assert [hunk.new for hunk in turn.proposal.hunks] == [["REFUNDED = 1", "X = 1"]]
+
+
+async def test_a_file_that_was_to_go_and_is_hidden_now_is_not_sent_again(agent, write):
+    write({"clients.txt": "zebra\n"})
+    script = calls("read_file", path="clients.txt"), calls("propose_delete", path="clients.txt")
+    await agent.ask("Tidy up", *script, says("Done."), thread="t")
+    write({".deskmateignore": "clients.txt"})
+    await agent.ask("Thanks", says("Welcome."), thread="t")
+    assert "zebra" not in agent.prompt

@@ -176,3 +176,81 @@ async def test_what_cannot_be_done_is_refused_and_proposes_nothing(bench, write,
     with pytest.raises(UsageError, match=cause):
         await bench.ask(request_, unsaved={"shop/events.py": FILES["shop/events.py"] + "# typed\n"})
     assert not bench.assistant.pending
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "request_", "expected"),
+    [
+        ("a.py", "def wait(): ...\ndef get(wait=5):\n    return wait\nwait()\n",
+         "Rename wait to pause",
+         "def pause(): ...\ndef get(wait=5):\n    return wait\npause()\n"),
+        ("a.js", "const maxSize = 1\nsend({ maxSize }, (maxSize) => maxSize)\n",
+         "Rename maxSize to limit",
+         "const limit = 1\nsend({ maxSize: limit }, (maxSize) => maxSize)\n"),
+        ("a.py", "class A:\n    def to_dict(s): ...\nclass B:\n    def to_dict(s): ...\n"
+         "b.to_dict()\n",
+         "Rename A.to_dict to as_map",
+         "class A:\n    def as_map(s): ...\nclass B:\n    def to_dict(s): ...\nb.to_dict()\n"),
+        ("a.py", "class A:\n    def to_dict(s): ...\nclass B(A):\n    def to_dict(s): ...\n"
+         "b.to_dict()\n",
+         "Rename A.to_dict to as_map",
+         "class A:\n    def as_map(s): ...\nclass B(A):\n    def as_map(s): ...\nb.as_map()\n"),
+        ("a.py", "def a_1(): ...\ndef b_1(): ...\n", "Rename a_1 to a_2 and b_1 to b_2",
+         "def a_2(): ...\ndef b_2(): ...\n"),
+        ("backup.py", "def backup(): ...\n\n\nprint(1)\n", "Delete the function backup",
+         "print(1)\n"),
+        ("a.py", "x = 1\n@overload\ndef f_1(a): ...\ndef f_1(): ...\n", "Delete f_1", "x = 1\n"),
+    ],
+)  # fmt: skip
+async def test_only_what_is_meant_changes(bench, write, name, before, request_, expected):
+    write({name: before})
+    assert after(await bench.ask(request_)) == {name: expected}
+
+
+async def test_a_use_among_other_code_is_a_warning_and_stays(bench, write):
+    write({"legacy.js": "", "app.js": "app.use('/x', auth, require('./legacy'))\n"})
+    turn = await bench.ask("Delete legacy.js")
+    assert (after(turn), turn.proposal.warnings[0][:9]) == ({"legacy.js": None}, "app.js:1:")
+
+
+@pytest.mark.parametrize(
+    "request_", ["Remove events.py from NOTES.md", "Remove pay_order from NOTES.md"]
+)
+async def test_removing_a_mention_deletes_nothing(bench, write, request_):
+    write({**FILES, "NOTES.md": "events.py pay_order\nMore\n"})
+    assert after(await bench.ask(request_, says("More"))) == {"NOTES.md": "More\n"}
+
+
+async def test_a_wish_for_a_better_name_is_no_name(bench, write):
+    write({"a.py": "def do_it(): ...\ndo_it()\n"})
+    turn = await bench.ask("Rename do_it to something clearer", says("def save_all(): ..."))
+    assert after(turn) == {"a.py": "def save_all(): ...\nsave_all()\n"}
+
+
+@pytest.mark.parametrize(
+    ("other", "request_", "cause"),
+    [
+        ("", "Move slug_of to b.py", "import each other"),
+        ("SEP = '/'\n", "Move slug_of to b.py", "has another of that name"),
+        (
+            "from json import load\nfrom a import slug_of\n",
+            "Rename slug_of to load",
+            "has a `load`",
+        ),
+    ],
+)
+async def test_a_change_that_could_not_work_is_refused(bench, write, other, request_, cause):
+    write({"a.py": "SEP = '-'\ndef slug_of():\n    return SEP\nslug_of()\n", "b.py": other})
+    with pytest.raises(UsageError, match=cause):
+        await bench.ask(request_)
+
+
+async def test_a_moved_constant_comes_before_its_use(bench, write):
+    write(
+        {
+            "a.ts": "export const MAX_N = 1\n",
+            "b.ts": "import { MAX_N } from './a'\nconst TWICE = MAX_N * 2\n",
+        }
+    )
+    moved = after(await bench.ask("Move MAX_N to b.ts"))["b.ts"]
+    assert moved == "export const MAX_N = 1\n\nconst TWICE = MAX_N * 2\n"

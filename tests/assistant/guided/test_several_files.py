@@ -79,7 +79,8 @@ async def test_a_place_that_fails_is_named_and_the_others_stay(bench, write):
          "Add isEven(n) next to isOdd",
          "function isEven(n) {}", "function isOdd(n) {}\n\nfunction isEven(n) {}\n\n"
          "module.exports = { isOdd, isEven };\n"),
-        ("a.ts", "export class Fault {\n}\n", "Add a guard isFault(x) to a.ts, true only for Fault instances",
+        ("a.ts", "export class Fault {\n}\n",
+         "Add a guard isFault(x) to a.ts, true only for Fault instances",
          "function isFault(x) {}", "export class Fault {\n}\n\nfunction isFault(x) {}\n"),
         ("a.py", "def f(a):\n    pass\n", "Add a `strict` keyword to f",
          "def f(a, strict=False):\n    pass", None),
@@ -98,7 +99,10 @@ async def test_the_reply_is_placed_by_the_syntax_tree(
 
 
 async def test_a_new_definition_joins_the_table_of_its_siblings(bench, write):
-    table = 'from fmt import CsvWriter, XmlWriter\n\nALL = [CsvWriter, XmlWriter]\nBY_NAME = {\n    "csv": CsvWriter,\n    "xml": XmlWriter,\n}\n'
+    table = (
+        "from fmt import CsvWriter, XmlWriter\n\nALL = [CsvWriter, XmlWriter]\n"
+        'BY_NAME = {\n    "csv": CsvWriter,\n    "xml": XmlWriter,\n}\n'
+    )
     write({"fmt.py": "class CsvWriter: ...\n\n\nclass XmlWriter: ...\n", "table.py": table})
     entries = (
         'BY_NAME = {\n    "csv": CsvWriter,\n    "xml": XmlWriter,\n    "json": JsonWriter,\n}'

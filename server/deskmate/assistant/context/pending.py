@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from deskmate.assistant.context.turn_context import ThreadMemory, TurnContext
+from deskmate.assistant.context.turn_context import TurnContext
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog, Proposed, StepBegun
 from deskmate.assistant.turn.folds import answer_of, spans_of
@@ -13,54 +13,56 @@ from deskmate.edits.checks import propose
 from deskmate.edits.working_copy import WorkingCopy
 from deskmate_memory.errors import StoreError
 from deskmate_memory.records import StoredProposal
+from deskmate_memory.threads import Threads
 
-_CUT_SHORT = "The changes so far are kept, and nothing was applied. Say “continue” to go on."
+_CUT_SHORT = (Ending.CANCELLED, Ending.FAILED)
+_KEPT = "The changes so far are kept, and nothing was applied. Say “continue” to go on."
 
 
 def resume_pending(context: TurnContext, said: str, log: EventLog) -> None:
-    """The same request again is a retry, and starts afresh."""
-    files, last, pending = context.files, context.memory.recent.last, _pending(context.memory)
-    if not (files and pending and pending.changes) or (
-        last and last.proposal and last.question == said
+    """Only the thread's latest, since an editor shows no other."""
+    files, threads = context.files, context.memory.threads
+    turn = threads.last_to_propose(context.memory.thread) if context.memory.recent.edition else None
+    if not (
+        files and turn and (pending := turn.proposal) and pending.is_pending and pending.changes
     ):
         return
-    if stale := files.resume(pending.changes):
+    if turn.question == said and turn.ending == Ending.ANSWERED and not pending.builds_on:
+        return  # the same request again is a retry
+    # A turn that was cut short showed nothing, so the user still had the proposal before it.
+    shown = _stored(threads, pending.builds_on) if turn.ending in _CUT_SHORT else pending
+    if shown and not shown.is_pending and shown.outcome != "applied":
+        return
+    stale = files.resume(pending.changes, shown.changes if shown and not shown.is_pending else ())
+    if stale:
         log.notice(
             f"{', '.join(stale)} has changed, so the pending proposal's part in it is dropped."
         )
     if not files.resumed.texts:  # as after `git apply`
-        with log.surviving(StoreError):
-            context.memory.threads.record_outcome(pending.id, "overtaken" if stale else "applied")
+        threads.record_outcome(pending.id, "overtaken" if stale else "applied")
+    elif shown:
+        files.builds_on = shown.id if shown.is_pending else None
+    files.unshown = pending.id if turn.ending in _CUT_SHORT else None
 
 
 def settle(context: TurnContext, outcome: Outcome, log: EventLog) -> str | None:
     """Proposes what the turn changed. Returns the id of a proposal that is pending no more."""
-    files, changes, shown = context.files, list(outcome.changes), None
-    is_cut_short, threads = (
-        outcome.ending in (Ending.CANCELLED, Ending.FAILED),
-        context.memory.threads,
-    )
+    files, threads, changes, shown = context.files, context.memory.threads, [*outcome.changes], None
+    is_cut_short = outcome.ending in _CUT_SHORT
     if files and files.is_touched and not changes:
-        changes = files.copy.changes()
+        changes, shown = files.copy.changes(), files.builds_on
         with log.surviving(StoreError):
-            if files.resumed.texts and (earlier := _pending(context.memory)):
-                shown, stored = (
-                    earlier.builds_on or earlier.id,
-                    threads.find(earlier.builds_on or earlier.id),
-                )
-                if stored and stored.proposal and not stored.proposal.is_pending:  # meanwhile
-                    changes, shown = files.copy.since(files.resumed).changes(), None
-                elif not is_cut_short:
-                    threads.record_outcome(
-                        shown, "replaced by a later one" if changes else "taken back"
-                    )
+            if (earlier := _stored(threads, shown)) and not earlier.is_pending:  # meanwhile
+                changes, shown = files.copy.since(files.resumed).changes(), None
+            for each in filter(None, [] if is_cut_short else [shown, files.unshown]):
+                threads.record_outcome(each, "replaced by a later one" if changes else "taken back")
     if changes:
         # The checks across files may take a while, and a cancel must be quick.
         proposal = files.proposal(changes) if files and not is_cut_short else propose(changes)
         proposal = replace(proposal, warnings=(*outcome.warnings, *proposal.warnings))
-        words = _CUT_SHORT if is_cut_short else describe(proposal)
+        words = _KEPT if is_cut_short else describe(proposal)
         log.say(description := f"\n\n{words}" if answer_of(log) else words)
-        log.add(Proposed(proposal, description, builds_on=shown if is_cut_short else None))
+        log.add(Proposed(proposal, description, builds_on=shown))
     return None if is_cut_short else shown
 
 
@@ -80,11 +82,6 @@ def versions_of(files: WorkingFiles | None, log: EventLog) -> dict[str, str]:
     return {path: "stale" if path in stale else workspace.version(path) for path in paths | stale}
 
 
-def _pending(memory: ThreadMemory) -> StoredProposal | None:
-    """Only the thread's latest, since an editor shows no other."""
-    made = {t.proposal.id: t.proposal for t in memory.recent.turns.values() if t.proposal}
-    latest = next(reversed(made.values()), None)
-    is_pending = (
-        latest and latest.is_pending and made.get(latest.builds_on or "", latest).is_pending
-    )
-    return latest if is_pending else None
+def _stored(threads: Threads, proposal: str | None) -> StoredProposal | None:
+    turn = threads.find(proposal) if proposal else None
+    return turn.proposal if turn else None

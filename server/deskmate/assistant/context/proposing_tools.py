@@ -8,12 +8,15 @@ from langchain_core.tools import BaseTool, tool
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError, check_complete
 from deskmate.edits.replacing import replaced
+from deskmate.edits.reply import fenced
 from deskmate.edits.text import lines_of
 from deskmate.edits.working_copy import WorkingCopy, change_to
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
 
 CHECK_TOOL = "check_changes"
+
+_MOST_SHOWN = 30  # lines
 
 
 def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
@@ -76,9 +79,16 @@ def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Ob
     change = change_to(source, lines)
     if not change.hunk_count:
         raise RejectedError("`new` is the same as `old`")
-    check_complete(change)
+    check_complete(change, only_removals=True)
     files.write(path, lines)
     if not source.exists:
         return Observation(f"Made {source.name} in the working copy.")
-    places = ", ".join(str(hunk.start + 1) for hunk, _ in change.hunks[:20])
-    return Observation(f"Edited {source.name} in the working copy, at line {places}.")
+    (first, _), (last, _) = change.hunks[0], change.hunks[-1]
+    start, end = first.start, last.end + len(lines) - len(source.lines)
+    count = "\n".join(source.lines).count(old.rstrip("\n"))
+    told = f"Edited {source.name} in the working copy"
+    if every and count > 1:
+        return Observation(f"{told}, in {count} places.")
+    told += f", at lines {start + 1}-{max(end, start + 1)}."
+    shown = fenced("\n".join(lines[start:end][:_MOST_SHOWN]))
+    return Observation(told if count else f"{told} `old` matched but for its indent. Now:\n{shown}")

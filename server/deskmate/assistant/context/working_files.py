@@ -1,5 +1,7 @@
 """The working copy over the workspace: what every tool reads, and the proposing ones change."""
 
+import functools
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +13,7 @@ from deskmate.edits.modules.breakage import broken_imports
 from deskmate.edits.modules.project import Project
 from deskmate.edits.proposal import FileChange, Proposal, Source, shows
 from deskmate.edits.text import Lines, lines_of, spliced
-from deskmate.edits.working_copy import WorkingCopy
+from deskmate.edits.working_copy import WorkingCopy, change_to
 from deskmate_memory.records import StoredChange
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.searcher import Searcher
@@ -24,6 +26,9 @@ class WorkingFiles:
     def __init__(self, searcher: Searcher) -> None:
         self.original = self.searcher = searcher
         self.copy = self.resumed = WorkingCopy()
+        self.builds_on: str | None = None
+        self.unshown: str | None = None
+        """What was resumed: the id of the proposal that the user sees, and of one they do not."""
         self.is_touched = False
         """Whether this turn has worked on it."""
         self.refusals: dict[str, str] = {}
@@ -63,12 +68,15 @@ class WorkingFiles:
         self.copy, self.is_touched = copy, True
         self.searcher = self.searcher.over(self.original.workspace.with_changes(copy.texts))
 
-    def resume(self, stored: Iterable[StoredChange]) -> list[str]:
-        """Lays an earlier proposal over the present text. Returns the files where it cannot."""
-        changes, stale = [], []
+    def resume(self, stored: Iterable[StoredChange], accepted: Iterable[StoredChange]) -> list[str]:
+        """Lays an earlier proposal over the present text. Returns the files where it cannot.
+
+        `accepted` is the part of it that has been applied since.
+        """
+        changes, stale, applied = [], [], {each.name: each for each in accepted}
         for each in stored:
             try:
-                changes += self._moved_along(each)
+                changes += self._moved_along(each, applied.get(each.name))
             except ToolError:
                 stale.append(each.name)
         self.become(WorkingCopy().with_changes(changes))
@@ -83,11 +91,14 @@ class WorkingFiles:
         broken = broken_imports(own, project_of(before.with_changes(was)), project_of(after))
         return propose(changes, broken)
 
-    def _moved_along(self, stored: StoredChange) -> list[FileChange]:
+    def _moved_along(self, stored: StoredChange, applied: StoredChange | None) -> list[FileChange]:
         """Nothing if the workspace has the change already, as after `git apply`."""
         now = self._original(stored.name)
-        was = replace(now, text=stored.before or "", exists=stored.before is not None)
-        change = FileChange(was, tuple(Lines(*hunk) for hunk in stored.hunks))
+        change = _unstored(stored, now)
+        if applied and now.exists:
+            since = replace(now, text=_unstored(applied, now).result)
+            change = change_to(since, lines_of(change.result))
+        was = change.source
         to = self._original(stored.renamed_to) if stored.renamed_to else None
         if not now.exists and (stored.is_deleted or (to and to.exists)):
             return []
@@ -122,14 +133,25 @@ class WorkingFiles:
                 raise ToolError(f"{folder} is a file, so nothing can be put in it.")
 
 
+def _unstored(stored: StoredChange, now: Source) -> FileChange:
+    was = replace(now, text=stored.before or "", exists=stored.before is not None)
+    return FileChange(was, tuple(Lines(*hunk) for hunk in stored.hunks))
+
+
 def project_of(workspace: Workspace) -> Project:
+    unsaved = workspace.open_paths
+
+    @functools.cache
     def lines(name: str) -> list[str] | None:
         try:
             return workspace.lines(name)
         except ToolError:
             return None
 
+    @functools.cache
     def is_file(name: str) -> bool:
+        if name not in unsaved and not os.path.lexists(f"{workspace.root}/{name}"):
+            return False  # as most are, and `locate` is slow
         try:
             path = workspace.locate(name)
         except ToolError:  # a hidden file can be imported all the same

@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from deskmate.edits.modules import script
-from deskmate.edits.modules.module import Module, members_used, text_of, walk
+from deskmate.edits.modules.module import Import, Module, members_used, text_of, walk
 from deskmate.edits.modules.project import Project, family_of
+from deskmate.edits.modules.scopes import is_shadowed
 from deskmate.edits.proposal import FileChange
 from deskmate_tools.search.imports import module_of
 
@@ -32,42 +33,56 @@ def broken_imports(changes: Sequence[FileChange], before: Project, after: Projec
     found = []
     for path in suspects:
         if now := after.module(path):
-            was = before.module(origins.get(path, path))
-            known = {fault for fault, _ in _faults(was, before, before)} if was else set()
-            faults = [*_faults(now, after, before), *_unimported(now, was, after, offered)]
+            faults = list(_faults(now, after, before))
+            was = before.module(origins.get(path, path)) if faults or path in origins else None
+            faults += _unimported(now, was, after, offered) if path in origins else ()
+            known = (
+                {fault for fault, _ in _faults(was, before, before)} if was and faults else set()
+            )
             found += [
-                f"{path}:{line}: {fault}."
-                for fault, line in dict(faults).items()
-                if fault not in known
+                f"{path}:{n}: {fault}." for fault, n in dict.fromkeys(faults) if fault not in known
             ]
-    return found[:_MOST] + [f"And {len(found) - _MOST} more like these."] * (len(found) > _MOST)
+    more = [f"And {len(found) - _MOST} more like these."] if len(found) > _MOST else []
+    return found[:_MOST] + more
 
 
 def _faults(module: Module, project: Project, before: Project) -> Iterator[tuple[str, int]]:
     path = module.path
     for each in module.imports:
+        is_by_name = family_of(path) == "python" and not each.module.startswith(".")
         line, home = each.statement.start_point.row + 1, project.resolve(path, each.module)
-        if home is None:
-            if project.is_own(path, each.module) or before.is_own(path, each.module):
-                yield f"it imports `{each.module}`, and there is no such file", line
-            continue
-        if not project.is_own(path, each.module):
-            continue
-        wanted = [(each.module, home, name, line) for name in each.names if name != "*"]
-        whole = [(each.alias, each.module, home)] if each.alias else []
-        for name in each.names:
-            if inner := project.submodule(path, each.module, name):
-                is_shadowed = _defines(project, home, name)
-                whole += [] if is_shadowed else [(name, f"{each.module.rstrip('.')}.{name}", inner)]
-        for alias, spelt, file in whole:
-            used = members_used(module.root, alias)
-            wanted += [(spelt, file, text_of(node), node.start_point.row + 1) for node in used]
-        for spelt, file, name, number in wanted:
-            # In `__init__.py`, `from . import name` is itself what defines the name.
-            offered = frozenset() if file == path else project.exports(file)
-            is_there = offered is None or name in offered or name.startswith("__")
-            if not is_there and not project.submodule(path, spelt, name):
-                yield f"it takes `{name}` from {file}, which does not have or export it", number
+        if home:
+            faults = list(_missing_names(module, each, home, project))
+        elif is_by_name or project.is_own(path, each.module):
+            faults = [(f"it imports `{each.module}`, and there is no such file or package", line)]
+        else:
+            faults = []
+        if faults and not (is_by_name and before.is_installed(path, each.module.partition(".")[0])):
+            yield from faults
+
+
+def _missing_names(
+    module: Module, found: Import, home: str, project: Project
+) -> Iterator[tuple[str, int]]:
+    path, line = module.path, found.statement.start_point.row + 1
+    wanted = [(found.module, home, name, line) for name in found.names if name != "*"]
+    whole = [(found.alias, found.module, home)] if found.alias else []
+    for name, entry in zip(
+        found.names, found.statement.children_by_field_name("name"), strict=False
+    ):
+        if (inner := project.submodule(path, found.module, name)) and not _defines(
+            project, home, name
+        ):
+            whole.append((text_of(entry).split()[-1], f"{found.module.rstrip('.')}.{name}", inner))
+    for alias, spelt, file in whole:
+        used = (name for owner, name in members_used(module.root, alias) if not is_shadowed(owner))
+        wanted += [(spelt, file, text_of(node), node.start_point.row + 1) for node in used]
+    for spelt, file, name, number in wanted:
+        # In `__init__.py`, `from . import name` is itself what defines the name.
+        offered = frozenset() if file == path else project.exports(file)
+        is_there = offered is None or name in offered or name.startswith("__")
+        if not is_there and not project.submodule(path, spelt, name):
+            yield f"it takes `{name}` from {file}, which does not have or export it", number
 
 
 def _defines(project: Project, home: str, name: str) -> bool:

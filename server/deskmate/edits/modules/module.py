@@ -44,12 +44,11 @@ def walk(node: Node, skipping: tuple[str, ...] = ()) -> Iterator[Node]:
             pending += reversed(each.named_children)
 
 
-def members_used(root: Node, owner: str) -> Iterator[Node]:
-    """The name in each `owner.name` that is read."""
+def members_used(root: Node, owner: str) -> Iterator[tuple[Node, Node]]:
+    """Both sides of each `owner.name` that is read."""
     for node in walk(root):
-        field = node.child_by_field_name
-        if node.type in ("attribute", "member_expression") and text_of(field("object")) == owner:
-            is_assigned = node.parent and node.parent.child_by_field_name("left") == node
-            is_assigned = is_assigned and node.parent and "assignment" in node.parent.type
-            if (name := field("attribute") or field("property")) and not is_assigned:
-                yield name
+        if node.type in ("attribute", "member_expression") and (parent := node.parent):
+            left, name = node.named_children[0], node.named_children[-1]
+            is_assigned = "assignment" in parent.type and parent.child_by_field_name("left") == node
+            if text_of(left) == owner and not is_assigned:
+                yield left, name

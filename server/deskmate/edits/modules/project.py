@@ -1,6 +1,7 @@
 """Finds the file that an import means, and what that file offers."""
 
 import posixpath
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -10,6 +11,15 @@ from deskmate.edits.modules.module import Module
 from deskmate_tools.syntax import language_of
 
 _USUAL_ROOTS = ("", "src", "lib")
+_MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(cfg|py)|Pipfile|requirements\S*\.txt|\S+\.lock)$"
+)
+# A folder of scripts has no manifest, and uses these all the same.
+_WIDELY_INSTALLED = frozenset(
+    """pytest numpy pandas scipy matplotlib sklearn torch requests httpx aiohttp flask fastapi
+    django pydantic sqlalchemy yaml click typer rich tqdm jinja2 dateutil dotenv attr attrs boto3
+    redis PIL bs4 hypothesis setuptools typing_extensions""".split()  # noqa: SIM905
+)
 
 
 def family_of(path: str) -> str | None:
@@ -55,11 +65,14 @@ class Project:
 
     def holding(self, words: Sequence[str], like: str) -> Iterator[str]:
         """The files of the same family as `like` that have any of the words."""
-        family = family_of(like)
+        family, word = (
+            family_of(like),
+            re.compile(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)"),
+        )
         for path in dict.fromkeys([*self.paths, *self.changed]):
             if family_of(path) == family:
                 text = "\n".join(self.lines_of(path) or ())
-                if any(word in text for word in words):
+                if any(each in text for each in words) and word.search(text):
                     yield path
 
     def resolve(self, importer: str, module: str) -> str | None:
@@ -78,9 +91,36 @@ class Project:
             return module.startswith(".") and script.candidates(importer, module)[0][:2] != ".."
         if module.startswith("."):
             return not python.relative_stem(importer, module).startswith("..")
-        top = module.partition(".")[0]
-        home = self.resolve(importer, top)
-        return home is not None and (home not in self._folders or top == module or "/" not in home)
+        return self.resolve(importer, module.partition(".")[0]) is not None
+
+    def is_installed(self, importer: str, package: str) -> bool:
+        """Whether a top-level Python name is known to come from elsewhere.
+
+        A folder may only share its name, as `alembic/` does. Then its imports have not resolved.
+        """
+        home = self.resolve(importer, package)
+        if package in sys.stdlib_module_names or (home and home not in self._folders):
+            return not home
+        for path in self.holding([package], like=importer):
+            module = self.module(path)
+            for each in (
+                i
+                for i in (module.imports if module else ())
+                if i.module.partition(".")[0] == package
+            ):
+                inner = (
+                    f"{package}.{each.names[0]}"
+                    if each.module == package and each.names
+                    else each.module
+                )
+                if self.resolve(path, inner) is None:
+                    return True
+        manifests = (self.lines_of(path) or () for path in self.paths if _MANIFEST.search(path))
+        spelt = package.lower().replace("_", "-")
+        is_listed = any(
+            spelt in line.lower().replace("_", "-") for lines in manifests for line in lines
+        )
+        return not home and (is_listed or package in _WIDELY_INSTALLED)
 
     def exports(self, path: str, seen: tuple[str, ...] = ()) -> frozenset[str] | None:
         """None if they are unknown."""

@@ -20,7 +20,7 @@ _MAKES_NAMES = re.compile(
 def read(path: str, lines: list[str]) -> Module:
     root = parse("python", lines).root_node
     imports = [each for node in walk(root) for each in _imports(node)]
-    names = {name for node in walk(root, _SCOPES) for name in _bound_by(node)}
+    names = {name for node in walk(root, _SCOPES) for name in bound_by(node)}
     for node in walk(root):
         if node.type == "global_statement":
             names.update(map(text_of, node.named_children))
@@ -45,7 +45,7 @@ def _imports(node: Node) -> Iterator[Import]:
         yield Import(text_of(source), node, source, names or ("*",))
 
 
-def _bound_by(node: Node) -> Iterator[str]:
+def bound_by(node: Node) -> Iterator[str]:
     field = node.child_by_field_name
     if node.type in ("import_statement", "import_from_statement"):
         for each in node.children_by_field_name("name"):

@@ -38,8 +38,8 @@ def candidates(importer: str, module: str) -> list[str]:
     return [path, *with_suffix, posixpath.normpath(f"{path}/package.json")]
 
 
-def declared(root: Node) -> set[str]:
-    """Every name that the file binds, in whatever scope."""
+def declared(root: Node, *, inside: bool = False) -> set[str]:
+    """Every name that a file binds, in whatever scope. `inside` leaves out a function's own."""
     names = set()
     for node in walk(root):
         field = node.child_by_field_name
@@ -50,7 +50,9 @@ def declared(root: Node) -> set[str]:
             binders += [child for child in node.named_children if child.type == "identifier"]
         elif node.type == "for_in_statement":
             binders.append(field("left"))
-        elif not node.type.startswith(("export_", "jsx_", "generic_type")):
+        elif not (
+            node.type.startswith(("export_", "jsx_", "generic_type")) or (inside and node == root)
+        ):
             binders.append(field("name"))
         names |= {name for binder in binders if binder for name in _names_in(binder)}
     return names
@@ -60,7 +62,12 @@ def undeclared(root: Node) -> set[str]:
     """Globals are among them, so only a name that is known to need an import says anything."""
     passed_on = [n for n in root.named_children if n.child_by_field_name("source")]
     nodes = (n for top in root.named_children if top not in passed_on for n in walk(top))
-    return {text_of(node) for node in nodes if node.type in _USES} - declared(root)
+    used = (
+        n
+        for n in nodes
+        if n.type in _USES and n.parent and n != n.parent.child_by_field_name("alias")
+    )
+    return set(map(text_of, used)) - declared(root)
 
 
 def _import(node: Node) -> Import | None:
@@ -82,6 +89,8 @@ def _import(node: Node) -> Import | None:
     source, holder = arguments.named_children[0], node.parent
     module, is_required = text_of(source)[1:-1], text_of(field("function")) == "require"
     bound = holder and holder.type == "variable_declarator" and holder.child_by_field_name("name")
+    if is_required and holder and holder.type == "member_expression":
+        return Import(module, node, source, (text_of(holder.child_by_field_name("property")),))
     if not (bound and holder and holder.parent and is_required):
         return Import(module, node, source)
     if bound.type == "identifier":

@@ -130,7 +130,9 @@ def export_from_home(project: Project, home: str, name: str) -> None:
     module, offered = project.module(home), project.exports(home)
     if module is None or _list_export(project, module, name) or family_of(home) == "python":
         return
-    if offered is not None and name in offered:
+    if name in (offered or ()) or re.search(
+        rf"\bexports\.{re.escape(name)}\b", text_of(module.root)
+    ):
         return
     lines = list(module.lines)
     if _is_commonjs(project, home):

@@ -16,6 +16,10 @@ CONSTRUCTORS = ("__init__", "constructor")
 
 _LONGEST_EXAMPLE = 22  # lines
 _COMMENT = re.compile(r"\s*(#(?!!)|//|/\*|\*)")
+_NO_CODE = re.compile(
+    r"""$|\s*(#|//|/?\*)|['"]use |(import|from) |const .* = require"""
+    r"|(module.exports =|export default) \w+;?$"
+)
 _HOLDERS = (
     "export_statement",
     "expression_statement",
@@ -103,6 +107,20 @@ def without_member(lines: list[str], member: Member) -> list[str]:
     return [*lines[:start], *lines[end:]]
 
 
+def cut_out(path: str, lines: list[str], title: str) -> tuple[list[str], list[str]]:
+    """What is left, and the definition with its comments and overloads."""
+    block: list[str] = []
+    while member := next((each for each in members(path, lines) if each.title == title), None):
+        block = [*lines[member.start_with_comments(lines) - 1 : member.last], *block]
+        lines = without_member(lines, member)
+    return lines, block
+
+
+def is_all_there_is(lines: list[str], member: Member) -> bool:
+    """Whether its file has no more than it, imports and its own export."""
+    return all(map(_NO_CODE.match, without_member(lines, member)))
+
+
 def without_members(path: str, lines: list[str], names: Collection[str]) -> list[str]:
     """Of those at the top level."""
     for member in reversed(members(path, lines)):
@@ -113,6 +131,8 @@ def without_members(path: str, lines: list[str], names: Collection[str]) -> list
 
 def _assigned_name(node: Node) -> str | None:
     while node.type in _HOLDERS and node.named_children:
+        if [child.type for child in node.named_children].count("variable_declarator") > 1:
+            return None  # its lines are not its own
         node = node.child_by_field_name("declaration") or node.named_children[0]
     if node.type not in _ASSIGNMENTS:
         return None

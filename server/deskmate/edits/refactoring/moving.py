@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from deskmate.edits.checks import RejectedError
 from deskmate.edits.modules.module import Import, Module, text_of, walk
 from deskmate.edits.modules.project import Project, family_of
+from deskmate.edits.modules.scopes import is_shadowed
 from deskmate.edits.refactoring import entries
 from deskmate.edits.refactoring.importing import (
     add_import,
@@ -17,7 +19,7 @@ from deskmate.edits.refactoring.importing import (
     specifier,
     unbound_names,
 )
-from deskmate.edits.refactoring.members import Member, members, without_member
+from deskmate.edits.refactoring.members import cut_out, members
 from deskmate_tools.search.imports import module_of
 
 
@@ -51,27 +53,61 @@ def follow_file(project: Project, old: str, new: str) -> None:
     del project.changed[new]
 
 
-def move_definition(project: Project, home: str, member: Member, to: str) -> None:
+def move_definition(project: Project, home: str, name: str, to: str) -> None:
+    """Raises RejectedError where it would not work there as it does here."""
     origin, there = project.module(home), project.lines_of(to) or []
     if origin is None:
-        return
-    block = origin.lines[member.start_with_comments(origin.lines) - 1 : member.last]
-    tops = [each for each in members(to, there) if not each.owner]
-    at = tops[-1].last if tops and family_of(to) == "script" else len(there)
-    gap = [""] * (0 if not at else 2 if family_of(to) == "python" else 1)
-    project.put(to, [*there[:at], *gap, *block, *there[at:]])
-    for path in list(project.holding([member.name], like=home)):
-        _retarget(project, path, member.name, home, to)
-    project.put(home, without_member(origin.lines, member))
+        raise RejectedError("Definitions can be moved in Python, JavaScript and TypeScript")
+    rest, block = cut_out(home, origin.lines, name)
+    own, theirs = (
+        {m.name for m in members(*file) if not m.owner} for file in ((home, rest), (to, there))
+    )
+    if clash := sorted(own & theirs & set(re.findall(r"[\w$]+", "\n".join(block)))):
+        raise RejectedError(f"`{name}` uses `{clash[0]}`, and {to} has another of that name")
+    project.put(to, _with_block(project.module(to), block, name))
+    for path in list(project.holding([name], like=home)):
+        _retarget(project, path, name, home, to)
+    project.put(home, rest)
     if family_of(to) == "script":
-        export_from_home(project, to, member.name)
-    own = {each.name for each in members(home, origin.lines) if not each.owner}
-    for name in sorted(_unbound(project, to)):
-        if not copy_import(project, name, origin, to) and name in own:
-            add_import(project, to, name, home)
-    if member.name in _unbound(project, home):
-        add_import(project, home, member.name, to)
+        export_from_home(project, to, name)
+    needed = [
+        each for each in sorted(_unbound(project, to)) if not copy_import(project, each, origin, to)
+    ]
+    for each in (needed := [each for each in needed if each in own]):
+        add_import(project, to, each, home)
+    if name in _unbound(project, home):
+        if needed and family_of(home) == "python":
+            raise RejectedError(
+                f"`{name}` needs `{needed[0]}`, so the two files would import each other. Move both"
+            )
+        add_import(project, home, name, to)
     _drop_unused_imports(project, home, block)
+
+
+def _with_block(module: Module | None, block: list[str], name: str) -> list[str]:
+    """After the file's definitions, but before the first line that runs and uses the name."""
+    if module is None or not module.lines:
+        return block
+    lines, tops = (
+        module.lines,
+        [each for each in members(module.path, module.lines) if not each.owner],
+    )
+    functions = {each.first for each in tops if each.kind == "function"}
+    statements = {found.statement.start_point.row for found in module.imports}
+    running = (n for n in module.root.named_children if n.start_point.row + 1 not in functions)
+    uses = (n.start_point.row for n in running if re.search(rf"\b{re.escape(name)}\b", text_of(n)))
+    at = min(
+        [tops[-1].last if tops else len(lines), *(row for row in uses if row not in statements)]
+    )
+    gap = [""] * (2 if family_of(module.path) == "python" else 1)
+    is_before_text = at < len(lines) and bool(lines[at].strip())
+    return [
+        *lines[:at],
+        *(gap if at and lines[at - 1].strip() else []),
+        *block,
+        *(gap if is_before_text else []),
+        *lines[at:],
+    ]
 
 
 def _drop_unused_imports(project: Project, path: str, removed: list[str]) -> None:
@@ -92,12 +128,12 @@ def _drop_unused_imports(project: Project, path: str, removed: list[str]) -> Non
                     project.put(path, _without(module, found, entry))
 
 
-def remove_definition(project: Project, home: str, member: Member) -> None:
-    lines = project.lines_of(home) or []
-    project.put(home, without_member(lines, member))
-    if not member.owner:
-        remove_listings(project, home, member.name)
-    _drop_unused_imports(project, home, lines[member.first - 1 : member.last])
+def remove_definition(project: Project, home: str, title: str) -> None:
+    rest, block = cut_out(home, project.lines_of(home) or [], title)
+    project.put(home, rest)
+    if "." not in title:
+        remove_listings(project, home, title)
+    _drop_unused_imports(project, home, block)
 
 
 def remove_listings(project: Project, home: str, name: str | None) -> None:
@@ -125,6 +161,7 @@ def _takers(
             name is None
             and project.resolve(module.path, found.module) == home
             and not entries.imported(found)
+            and _stands_alone(found)
         ):
             yield found, None
         for entry in entries.imported(found):
@@ -134,13 +171,27 @@ def _takers(
                 yield found, entry
 
 
+def _stands_alone(found: Import) -> bool:
+    """A `require` in the middle of other code cannot just be taken out."""
+    holder = found.statement.parent
+    is_listed = holder is not None and holder.type == "pair" and entries.is_export_list(holder)
+    return (
+        found.statement.type != "call_expression"
+        or is_listed
+        or (holder is not None and holder.type == "expression_statement")
+    )
+
+
 def _defines(project: Project, path: str, name: str) -> bool:
     return any(each.title == name for each in members(path, project.lines_of(path) or []))
 
 
 def _unlisted(module: Module, names: set[str]) -> list[str] | None:
     for entry in (entry for listed in entries.lists_in(module) for entry in listed):
-        if entries.stands_for(entry) in names:
+        is_in_a_row = (
+            entry.parent and entry.parent.type == "tuple" and not entries.is_export_list(entry)
+        )
+        if entries.stands_for(entry) in names and not is_in_a_row:
             return entries.without_entry(module.lines, entry)
     for node in module.root.named_children:
         left, _, right = text_of(node).rstrip(";").partition(" = ")
@@ -154,9 +205,13 @@ def _without(module: Module, found: Import, entry: Node | None) -> list[str]:
         holder = found.statement.parent  # `name: require(…)` in a list of exports
         if holder and holder.type == "pair":
             return entries.without_entry(module.lines, holder)
-        lines = entries.without_statement(module.lines, found.statement)
-        return list(itertools.dropwhile(lambda line: not line.strip(), lines))
+        return _trimmed(entries.without_statement(module.lines, found.statement))
     return entries.without_entry(module.lines, entry)
+
+
+def _trimmed(lines: list[str]) -> list[str]:
+    """A file's only import leaves blank lines at its top."""
+    return list(itertools.dropwhile(lambda line: not line.strip(), lines))
 
 
 def _retarget(project: Project, path: str, name: str, home: str, to: str) -> None:
@@ -169,14 +224,18 @@ def _retarget(project: Project, path: str, name: str, home: str, to: str) -> Non
             moved = indent + entries.only(found, taken[0], specifier(project, path, to, found))
             lines = [*now[:row], *([] if path == to else moved.split("\n")), *now[row:]]
             if len(found.names) == 1:
-                project.put(path, entries.without_statement(lines, found.statement))
+                project.put(path, _trimmed(entries.without_statement(lines, found.statement)))
             else:
                 project.put(path, entries.without_entry(lines, taken[0]))
 
 
 def _qualifiers(module: Module, old: str, new: str) -> list[tuple[Node, str]]:
     owners = (node.child_by_field_name("object") for node in walk(module.root))
-    return [(owner, new) for owner in owners if owner and text_of(owner) == old]
+    return [
+        (owner, new)
+        for owner in owners
+        if owner and text_of(owner) == old and not is_shadowed(owner)
+    ]
 
 
 def _unbound(project: Project, path: str) -> set[str]:

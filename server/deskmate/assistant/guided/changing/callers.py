@@ -18,7 +18,7 @@ from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.refactoring.arguments import Wish, breaks_calls, rearranged
 from deskmate.edits.refactoring.calls import Call, parameters_of, successor, with_arguments_from
-from deskmate.edits.refactoring.references import references, rename
+from deskmate.edits.refactoring.references import Symbol, references, rename
 from deskmate.edits.target import Target
 from deskmate.errors import PromptTooLongError
 from deskmate_tools.syntax import Definition, language_of
@@ -37,15 +37,19 @@ async def update_callers(
     if not (old and old.is_function and target.first <= old.head):
         return
     new, project = successor(old, change, re.findall(r"\w+", request)), files.project()
-    if new.name != old.name:
-        await asyncio.to_thread(rename, project, home, old.name, old.owner, new.name)
+    symbol = await asyncio.to_thread(Symbol.of, project, home, new.name, old.owner)
+    if new.name != old.name:  # its uses are sought under the old name, which it gets back first
+        await asyncio.to_thread(rename, project, replace(symbol, is_telling=False), old.name)
+        await asyncio.to_thread(
+            rename, project, Symbol.of(project, home, old.name, old.owner), new.name
+        )
     if parameters_of(old) != parameters_of(new) and (asked or breaks_calls(old, new)):
         wish = (asked or Clause("", Verb.CALLERS)).wish_for_callers(request)
         deadline = time.monotonic() + model.limits.seconds
         for path in await asyncio.to_thread(list, project.holding([new.name], like=home)):
             lines, uses = (
                 project.lines_of(path) or [],
-                references(project, path, new.name, old.owner, home),
+                references(project, path, symbol),
             )
             text, starts = "\n".join(lines), [0, *itertools.accumulate(len(s) + 1 for s in lines)]
             own = range(new.line, new.end_line + 1) if path == home else range(0)

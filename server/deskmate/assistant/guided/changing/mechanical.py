@@ -12,13 +12,14 @@ from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.modules.project import Project
+from deskmate.edits.refactoring.members import is_all_there_is
 from deskmate.edits.refactoring.moving import (
     follow_file,
     move_definition,
     remove_definition,
     remove_listings,
 )
-from deskmate.edits.refactoring.references import rename
+from deskmate.edits.refactoring.references import Symbol, rename
 from deskmate.edits.refactoring.siblings import is_named_for
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
@@ -50,9 +51,9 @@ class Mechanic:
         subjects = [] if files else named if objects else list(earlier)[-1:]
         # "Remove `force` from save" is about a part of `save`, whatever else has that name.
         others = [each for each in places.subjects(clause) if each not in subjects]
-        if len(files or named) < len(objects) or (
-            clause.verb == Verb.DELETE and any(f.member.kind != "class" for f in others)
-        ):
+        elsewhere = set(places.files_in(clause)) - {*files, *(each.path for each in subjects)}
+        is_a_part = elsewhere or any(each.member.kind != "class" for each in others)
+        if len(files or named) < len(objects) or (clause.verb == Verb.DELETE and is_a_part):
             return False
         if clause.verb == Verb.DELETE:
             return self._delete(subjects, files, clause.means_a_file)
@@ -68,14 +69,13 @@ class Mechanic:
         return self._rename(subjects, [g.rpartition(".")[2] for g in goals if g not in paths])
 
     def _rename(self, subjects: Sequence[Found], names: list[str]) -> bool:
-        if len(names) < len(subjects):
+        if len(names) != len(subjects):
             return False
         for found, new in zip(subjects, names, strict=False):
             old, title = found.member, replace(found.member, name=new).title
-            if self._now(found.path, title):
-                raise ToolError(f"{found.path} has a `{new}` already. Choose another name.")
             with self._step("rename", name=old.title, to=new) as project:
-                if unsure := ", ".join(rename(project, found.path, old.name, old.owner, new)[:5]):
+                symbol = Symbol.of(project, found.path, old.name, old.owner)
+                if unsure := ", ".join(rename(project, symbol, new)[:5]):
                     self._log.notice(
                         f"`{old.name}` may mean something else in {unsure}, and was kept."
                     )
@@ -95,20 +95,18 @@ class Mechanic:
             if self._now(to, name):
                 raise ToolError(f"{to} has a `{name}` already.")
             with self._step("move", name=name, to=to) as project:
-                move_definition(
-                    project, found.path, (self._now(found.path, name) or found).member, to
-                )
+                move_definition(project, found.path, name, to)
             self.subject = self._now(to, name)
         return True
 
     def _delete(self, subjects: Sequence[Found], paths: list[str], means_a_file: bool) -> bool:
         for path, member in ((each.path, each.member) for each in subjects):
-            is_alone = sum(not f.member.owner for f in self._places.members_of(path)) == 1
+            is_alone = is_all_there_is(self._files.workspace.lines(path), member)
             if not member.owner and is_named_for(path, member.name) and (means_a_file or is_alone):
                 paths.append(path)
-            elif now := self._now(path, member.title):
+            else:
                 with self._step("remove", name=member.title) as project:
-                    remove_definition(project, path, now.member)
+                    remove_definition(project, path, member.title)
         for path in paths:
             with self._step("remove", path=path) as project:
                 remove_listings(project, path, None)

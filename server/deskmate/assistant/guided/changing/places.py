@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from deskmate.assistant.context.focus import file_named
 from deskmate.assistant.context.mentions import paths_in
 from deskmate.assistant.context.working_files import WorkingFiles
-from deskmate.assistant.guided.wording.clauses import Clause
+from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.edits.modules.project import family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import Member, members
@@ -138,6 +138,8 @@ class Places:
             filter(None, map(self.subjects, clauses)), [job.subject] if job.subject else []
         )
         files = [path for clause in clauses for path in self.files_in(clause)]
+        if job.clause.verb == Verb.DELETE and files and files[-1] not in [f.path for f in subjects]:
+            subjects, files = [], files[-1:]  # it is to go from that file
         if subjects and (not files or any(map(language_of, files))):
             return [
                 each.target

@@ -69,17 +69,17 @@ def change(
         jobs = jobs_for(intent.clauses, places, Mechanic(files, places, model.log))
         edits = Tasks(files, places, model, actions, help_for(text), told).edits(jobs, anchor)
         first = next(edits, None)
-    except ToolError as error:
+    except (ToolError, RejectedError) as error:
         files.become(files.resumed)
         files.is_touched = False
-        raise UsageError(str(error)) from None
+        raise UsageError(f"{str(error).rstrip('.')}. Nothing was proposed.") from None
     if not (first or files.is_touched):
         return None
     callers = next((job.clause for job in jobs if job.clause.verb == Verb.CALLERS), None)
 
     async def run() -> Outcome:
         edit, failures, rewrites = first, dict[str, RejectedError](), list[StoredRewrite]()
-        with model.log.surviving(ToolError, UsageError):
+        with model.log.surviving(ToolError, UsageError, RejectedError):
             while edit:
                 try:
                     made = await write(edit, places, files)

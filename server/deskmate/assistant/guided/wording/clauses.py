@@ -131,10 +131,13 @@ _NOUNS: dict[str, Kind | None] = {
     ),
 }
 _TO = re.compile(
-    r"(?:\b(?:to|into|as|called|named|live in)|->|→) (?:(?:a|the|new|file|module"
-    r"|called) )*`?([\w./$-]*\w)",
+    r"(?:\b(?:to|into|as|called|named|live in)|->|→) (?:(?:a|the|new|file|module|called) )*`?"
+    # A plain word is a name only where the phrase ends with it, unlike in "to something clearer".
+    r"((?=[\w./$-]*(?-i:[_./A-Z])\w)[\w./$-]*\w|\w+(?!\w| (?!(?:everywhere|in|across|throughout|too"
+    r"|and)\b)\w))",
     re.I,
 )
+_FURTHER_RENAME = re.compile(r"(?:,| and|, and) (?=\S+ to \S)")
 
 
 @dataclass(frozen=True)
@@ -232,6 +235,7 @@ class Clause:
 
 def clauses_in(text: str) -> list[Clause]:
     parts = [part.strip() for part in _BOUNDARY.split(text[:4000]) if part.strip()]
+    parts = [each for part in parts for each in _renames_apart(part)]
     verbs = [*map(_verb, parts), Verb.NONE]
     # What "and" joins to a command is one too, whatever its verb.
     return [
@@ -279,6 +283,12 @@ def _name(word: str, before: str, after: str, code: set[str]) -> Name | None:
         has_noun=bool(said),
         is_holder=bool(_HOLDS.search(before)),
     )
+
+
+def _renames_apart(text: str) -> list[str]:
+    first, *others = _FURTHER_RENAME.split(text)
+    is_a_list = _verb(text) == Verb.RENAME and " to " in first
+    return [first, *(f"rename {other}" for other in others)] if is_a_list else [text]
 
 
 def _verb(text: str) -> Verb:
