@@ -124,11 +124,9 @@ async def main(scratch: Path, strategies: list[str]) -> None:
     folders, root, other = Folders.from_environment(), scratch / "shop", scratch / "other"
     root.mkdir()
     (root / "README.md").write_text("# Shop\n\nA web shop, with a mailer and an importer.\n")
-    threads, elsewhere, model = (
-        Threads(folders.memory, root),
-        Threads(folders.memory, other),
-        await open_model(),
-    )
+    threads = Threads(folders.memory, root)
+    elsewhere = Threads(folders.memory, other)
+    model = await open_model()
     for case in CASES:
         if "elsewhere" in case:
             statement = re.sub(case["key"], case["elsewhere"], case["said"], flags=re.IGNORECASE)

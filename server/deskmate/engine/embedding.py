@@ -36,10 +36,8 @@ class Embedder:
         params.embeddings = True
         params.op_offload = params.offload_kqv = bool(layers)
         params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        handle, vocab = (
-            llama_cpp.llama_init_from_model(model, params),
-            llama_cpp.llama_model_get_vocab(model),
-        )
+        handle = llama_cpp.llama_init_from_model(model, params)
+        vocab = llama_cpp.llama_model_get_vocab(model)
         if not handle or not vocab:
             llama_cpp.llama_model_free(model)
             raise DeskmateError(f"{config.model} could not be loaded: {native.take_cause()}.")

@@ -134,21 +134,22 @@ class Gate:
         )
         if text is None or not is_as_it_was or (splices := change.onto(text, hunks)) is None:
             raise _StaleError(f"{source.name} has changed there since")
-        if (
-            change.is_deleted
-            and document
-            and document.lines != lines_of(self._saved(pending, source) or "")
-            and any(document.lines)
-        ):
-            raise _StaleError(f"{source.name} has unsaved text, which deleting it would lose")
-        if change.is_deleted and lines_of(text) != source.lines:
-            raise _StaleError(f"{source.name} has changed since")
+        if change.is_deleted:
+            self._check_deletion(pending, source, text)
         to = change.renamed_to if choice.takes_operation else None
         if to and (self._saved(pending, to) is not None or self._current(pending, to) != ""):
             raise _StaleError(f"There is a file {to.name} now")
         if 0 < len(hunks) < len(change.hunks):
             check_syntax(source.name, text, spliced(text, splices))
         return _Planned(source, text, splices, to, change.is_deleted)
+
+    def _check_deletion(self, pending: Pending, source: Source, text: str) -> None:
+        document = self._editor.documents.find(source.uri)
+        saved = lines_of(self._saved(pending, source) or "")
+        if document and any(document.lines) and document.lines != saved:
+            raise _StaleError(f"{source.name} has unsaved text, which deleting it would lose")
+        if lines_of(text) != source.lines:
+            raise _StaleError(f"{source.name} has changed since")
 
     def _current(self, pending: Pending, source: Source) -> str | None:
         """None if it is gone, or is no longer a file that may be touched."""
@@ -226,10 +227,8 @@ class Gate:
     def _edits(self, plan: _Planned) -> list[types.CreateFile | types.TextDocumentEdit]:
         """One list of edits for a file, so that one undo takes it back."""
         documents = self._editor.documents
-        document, positions = (
-            documents.find(plan.source.uri),
-            Positions(plan.text, documents.encoding),
-        )
+        document = documents.find(plan.source.uri)
+        positions = Positions(plan.text, documents.encoding)
         uri, version = (document.uri, document.version) if document else (plan.source.uri, None)
         edits = [
             types.TextEdit(types.Range(*map(positions.position, (s.start, s.end))), s.text)

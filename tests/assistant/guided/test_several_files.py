@@ -150,3 +150,18 @@ async def test_where_the_wording_leaves_it_open_the_model_says_what_is_wanted(be
 )
 def test_a_request_for_a_change_is_told_from_a_question(text, expected):
     assert Intent(text).asks_for_change == expected
+
+
+async def test_errors_that_an_editor_lists_are_fixed_one_place_at_a_time(bench, write):
+    write({"a.py": "def one():\n    return onne\n", "b.py": "X = 1\n\n\ndef two():\n    return x\n"})
+    turn = await bench.ask(
+        'Fix these errors:\na.py:2: "onne" is not defined\nb.py:5: "x" is not defined',
+        says("def one():\n    return 1"),
+        says("def two():\n    return X"),
+    )
+    assert after(turn) == {
+        "a.py": "def one():\n    return 1\n",
+        "b.py": "X = 1\n\n\ndef two():\n    return X\n",
+    }
+    first, second = prompts(bench)
+    assert ('"onne" is not defined' in first, '"x" is not defined' in second) == (True, True)

@@ -64,11 +64,9 @@ class Edit:
         return await until_accepted(chain, variables, options, placed, self.model)
 
     def _request(self) -> tuple[Chain, dict[str, str], dict[str, Any]]:
-        chain, target, options = (
-            Chain(self.action, self.model),
-            self.target,
-            dict(self.placement.options),
-        )
+        chain = Chain(self.action, self.model)
+        target = self.target
+        options = dict(self.placement.options)
         variables = {
             "selection": self.placement.shown,
             **target.variables(self.instruction),

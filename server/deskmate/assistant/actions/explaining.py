@@ -44,11 +44,9 @@ def explain(
         raise UsageError(f"There is no text there in {target.source.name}.")
     if target.diagnostics and action.name == "explain":  # said always, it makes a model invent one
         instruction = f"{prompt('problem')} {instruction}".strip()
-    chain, log, lines = (
-        Chain(action, model),
-        model.log,
-        [*map(model.budget().shortened, target.selected)],
-    )
+    chain = Chain(action, model)
+    log = model.log
+    lines = [*map(model.budget().shortened, target.selected)]
     if lines != target.selected:
         log.notice("The ends of very long lines were left out.")
     variables = target.variables(instruction)

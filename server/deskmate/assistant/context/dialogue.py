@@ -42,12 +42,10 @@ class Dialogue:
         context: TurnContext,
         model: TurnModel,
     ) -> None:
-        self.log, self.limits, self._model, self._question = (
-            model.log,
-            model.limits,
-            model,
-            question,
-        )
+        self.log = model.log
+        self.limits = model.limits
+        self._model = model
+        self._question = question
         self._files, memory = context.files, context.memory
         self._toolbox, schemas = Toolbox(tools), [*map(convert_to_openai_tool, tools)]
         self.prompts = PromptBuilder(system, schemas, question, memory, context.workspace, model)

@@ -50,11 +50,9 @@ def paths_in(text: str) -> list[Named]:
 def named_in(searcher: Searcher, text: str) -> Places:
     """Short ones come first, so that they leave the others what room they can spare."""
     marked = (_named(quoted or bare, *lines) for quoted, bare, *lines in _MENTION.findall(text))
-    mentions, places, faults = (
-        list(dict.fromkeys(marked))[:_MOST_MARKED],
-        list[Place](),
-        list[str](),
-    )
+    mentions = list(dict.fromkeys(marked))[:_MOST_MARKED]
+    places = list[Place]()
+    faults = list[str]()
     for named in dict.fromkeys([*mentions, *paths_in(text)[:_MOST_UNMARKED]]):
         try:
             if place := _file(searcher, *named):

@@ -95,10 +95,8 @@ def _selection(
     if not columns or not source.lines:
         return Target(source, first, last)
     start, end = columns
-    before, after = (
-        source.lines[first - 1][:start],
-        "" if end is None else source.lines[last - 1][end:],
-    )
+    before = source.lines[first - 1][:start]
+    after = "" if end is None else source.lines[last - 1][end:]
     # With only white space left out, it is the lines that are meant.
     is_partial = before.strip() or after.strip()
     return Target(source, first, last, before, after) if is_partial else Target(source, first, last)

@@ -53,10 +53,8 @@ def answer(
     plans: bool = False,
 ) -> Route:
     files, memory, log = context.files, context.memory, model.log
-    recaller, outside = (
-        Recaller(memory, context.workspace, model),
-        mcp_tools(context.mcp_tools, model),
-    )
+    recaller = Recaller(memory, context.workspace, model)
+    outside = mcp_tools(context.mcp_tools, model)
     tools = reading_tools(files, focus, recaller, model.budget())
     tools += proposing_tools(files) if files and not (plans or memory.is_part) else []
     tools = [*(each for each in tools if each.name in _OFFERED), *outside]
@@ -84,10 +82,8 @@ def answer(
         # Such a model talks about tools that it is shown. Later in a thread they stay all the
         # same, since taking them out would cost the cached prefix.
         dialogue.prompts.tools = []
-    given, finding = (
-        "\n\n".join(filter(None, [*gatherer.blocks, remembered.text])),
-        gatherer.finding,
-    )
+    given = "\n\n".join(filter(None, [*gatherer.blocks, remembered.text]))
+    finding = gatherer.finding
     form = (
         "with_memory"
         if plans or not gatherer.blocks
@@ -140,10 +136,8 @@ def answer_in_parts(parts: list[Intent], context: TurnContext, model: TurnModel)
             log.end_step(step, Observation(findings[-1], spans))
             before = intent.text, findings[-1]
         log.say("\n\n".join(findings))
-        endings, citations = (
-            {o.ending for o in outcomes},
-            [c for o in outcomes for c in o.citations],
-        )
+        endings = {o.ending for o in outcomes}
+        citations = [c for o in outcomes for c in o.citations]
         ending = endings.pop() if len(endings) == 1 else Ending.ANSWERED
         readable = frozenset(span.path for span in spans_of(log))
         return Outcome(ending, list(dict.fromkeys(citations)), readable=readable)

@@ -65,10 +65,8 @@ class Project:
 
     def holding(self, words: Sequence[str], like: str) -> Iterator[str]:
         """The files of the same family as `like` that have any of the words."""
-        family, word = (
-            family_of(like),
-            re.compile(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)"),
-        )
+        family = family_of(like)
+        word = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)")
         for path in dict.fromkeys([*self.paths, *self.changed]):
             if family_of(path) == family:
                 text = "\n".join(self.lines_of(path) or ())

@@ -33,10 +33,8 @@ def _imports(node: Node) -> Iterator[Import]:
     named = node.children_by_field_name("name")
     if node.type == "import_statement":
         for each in named:
-            module, alias = (
-                each.child_by_field_name("name") or each,
-                each.child_by_field_name("alias"),
-            )
+            module = each.child_by_field_name("name") or each
+            alias = each.child_by_field_name("alias")
             yield Import(text_of(module), node, module, alias=text_of(alias or module))
     elif node.type == "import_from_statement" and (
         source := node.child_by_field_name("module_name")

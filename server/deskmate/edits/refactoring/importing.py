@@ -179,10 +179,8 @@ def _add_to(project: Project, module: Module, statements: list[Import], name: st
     entry = entries.imported(last)[-1]
     text = f"{name} as {name}" if re.fullmatch(r"(\w+) as \1", text_of(entry)) else name
     if len(statements) > 1 and len(entries.imported(last)) == 1:
-        lines, row = (
-            entries.with_text(module.lines, [(entry, text)]),
-            last.statement.end_point.row + 1,
-        )
+        lines = entries.with_text(module.lines, [(entry, text)])
+        row = last.statement.end_point.row + 1
         project.put(module.path, [*module.lines[:row], *lines[last.statement.start_point.row :]])
     else:
         project.put(module.path, entries.with_entry(module.lines, entry, text))

@@ -88,10 +88,8 @@ def _with_block(module: Module | None, block: list[str], name: str) -> list[str]
     """After the file's definitions, but before the first line that runs and uses the name."""
     if module is None or not module.lines:
         return block
-    lines, tops = (
-        module.lines,
-        [each for each in members(module.path, module.lines) if not each.owner],
-    )
+    lines = module.lines
+    tops = [each for each in members(module.path, module.lines) if not each.owner]
     functions = {each.first for each in tops if each.kind == "function"}
     statements = {found.statement.start_point.row for found in module.imports}
     running = (n for n in module.root.named_children if n.start_point.row + 1 not in functions)

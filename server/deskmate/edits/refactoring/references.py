@@ -107,10 +107,8 @@ def rename(project: Project, symbol: Symbol, new: str) -> list[str]:
     name, changed, unsure = symbol.name, dict[str, list[str]](), list[str]()
     for path in project.holding([name], like=symbol.home):
         uses, lines = references(project, path, symbol), list(project.lines_of(path) or ())
-        root, places = (
-            parse(language_of(path) or "", lines).root_node,
-            _places(project, path, symbol, uses),
-        )
+        root = parse(language_of(path) or "", lines).root_node
+        places = _places(project, path, symbol, uses)
         module = project.module(path)
         taken = {name for each in (module.imports if module else ()) for name in each.names}
         taken |= {each.title for each in members(path, lines)}

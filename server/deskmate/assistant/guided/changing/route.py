@@ -61,10 +61,8 @@ def change(
         )
     if files is None:
         return None
-    places, told = (
-        Places(files, text, focus.name if focus else ""),
-        facts_for(facts, text, model.budget(model.tokens.facts)),
-    )
+    places = Places(files, text, focus.name if focus else "")
+    told = facts_for(facts, text, model.budget(model.tokens.facts))
     try:
         jobs = jobs_for(intent.clauses, places, Mechanic(files, places, model.log))
         edits = Tasks(files, places, model, actions, help_for(text), told).edits(jobs, anchor)
