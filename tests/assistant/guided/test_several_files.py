@@ -153,7 +153,9 @@ def test_a_request_for_a_change_is_told_from_a_question(text, expected):
 
 
 async def test_errors_that_an_editor_lists_are_fixed_one_place_at_a_time(bench, write):
-    write({"a.py": "def one():\n    return onne\n", "b.py": "X = 1\n\n\ndef two():\n    return x\n"})
+    write(
+        {"a.py": "def one():\n    return onne\n", "b.py": "X = 1\n\n\ndef two():\n    return x\n"}
+    )
     turn = await bench.ask(
         'Fix these errors:\na.py:2: "onne" is not defined\nb.py:5: "x" is not defined',
         says("def one():\n    return 1"),
