@@ -254,3 +254,31 @@ async def test_a_moved_constant_comes_before_its_use(bench, write):
     )
     moved = after(await bench.ask("Move MAX_N to b.ts"))["b.ts"]
     assert moved == "export const MAX_N = 1\n\nconst TWICE = MAX_N * 2\n"
+
+
+NESTED = {"app/ui/old.py": "X = 1\n", "app/run.py": "from app.ui.old import X\n"}
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Rename ui/old.py to ui/new.py",
+        "ui/old.py should be called new.py. Rename it with care.",
+        "old.py has a poor name, so rename it to new.py and change the code that loads it.",
+        "old.py -> app/ui/new.py",
+    ],
+)
+async def test_a_file_stays_in_its_folder_and_nothing_else_is_edited(bench, write, request_):
+    write(NESTED)
+    assert after(await bench.ask(request_)) == {
+        "app/ui/new.py": "X = 1\n",
+        "app/run.py": "from app.ui.new import X\n",
+    }
+
+
+@pytest.mark.parametrize(
+    "request_", ["orders.pay_order -> settle, thanks", "pay_order is vague. Call it settle."]
+)
+async def test_a_rename_needs_no_verb_of_that_name(bench, write, request_):
+    write(FILES)
+    assert after(await bench.ask(request_)) == replaced(FILES, "pay_order", "settle")

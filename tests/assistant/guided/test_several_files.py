@@ -167,3 +167,61 @@ async def test_errors_that_an_editor_lists_are_fixed_one_place_at_a_time(bench, 
     }
     first, second = prompts(bench)
     assert ('"onne" is not defined' in first, '"x" is not defined' in second) == (True, True)
+
+
+async def test_a_quoted_string_leads_to_its_statement_and_its_test(bench, write):
+    long = "def setup(o):\n" + "    o.separator = o.separator\n" * 80
+    test = "def test_joining():\n    assert joined() == 'a<>b'\n"
+    write({"a.py": f"{long}    o.s = '<>'\n", "tests/test_a.py": test})
+    turn = await bench.ask(
+        "The separator should be '|', not '<>'. Update the test.",
+        says("o.s = '|'"),
+        says(test.replace("<>", "|")),
+    )
+    assert after(turn) == {
+        "a.py": f"{long}    o.s = '|'\n",
+        "tests/test_a.py": test.replace("<>", "|"),
+    }
+
+
+async def test_a_new_method_is_declared_in_its_stub_too(bench, write):
+    code, stub = "class Job {\n  run() {}\n}\n", "export class Job {\n  run(): void;\n}\n"
+    write({"job.js": code, "types/job.d.ts": stub})
+    turn = await bench.ask(
+        "Add a method stop() to Job. It goes in types/job.d.ts as well.",
+        says("stop() {}"),
+        says("stop(): void;"),
+    )
+    assert after(turn) == {
+        "job.js": code.replace("{}\n", "{}\n\n  stop() {}\n"),
+        "types/job.d.ts": stub.replace(";\n", ";\n\n  stop(): void;\n"),
+    }
+
+
+async def test_the_model_writes_the_export_of_a_method(bench, write):
+    api = "import { job } from './job'\n\nexport const runJob = () => job.runJob()\n"
+    write(
+        {"job.ts": "class Job {\n  runJob() {}\n}\nexport const job = new Job()\n", "api.ts": api}
+    )
+    line = "export const stopJob = () => job.stopJob()"
+    turn = await bench.ask(
+        "Add stopJob() to Job, and export it from api.ts", says("stopJob() {}"), says(line)
+    )
+    assert after(turn)["api.ts"] == f"{api}\n{line}\n"
+
+
+async def test_what_a_new_file_defines_can_be_exported(bench, write):
+    index = "export { isOdd } from './odd'\n"
+    write({"odd.ts": "export function isOdd(n) {}\n", "index.ts": index})
+    turn = await bench.ask(
+        "Add isEven in a new even.ts: true unless isOdd is. Export it from index.ts.",
+        says("export default function isEven(n) {}"),
+    )
+    assert after(turn)["index.ts"] == f"{index}export {{ default as isEven }} from './even'\n"
+
+
+async def test_a_class_outside_the_named_file_is_not_rewritten(bench, write):
+    write({"a.py": "def make_box():\n    return BigBox()\n", "b.py": "class BigBox:\n    pass\n"})
+    new = "def make_box(size):\n    return BigBox(size)"
+    turn = await bench.ask("make_box in a.py should hand a size to the BigBox", says(new))
+    assert (after(turn), len(prompts(bench))) == ({"a.py": f"{new}\n"}, 1)

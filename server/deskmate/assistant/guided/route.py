@@ -56,7 +56,7 @@ def route(
     if (
         files
         and intent.may_ask_for_change
-        and (intent.states_a_wish or any(map(files.searcher.defining, names)))
+        and (intent.states_a_wish or intent.quotations or any(map(files.searcher.defining, names)))
     ):
         return Route("a message that the model took for a question or a change", by_the_models_word)
     return as_question()

@@ -15,6 +15,7 @@ from deskmate.edits.refactoring.narrowing import tests_with
 from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
+from deskmate_tools.search.terms import words
 
 _FILE_NAMES = {
     "python": "test_{}", "rust": "{}", "java": "{}Test", "c_sharp": "{}Tests", "php": "{}Test",
@@ -129,7 +130,7 @@ def _has_tests_folder(project: Project) -> bool:
 
 def _example(source: Source, subject: str) -> str:
     """The shortest test of the subject that the file has, to show how they are written there."""
-    found = tests_with(source.name, source.lines, [subject])
+    found = tests_with(source.name, source.lines, lambda text: subject in words(text))
     if not found:
         return ""
     first, last = min(found, key=lambda rows: rows[1] - rows[0])

@@ -58,9 +58,12 @@ def members(path: str, lines: list[str]) -> list[Member]:
     bodies = [(d.title, d.body) for d in defined if d.body and not d.is_function]
     for owner, body in [("", tree.root_node), *bodies]:
         for node in body.named_children:
+            rows = node.start_point.row + 1, node.end_point.row + 1
             if name := _assigned_name(node):
-                rows = node.start_point.row + 1, node.end_point.row + 1
                 found.setdefault((owner, name), Member(name, owner, "constant", *rows))
+            elif node.type == "method_signature":
+                name = text_of(node.child_by_field_name("name"))
+                found[owner, name] = Member(name, owner, "function", *rows)
     for each in defined:
         kind: Kind = "function" if each.is_function else "class"
         name, last = each.name.rpartition(".")[2], min(each.end_line, len(lines))

@@ -1,16 +1,17 @@
 """Picks the few lines of a long text that a change is about."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 
 from tree_sitter import Node
 
 from deskmate.edits.modules.module import text_of, walk
 from deskmate.edits.refactoring.members import CONSTRUCTORS, Member, members
-from deskmate_tools.search.terms import terms, words
+from deskmate_tools.search.terms import terms
 from deskmate_tools.syntax import language_of, parse
 
 _LONGEST_CLASS, _LONGEST_FUNCTION, _LONGEST = 20, 70, 35  # lines that are rewritten whole
+_BLOCKS = ("block", "body", "compound_statement")
 _TEST = re.compile(r"(async )?def test|(\w+\.)?(it|test)(\.\w+)?\(")
 
 
@@ -47,21 +48,31 @@ def _best_statement(
 
     statements = [
         node
-        for node in walk(parse(language_of(path) or "", lines).root_node)
-        if node.parent and node.parent.type.endswith(("block", "body", "compound_statement"))
+        for node in _statements(path, lines)
         if first < _rows(node)[0] and _rows(node)[1] <= min(last, _rows(node)[0] + _LONGEST)
         if node.type != "comment" and not text_of(node).startswith(('"', "'"))
     ]
     return _rows(max(statements, key=fit)) if statements else (first, last)
 
 
-def tests_with(path: str, lines: list[str], names: Collection[str]) -> list[tuple[int, int]]:
-    """The lines of each innermost test that has one of the names."""
+def statement_at(path: str, lines: list[str], line: int) -> tuple[int, int]:
+    """The first and last lines of the innermost one."""
+    around = [rows for rows in map(_rows, _statements(path, lines)) if rows[0] <= line <= rows[1]]
+    return min(around, key=lambda rows: rows[1] - rows[0], default=(line, line))
+
+
+def _statements(path: str, lines: list[str]) -> list[Node]:
+    nodes = walk(parse(language_of(path) or "", lines).root_node)
+    return [n for n in nodes if n.parent and n.parent.type.endswith(_BLOCKS)]
+
+
+def tests_with(path: str, lines: list[str], fits: Callable[[str], bool]) -> list[tuple[int, int]]:
+    """The lines of each innermost test whose text fits."""
     tests = [
         node
         for node in walk(parse(language_of(path) or "", lines).root_node)
         if node.type in ("function_definition", "expression_statement")
-        if _TEST.match(text_of(node)) and not set(names).isdisjoint(words(text_of(node)))
+        if _TEST.match(text_of(node)) and fits(text_of(node))
     ]
     tests = [n.parent if n.parent and n.parent.type == "decorated_definition" else n for n in tests]
     rows = [_rows(node) for node in tests]

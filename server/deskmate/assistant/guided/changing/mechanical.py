@@ -40,21 +40,28 @@ class Mechanic:
         self._files, self._places, self._log = files, places, log
         self.subject: Found | None = None
         """What the last clause was about, as it is called now."""
+        self._was_a_file = False
 
-    def take(self, clause: Clause, earlier: Sequence[Found]) -> bool:
-        """False if it is no such clause. `earlier` is what an "it" in it may mean."""
+    def take(self, clause: Clause, earlier: Sequence[Clause]) -> bool:
+        """False if it is no such clause. `earlier` tells what an "it" in it may mean."""
         places, objects = self._places, clause.objects
+        if self._was_a_file and clause.points_back and not (clause.paths or clause.has_code):
+            return True  # "… and update what imports it": that is part of a file's move
         if clause.verb not in (Verb.RENAME, Verb.MOVE, Verb.DELETE) or objects is None:
             return False
         files = [path for word in objects if (path := file_named(self._files.workspace, word))]
         named = [found for word in objects if (found := places.named(word))]
-        subjects = [] if files else named if objects else list(earlier)[-1:]
+        meant = [each for told in earlier for each in places.subjects(told)][-1:]
+        if not (objects or meant):
+            files = [path for told in earlier for path in places.files_in(told)][-1:]
+        subjects = [] if files else named if objects else meant
         # "Remove `force` from save" is about a part of `save`, whatever else has that name.
         others = [each for each in places.subjects(clause) if each not in subjects]
         elsewhere = set(places.files_in(clause)) - {*files, *(each.path for each in subjects)}
         is_a_part = elsewhere or any(each.member.kind != "class" for each in others)
         if len(files or named) < len(objects) or (clause.verb == Verb.DELETE and is_a_part):
             return False
+        self._was_a_file = bool(files)
         if clause.verb == Verb.DELETE:
             return self._delete(subjects, files, clause.means_a_file)
         goals = [goal for goal in clause.destinations if goal not in objects]
@@ -125,9 +132,13 @@ class Mechanic:
 
     def _beside(self, path: str, goal: str) -> str:
         """A bare name is in the same folder, and a folder keeps the file's name."""
+        folder = posixpath.dirname(path)
         if "." not in posixpath.basename(goal):
             goal = posixpath.join(goal, posixpath.basename(path))
         known = [p for p in self._files.workspace.listing.paths if f"/{p}".endswith(f"/{goal}")]
-        beside = posixpath.join(posixpath.dirname(path), goal)
-        chosen = known[0] if len(known) == 1 else goal if "/" in goal else beside
+        # People leave out a path's first folders: "ui/new.py" may be beside "src/ui/old.py".
+        start = f"/{path}".find(f"/{goal.partition('/')[0]}/")
+        near = path[: max(start, 0)] + goal if "/" in goal else posixpath.join(folder, goal)
+        is_at_the_top = "/" in goal and (self._files.workspace.root / goal.split("/")[0]).is_dir()
+        chosen = known[0] if len(known) == 1 else goal if is_at_the_top else near
         return self._files.workspace.locate(chosen).relative

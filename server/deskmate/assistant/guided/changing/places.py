@@ -1,25 +1,26 @@
 """Finds the definitions that a request is about, and the lines in them that are worth rewriting."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from deskmate.assistant.context.focus import file_named
 from deskmate.assistant.context.mentions import paths_in
 from deskmate.assistant.context.working_files import WorkingFiles
-from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.assistant.guided.wording.clauses import Clause, Verb, quotations_in
 from deskmate.edits.modules.project import family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import Member, members
-from deskmate.edits.refactoring.narrowing import narrowed, tests_with
+from deskmate.edits.refactoring.narrowing import narrowed, statement_at, tests_with
 from deskmate.edits.target import Target
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.kinds import PROSE, Kind, kind_of
-from deskmate_tools.search.terms import terms, words
+from deskmate_tools.search.terms import words
 from deskmate_tools.syntax import language_of
 
 _LEAST_COVERAGE = 0.15
-_LINES_AT_THE_END, _MOST_TESTS = 20, 2
+_STUBS = (".d.ts", ".pyi")
+_LINES_AT_THE_END, _MOST_TESTS, _MOST_LITERALS = 20, 2, 3
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,10 @@ class Places:
 
         def rank(found: Found) -> tuple[bool, ...]:
             member, is_near = found.member, f"/{found.path}".endswith(self._near)
-            is_source = kind_of(found.path) == Kind.SOURCE and not found.path.endswith(
-                (".d.ts", ".pyi")
-            )
             return (
+                not found.path.endswith(_STUBS),
                 is_near,
-                is_source,
+                kind_of(found.path) == Kind.SOURCE,
                 member.owner in self._said,
                 not member.owner,
                 member.kind != "constant",
@@ -101,6 +100,10 @@ class Places:
 
         ranked = sorted(self._all_named(name), key=rank, reverse=True)
         return ranked[0] if ranked and rank(ranked[0]) not in map(rank, ranked[1:]) else None
+
+    def stubs_of(self, title: str) -> list[Source]:
+        """The files that declare a class's types."""
+        return [each.source for each in self._all_named(title) if each.path.endswith(_STUBS)]
 
     def home_of(self, name: str, user: str) -> str | None:
         """The one file from which `user` could import the name."""
@@ -140,6 +143,10 @@ class Places:
         files = [path for clause in clauses for path in self.files_in(clause)]
         if job.clause.verb == Verb.DELETE and files and files[-1] not in [f.path for f in subjects]:
             subjects, files = [], files[-1:]  # it is to go from that file
+        if any(each.path in files for each in subjects):  # a class from elsewhere is only used
+            subjects = [f for f in subjects if f.path in files or f.member.kind != "class"]
+        if not (subjects or files) and (quoted := self._by_quotation(text)):
+            return quoted
         if subjects and (not files or any(map(language_of, files))):
             return [
                 each.target
@@ -159,29 +166,52 @@ class Places:
             return Target(source, max(len(source.lines) - _LINES_AT_THE_END, 1), len(source.lines))
         return None
 
-    def tests_of(self, names: Sequence[str], paths: Sequence[str]) -> list[Target]:
-        """Those that have one of the names, and if any do, a value which the change took out."""
-        changes, searcher = self._files.copy.changes(), self._files.searcher
-        gone = {
-            w
-            for c in changes
-            for h, _ in c.hunks
-            for w in {*words(" ".join(c.source.lines[h.start : h.end]))} - {*words(" ".join(h.new))}
-        }
-        holding = (path for name in names for path in searcher.holding("".join(terms(name)[:1])))
-        sources = map(
-            self._files.open,
-            dict.fromkeys(paths or [p for p in holding if kind_of(p) == Kind.TEST]),
-        )
-        tests = [Target(s, *rows) for s in sources for rows in tests_with(s.name, s.lines, names)]
+    def tests_of(self, names: Sequence[str], paths: Sequence[str], request: str) -> list[Target]:
+        """Those that have a quoted text which the change took out. Else those with one of the
+        names, and if any do, a word which it took out."""
+        hunks = [
+            (" ".join(change.source.lines[hunk.start : hunk.end]), " ".join(hunk.new))
+            for change in self._files.copy.changes()
+            for hunk, _ in change.hunks
+        ]
+        texts = [q for q in quotations_in(request) if any(q in a and q not in b for a, b in hunks)]
+        if tests := self._tests(paths, lambda text: any(each in text for each in texts)):
+            return tests[:_MOST_TESTS]
+        tests = self._tests(paths, lambda text: not set(names).isdisjoint(words(text)))
+        gone = {word for old, new in hunks for word in {*words(old)} - {*words(new)}}
         outdated = [test for test in tests if gone.intersection(words(" ".join(test.lines)))]
         return (outdated or tests)[:_MOST_TESTS]
+
+    def _tests(self, paths: Sequence[str], fits: Callable[[str], bool]) -> list[Target]:
+        texts = self._texts(Kind.TEST)
+        sources = map(self._files.open, paths or [p for p, lines in texts if fits(" ".join(lines))])
+        return [Target(s, *rows) for s in sources for rows in tests_with(s.name, s.lines, fits)]
+
+    def _by_quotation(self, text: str) -> list[Target]:
+        """The few places of a string that the user quotes."""
+        for quoted in sorted(quotations_in(text), key=len, reverse=True):
+            places = [
+                (path, number)
+                for path, lines in self._texts(Kind.SOURCE)
+                for number, line in enumerate(lines, 1)
+                if f"'{quoted}'" in line or f'"{quoted}"' in line
+            ]
+            if 0 < len(places) <= _MOST_LITERALS:
+                return list(dict.fromkeys(self._at(path, n, n, text) for path, n in places))
+        return []
+
+    def _texts(self, kind: Kind) -> Iterator[tuple[str, list[str]]]:
+        project = self._files.project()
+        paths = (path for path in project.paths if language_of(path) and kind_of(path) == kind)
+        return ((path, project.lines_of(path) or []) for path in paths)
 
     def _at(self, path: str, first: int, last: int, text: str) -> Target:
         source = self._files.open(path)
         around = self.around(Target(source, last, last))
         if around and around[-1].member.kind != "class":
-            return self._narrowed(around[-1], text, False)
+            best = self._narrowed(around[-1], text, False)
+            is_missed = first == last and not best.first <= first <= best.last
+            return Target(source, *statement_at(path, source.lines, first)) if is_missed else best
         return Target(source, min(first, len(source.lines)), min(last, len(source.lines)))
 
     def _narrowed(self, found: Found, text: str, to_constructor: bool) -> Target:

@@ -9,7 +9,7 @@ def jobs_for(clauses: list[Clause], places: Places, mechanic: Mechanic) -> list[
     jobs, waiting = list[Job](), list[Clause]()
     current: Job | None = None
     for clause in clauses:
-        if mechanic.take(clause, [each for told in waiting for each in places.subjects(told)]):
+        if mechanic.take(clause, waiting):
             waiting, current = [], None
         elif clause.verb in (Verb.EXPORT, Verb.TEST, Verb.CALLERS):
             named = [each for told in waiting for each in places.subjects(told)]
@@ -25,5 +25,5 @@ def jobs_for(clauses: list[Clause], places: Places, mechanic: Mechanic) -> list[
 
 
 def _only_says_more(clause: Clause, places: Places) -> bool:
-    adds_a_name = clause.verb == Verb.ADD and any(name.is_code for name in clause.names)
+    adds_a_name = clause.verb == Verb.ADD and clause.has_code
     return not (adds_a_name or places.subjects(clause) or places.files_in(clause))

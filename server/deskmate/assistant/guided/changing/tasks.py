@@ -19,7 +19,7 @@ from deskmate.edits.layout import dedented
 from deskmate.edits.modules.project import family_of
 from deskmate.edits.placements.addition import Addition
 from deskmate.edits.refactoring.importing import pass_on
-from deskmate.edits.refactoring.members import abridged
+from deskmate.edits.refactoring.members import abridged, likeness
 from deskmate.edits.refactoring.siblings import indexes_above, list_like_siblings, use_of
 from deskmate.edits.target import Target
 from deskmate_tools.search.kinds import Kind, kind_of
@@ -53,7 +53,7 @@ class Tasks:
             yield from self._coding(job, users, anchor if job is coded[0] else None)
         for job in jobs:
             if job.clause.verb == Verb.EXPORT:
-                self._export(job)
+                yield from self._exporting(job)
             elif job.clause.verb == Verb.TEST and (self.files.is_touched or not coded):
                 yield from self._testing(job, " ".join(each.text() for each in coded), anchor)
 
@@ -71,6 +71,7 @@ class Tasks:
             yield from self._adding(addition, job)
         elif clause.verb == Verb.ADD and (new := places.new_file_in(clause)):
             yield self._edit(built_in()["_create"], Target(new, 1, 0), job.text())
+            self._done += [each for each in places.members_of(new.name) if not each.member.owner]
             return
         else:
             targets = places.targets(job, is_whole=clause.verb in _NARROWER)
@@ -95,6 +96,9 @@ class Tasks:
         ]
         if made:
             self._new, self._done = addition, [*self._done, *made]
+        for stub in self.places.stubs_of(addition.owner) if made and addition.owner else ():
+            if stub.name != home:
+                yield self._beside(replace(addition, home=stub, pattern=stub), "declare")
         if not made or addition.owner or not names or addition.name.startswith("_"):
             return
         began, project = time.monotonic(), self.files.project()
@@ -104,7 +108,24 @@ class Tasks:
             asked = prompt("entry", name=addition.name, like=names[-1])
             yield self._edit(self.actions["edit"], self._moved_along(target), asked)
 
-    def _export(self, job: Job) -> None:
+    def _beside(self, addition: Addition, wording: str, request: str = "") -> Edit:
+        """What stands for a new method in another file."""
+        asked = prompt(wording, name=addition.name, request=request)
+        known = self._known([], addition.target)
+        return Edit(
+            built_in()["_add"], addition.target, addition.placement(), asked, self.model, known
+        )
+
+    def _exporting(self, job: Job) -> Iterator[Edit]:
+        paths = self.places.files_in(job.clause)
+        if (new := self._new) and new.owner and paths:  # a method has no export of its own
+            peers = [f.member for f in self.places.members_of(paths[0]) if not f.member.owner]
+            name = new.name
+            like = max(peers, key=lambda each: likeness(name, each.name), default=None)
+            home = self.files.open(paths[0])
+            new = replace(new, kind=like.kind if like else "function", owner="", like="")
+            yield self._beside(replace(new, home=home, pattern=home), "wrap", job.clause.text)
+            return
         began, project = time.monotonic(), self.files.project()
         subjects = self.places.subjects(job.clause) or self._done[:1] or filter(None, [job.subject])
         for found in (each for each in subjects if not each.member.owner):
@@ -122,7 +143,9 @@ class Tasks:
         files = [p for p in places.files_in(job.clause, may_be_new=True) if kind_of(p) == Kind.TEST]
         if job.clause.is_an_update:
             tests = (
-                places.tests_of([each.member.name for each in subjects], files) if request else []
+                places.tests_of([each.member.name for each in subjects], files, request)
+                if request
+                else []
             )
             for target in tests:
                 asked = prompt("update_test", request=request)

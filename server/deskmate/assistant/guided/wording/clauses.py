@@ -61,7 +61,7 @@ _NAME_SHOULD = re.compile(
 _BOUNDARY = re.compile(
     r"(?<=[.?!;])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\n+|,? (?=(?:with|including|plus) (?:a "
     r"|some )?(?:unit )?tests?\b)"
-    rf"|(?:,? and|,) (?:then |also )?(?=(?:{_VERBS}|(?:it|they|\S+) (?:should|must))\b)",
+    rf"|(?:,? and|,) (?:then |also |so )?(?=(?:{_VERBS}|(?:it|they|\S+) (?:should|must))\b)",
     re.I,
 )
 _CALLERS = r"(?:callers?|call sites|uses|usages|references|imports?)\b"
@@ -94,7 +94,7 @@ _KINDS = (
 )
 _KIND_OF_THING = (
     "function|method|class|constant|helper|exception|type|interface|variable|file|module|export"
-    "|unused|dead|old|deprecated|private|internal"
+    "|alias|unused|dead|old|deprecated|private|internal"
 )
 _THING = (
     rf"(?:(?:the|its|{_KIND_OF_THING})s? )*`?[\w./$-]*\w(?:\(\))?`?(?: (?:{_KIND_OF_THING})s?)?"
@@ -137,6 +137,11 @@ _TO = re.compile(
     r"|and)\b)\w))",
     re.I,
 )
+_OTHER_RENAMES = (
+    (re.compile(r"^(?=\S+ (?:->|→) \S)"), "rename "),
+    (re.compile(rf"^{_LEAD}(?:call|name) it (?=\S+(?:$|,| instead))", re.I), "rename it to "),
+)
+_QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 _FURTHER_RENAME = re.compile(r"(?:,| and|, and) (?=\S+ to \S)")
 
 
@@ -219,6 +224,14 @@ class Clause:
         return re.search(r"\b(constructor|parameter|argument|keyword)\b", self.text) is not None
 
     @property
+    def has_code(self) -> bool:
+        return any(name.is_code for name in self.names)
+
+    @property
+    def points_back(self) -> bool:
+        return re.search(r"\bit\b", self.text) is not None
+
+    @property
     def is_an_update(self) -> bool:
         return re.match(rf"{_LEAD}(update|fix|adjust)\b", self.text, re.I) is not None
 
@@ -249,7 +262,7 @@ def clauses_in(text: str) -> list[Clause]:
 
 def asks_for_change(text: str) -> bool:
     parts = [clause.text for clause in clauses_in(text)]
-    sentences = re.split(r"(?<=[.?!])\s+", text[:4000])
+    sentences = re.split(r"(?<=[.?!])\s+", without_quotations(text))
     if any(s.endswith("?") and not re.match(r"\W*(can|could|would) ", s, re.I) for s in sentences):
         return False
     names_code = identifiers(text[:4000]) or _NAME_SHOULD.search(text[:4000])
@@ -257,6 +270,14 @@ def asks_for_change(text: str) -> bool:
         not _INQUIRES.match(text)
         and any(_COMMANDS.match(p) or (names_code and states_a_wish(p)) for p in parts)
     )
+
+
+def quotations_in(text: str) -> list[str]:
+    return [quoted for _, quoted in _QUOTED.findall(text[:4000])]
+
+
+def without_quotations(text: str) -> str:
+    return _QUOTED.sub("…", text[:4000])
 
 
 def states_a_wish(text: str) -> bool:
@@ -286,6 +307,8 @@ def _name(word: str, before: str, after: str, code: set[str]) -> Name | None:
 
 
 def _renames_apart(text: str) -> list[str]:
+    for pattern, usual in _OTHER_RENAMES:
+        text = pattern.sub(usual, text)
     first, *others = _FURTHER_RENAME.split(text)
     is_a_list = _verb(text) == Verb.RENAME and " to " in first
     return [first, *(f"rename {other}" for other in others)] if is_a_list else [text]

@@ -10,7 +10,9 @@ from deskmate.assistant.guided.wording.clauses import (
     Clause,
     asks_for_change,
     clauses_in,
+    quotations_in,
     states_a_wish,
+    without_quotations,
 )
 from deskmate.assistant.guided.wording.followups import parts_of, standalone
 from deskmate.assistant.guided.wording.language import language_hint
@@ -148,7 +150,12 @@ class Intent:
     def may_ask_for_change(self) -> bool:
         """Nothing in its wording says either way."""
         is_other = self.is_question or self.is_general or _WANTS_WORDS.match(self.text)
-        return not (is_other or self.is_small_talk or "?" in self.text or "@" in self.text)
+        own = without_quotations(self.text)
+        return not (is_other or self.is_small_talk or "?" in own or "@" in own)
+
+    @property
+    def quotations(self) -> list[str]:
+        return quotations_in(self.text)
 
     @property
     def states_a_wish(self) -> bool:
