@@ -225,3 +225,9 @@ async def test_a_class_outside_the_named_file_is_not_rewritten(bench, write):
     new = "def make_box(size):\n    return BigBox(size)"
     turn = await bench.ask("make_box in a.py should hand a size to the BigBox", says(new))
     assert (after(turn), len(prompts(bench))) == ({"a.py": f"{new}\n"}, 1)
+
+
+async def test_a_name_that_nothing_defines_is_found_where_it_is_written(bench, write):
+    write({"a.mjs": "export const {\n  oldName,\n  other,\n} = all;\n", "b.mjs": "let name;\n"})
+    new = "export const {\n  other,\n} = all;"
+    assert after(await bench.ask("Remove oldName", says(new))) == {"a.mjs": f"{new}\n"}

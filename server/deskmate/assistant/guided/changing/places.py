@@ -1,17 +1,20 @@
 """Finds the definitions that a request is about, and the lines in them that are worth rewriting."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import itertools
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from deskmate.assistant.context.focus import file_named
 from deskmate.assistant.context.mentions import paths_in
 from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.guided.changing.scanning import STUBS, lines_with
 from deskmate.assistant.guided.wording.clauses import Clause, Verb, quotations_in
 from deskmate.edits.modules.project import family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import Member, members
-from deskmate.edits.refactoring.narrowing import narrowed, statement_at, tests_with
+from deskmate.edits.refactoring.narrowing import narrowed, statement_at
 from deskmate.edits.target import Target
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.kinds import PROSE, Kind, kind_of
@@ -19,8 +22,7 @@ from deskmate_tools.search.terms import words
 from deskmate_tools.syntax import language_of
 
 _LEAST_COVERAGE = 0.15
-_STUBS = (".d.ts", ".pyi")
-_LINES_AT_THE_END, _MOST_TESTS, _MOST_LITERALS = 20, 2, 3
+_LINES_AT_THE_END, _MOST_LITERALS = 20, 3
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Places:
         def rank(found: Found) -> tuple[bool, ...]:
             member, is_near = found.member, f"/{found.path}".endswith(self._near)
             return (
-                not found.path.endswith(_STUBS),
+                not found.path.endswith(STUBS),
                 is_near,
                 kind_of(found.path) == Kind.SOURCE,
                 member.owner in self._said,
@@ -103,7 +105,7 @@ class Places:
 
     def stubs_of(self, title: str) -> list[Source]:
         """The files that declare a class's types."""
-        return [each.source for each in self._all_named(title) if each.path.endswith(_STUBS)]
+        return [each.source for each in self._all_named(title) if each.path.endswith(STUBS)]
 
     def home_of(self, name: str, user: str) -> str | None:
         """The one file from which `user` could import the name."""
@@ -145,8 +147,8 @@ class Places:
             subjects, files = [], files[-1:]  # it is to go from that file
         if any(each.path in files for each in subjects):  # a class from elsewhere is only used
             subjects = [f for f in subjects if f.path in files or f.member.kind != "class"]
-        if not (subjects or files) and (quoted := self._by_quotation(text)):
-            return quoted
+        if not (subjects or files) and (spelt := self._by_spelling(job)):
+            return spelt
         if subjects and (not files or any(map(language_of, files))):
             return [
                 each.target
@@ -166,44 +168,27 @@ class Places:
             return Target(source, max(len(source.lines) - _LINES_AT_THE_END, 1), len(source.lines))
         return None
 
-    def tests_of(self, names: Sequence[str], paths: Sequence[str], request: str) -> list[Target]:
-        """Those that have a quoted text which the change took out. Else those with one of the
-        names, and if any do, a word which it took out."""
-        hunks = [
-            (" ".join(change.source.lines[hunk.start : hunk.end]), " ".join(hunk.new))
-            for change in self._files.copy.changes()
-            for hunk, _ in change.hunks
+    def _by_spelling(self, job: Job) -> list[Target]:
+        """The few places of a string that the user quotes, or of a name that nothing defines."""
+        text = job.text()
+        names = [n.spelling for n in job.clause.names if n.is_code and not n.only_refers]
+        patterns = [
+            *(f"['\"]{re.escape(quoted)}['\"]" for quoted in quotations_in(text)),
+            *(rf"\b{re.escape(name)}\b" for name in names),
         ]
-        texts = [q for q in quotations_in(request) if any(q in a and q not in b for a, b in hunks)]
-        if tests := self._tests(paths, lambda text: any(each in text for each in texts)):
-            return tests[:_MOST_TESTS]
-        tests = self._tests(paths, lambda text: not set(names).isdisjoint(words(text)))
-        gone = {word for old, new in hunks for word in {*words(old)} - {*words(new)}}
-        outdated = [test for test in tests if gone.intersection(words(" ".join(test.lines)))]
-        return (outdated or tests)[:_MOST_TESTS]
-
-    def _tests(self, paths: Sequence[str], fits: Callable[[str], bool]) -> list[Target]:
-        texts = self._texts(Kind.TEST)
-        sources = map(self._files.open, paths or [p for p, lines in texts if fits(" ".join(lines))])
-        return [Target(s, *rows) for s in sources for rows in tests_with(s.name, s.lines, fits)]
-
-    def _by_quotation(self, text: str) -> list[Target]:
-        """The few places of a string that the user quotes."""
-        for quoted in sorted(quotations_in(text), key=len, reverse=True):
-            places = [
-                (path, number)
-                for path, lines in self._texts(Kind.SOURCE)
-                for number, line in enumerate(lines, 1)
-                if f"'{quoted}'" in line or f'"{quoted}"' in line
-            ]
-            if 0 < len(places) <= _MOST_LITERALS:
-                return list(dict.fromkeys(self._at(path, n, n, text) for path, n in places))
+        for pattern in map(re.compile, sorted(patterns, key=len, reverse=True)[:_MOST_LITERALS]):
+            lines = list(itertools.islice(lines_with(self._files, pattern), _MOST_LITERALS + 1))
+            if 0 < len(lines) <= _MOST_LITERALS:
+                return list(dict.fromkeys(self._near_line(path, n, text) for path, n in lines))
         return []
 
-    def _texts(self, kind: Kind) -> Iterator[tuple[str, list[str]]]:
-        project = self._files.project()
-        paths = (path for path in project.paths if language_of(path) and kind_of(path) == kind)
-        return ((path, project.lines_of(path) or []) for path in paths)
+    def _near_line(self, path: str, line: int, text: str) -> Target:
+        """Outside a definition with its neighbours, so that a reply can also leave it out."""
+        found = self._at(path, line, line, text)
+        if any(each.member.kind != "constant" for each in self.around(found)):
+            return found
+        last = min(found.last + 2, len(found.source.lines))
+        return Target(found.source, max(found.first - 2, 1), last)
 
     def _at(self, path: str, first: int, last: int, text: str) -> Target:
         source = self._files.open(path)

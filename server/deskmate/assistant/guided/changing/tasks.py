@@ -13,6 +13,7 @@ from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.adding import addition_in
 from deskmate.assistant.guided.changing.mechanical import carry_over
 from deskmate.assistant.guided.changing.places import Found, Job, Places
+from deskmate.assistant.guided.changing.scanning import outdated_tests
 from deskmate.assistant.guided.wording.clauses import Verb
 from deskmate.edits.alignment import shift
 from deskmate.edits.layout import dedented
@@ -142,11 +143,8 @@ class Tasks:
         subjects = [*named, *reversed(self._now(self._done)), *filter(None, [job.subject])]
         files = [p for p in places.files_in(job.clause, may_be_new=True) if kind_of(p) == Kind.TEST]
         if job.clause.is_an_update:
-            tests = (
-                places.tests_of([each.member.name for each in subjects], files, request)
-                if request
-                else []
-            )
+            names = [each.member.name for each in subjects]
+            tests = outdated_tests(self.files, names, files, request) if request else []
             for target in tests:
                 asked = prompt("update_test", request=request)
                 yield self._edit(self.actions["edit"], self._moved_along(target), asked)
