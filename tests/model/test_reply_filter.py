@@ -26,3 +26,12 @@ def test_markup_is_never_shown(reply, shown, is_call, size):
     sieve = ReplyFilter(["grep"])
     pieces = [sieve.feed(reply[start : start + size]) for start in range(0, len(reply), size)]
     assert ("".join(pieces) + sieve.flush(), bool(sieve.markup)) == (shown, is_call)
+
+
+@pytest.mark.parametrize(
+    ("reply", "call"), [(CALL, CALL), (f"So:<tool_call>{CALL}", CALL), (f"For example {CALL}", "")]
+)
+def test_a_call_without_its_tag_counts_only_as_the_whole_reply(reply, call):
+    sieve = ReplyFilter(["grep"])
+    sieve.feed(reply)
+    assert sieve.call_text == call

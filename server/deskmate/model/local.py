@@ -96,7 +96,7 @@ class LocalChatModel(ChatModel):
                     case engine.Finished(reason, prompt, cached, output):
                         yield chunk(
                             reply.feed(opening) + reply.flush(),
-                            tool_call_chunks=self._calls(reply.markup, tools),
+                            tool_call_chunks=self._calls(reply, tools),
                             usage_metadata=usage(prompt, cached, output),
                             response_metadata={"finish_reason": "length", "is_looping": True}
                             if reason == "loop"
@@ -138,10 +138,10 @@ class LocalChatModel(ChatModel):
         )
         return request, opening
 
-    def _calls(self, markup: str, tools: list[ToolSchema]) -> list[ToolCallChunk]:
-        if not markup:
+    def _calls(self, reply: ReplyFilter, tools: list[ToolSchema]) -> list[ToolCallChunk]:
+        if not reply.markup:
             return []
-        if markup.startswith(OPEN):
-            with contextlib.suppress(ValueError):
-                return [whole_call(*self.template.calls.parse(markup.removeprefix(OPEN), tools))]
-        return [broken_call(markup)]
+        try:
+            return [whole_call(*self.template.calls.parse(reply.call_text, tools))]
+        except ValueError:
+            return [broken_call(reply.markup)]

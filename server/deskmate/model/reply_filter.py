@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from deskmate.model.call_formats import TRIGGER
+from deskmate.model.call_formats import OPEN, TRIGGER
 
 _THINK, _THOUGHT = "<think>", "</think>"
 
@@ -40,6 +40,12 @@ class ReplyFilter:
     def markup(self) -> str:
         """The reply from the start of its first tool call."""
         return "" if self._call_at is None else self._text[self._call_at :].strip()
+
+    @property
+    def call_text(self) -> str:
+        """SmolLM3 often leaves out the tag. After other text, bare JSON may be an example."""
+        is_meant = self._call_at == 0 or self.markup.startswith(OPEN)
+        return self.markup.removeprefix(OPEN) if is_meant else ""
 
     def _skip_reasoning(self) -> bool:
         """Whether the reply proper has begun."""
