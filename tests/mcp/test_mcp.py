@@ -44,7 +44,8 @@ async def test_only_read_only_tools_are_offered_and_results_are_data_within_budg
     configure, bench, look_up, root
 ):
     made = configure(allow=["look_up", "erase"])
-    await bench.ask(GENERAL, calls("wiki__erase", topic="x"), says("So."))
+    (root / "a.py").write_text("x = 1\n")
+    await bench.ask("What is @a.py for?", calls("wiki__erase", topic="x"), says("So."))
     offered = [tool["function"]["name"] for tool in bench.model.requests[0][1]["tools"]]
     assert ([name for name in offered if "wiki" in name], made()) == (["wiki__look_up"], [])
     turn = await look_up("long")

@@ -201,7 +201,7 @@ async def test_a_real_llama_server(program, small_model, ask, opened, monkeypatc
         assert model.window == 2048
         with pytest.raises(DeskmateError, match="too long"):
             await model.ainvoke("word " * 3000)
-        turn = await ask("What is the capital of France?")
+        turn = await ask("In general, what is the capital of France?")
         assert "Paris" in turn.answer
         assert turn.usage.prompt_tokens > 0
     finally:
