@@ -236,3 +236,8 @@ async def test_a_failed_turn_does_not_spoil_the_next(bench):
         await bench.ask("Zork?", DeskmateError("out of memory"), thread="t")
     assert (bench.statuses[-1].state, bench.statuses[-1].message) == ("error", "out of memory")
     assert (await bench.ask("Zork?", says("Fine."), thread="t")).answer == "Fine."
+
+
+async def test_a_name_in_code_that_no_file_has_is_never_general_knowledge(bench):
+    turn = await bench.ask("How high is MAX_WIDGETS?")
+    assert (turn.ending, bench.model.requests) == ("not_found", [])

@@ -30,6 +30,7 @@ from deskmate.assistant.turn.result import Ending
 from deskmate.edits.reply import fenced
 from deskmate_memory.errors import StoreError
 from deskmate_tools.errors import ToolError
+from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.terms import query_terms
 from deskmate_tools.spans import Observation
 
@@ -100,10 +101,12 @@ def answer(
             log.say(f"These places have that name:\n\n{fenced(gatherer.uses.text)}")
             return Outcome(Ending.ANSWERED, citations_of(gatherer.uses.spans))
         if finding and is_absent:  # the model would make it up
-            if not gatherer.is_in_doubt or await kind_of_message(intent, model) != "general":
+            may_be_general = gatherer.is_in_doubt and not identifiers(" ".join(finding.missing))
+            if not may_be_general or await kind_of_message(intent, model) != "general":
                 log.say(not_found(finding))
                 return Outcome(Ending.NOT_FOUND)
             dialogue.prompts.ask(asked)
+            dialogue.prompts.tools = dialogue.prompts.tools if memory.recent.turns else []
             return dialogue.outcome(await run_loop(dialogue, "none", intent.text))
         ending = await run_loop(dialogue, choice, intent.text)
         if finding:
