@@ -141,6 +141,9 @@ async def test_where_the_wording_leaves_it_open_the_model_says_what_is_wanted(be
         ("Could pay_order take a currency?", True),
         ("It crashes. hold_order should accept None.", True),
         ("I'd like a refund_order function", True),
+        ("When an order is held, pay_order should raise ValueError", True),
+        ("When should pay_order be called", False),
+        ("When an order is held, what should pay_order do?", False),
         ("Should pay_order take a currency?", False),
         ("Can you explain what pay_order should do?", False),
         ("I need to understand pay_order", False),
@@ -150,6 +153,16 @@ async def test_where_the_wording_leaves_it_open_the_model_says_what_is_wanted(be
 )
 def test_a_request_for_a_change_is_told_from_a_question(text, expected):
     assert Intent(text).asks_for_change == expected
+
+
+def test_a_wish_with_a_question_mark_is_left_to_the_model():
+    assert Intent("Paying twice crashes. Could it just return?").may_ask_for_change
+    assert not Intent("Paying twice crashes. Why does it?").may_ask_for_change
+
+
+def test_what_need_not_be_done_is_no_job():
+    clauses = Intent("Add ORDER_HELD. No need to update the tests.").clauses
+    assert [clause.asks_for_code for clause in clauses] == [True, False]
 
 
 async def test_errors_that_an_editor_lists_are_fixed_one_place_at_a_time(bench, write):

@@ -49,7 +49,7 @@ _WISHES = re.compile(
     re.I,
 )
 _INQUIRES = re.compile(
-    r"\W*(what|which|where|who|when|how|why|is|are|does|do|should)\b"
+    r"\W*(what|which|where|who|when(?![^?]*,)|how|why|is|are|does|do|should)\b"
     r"|.{0,30}\b(explain|tell me|show me|know|understand|wonder)\b|\W*(can|could) (i"
     r"|you (?!please))",
     re.I,
@@ -66,7 +66,7 @@ _BOUNDARY = re.compile(
 )
 _CALLERS = r"(?:callers?|call sites|uses|usages|references|imports?)\b"
 _KINDS = (
-    (Verb.KEEP, r"(?:leave|keep|don't|do not)\b|.*\b(?:keeps? working|stays?)\b"),
+    (Verb.KEEP, r"(?:leave|keep|don't|do not|no need|never)\b|.*\b(?:keeps? working|stays?)\b"),
     (
         Verb.TEST,
         r"(?:(?:add|write|include|with|including|plus|update|fix|adjust"

@@ -149,9 +149,10 @@ class Intent:
     @property
     def may_ask_for_change(self) -> bool:
         """Nothing in its wording says either way."""
-        is_other = self.is_question or self.is_general or _WANTS_WORDS.match(self.text)
         own = without_quotations(self.text)
-        return not (is_other or self.is_small_talk or "?" in own or "@" in own)
+        asks = (self.is_question or "?" in own) and not self.states_a_wish
+        is_other = self.is_general or self.is_small_talk or _WANTS_WORDS.match(self.text)
+        return not (asks or is_other or "@" in own)
 
     @property
     def quotations(self) -> list[str]:
