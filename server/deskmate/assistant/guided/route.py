@@ -7,7 +7,7 @@ from deskmate.assistant.actions.format import Action, ModelHelp
 from deskmate.assistant.context.turn_context import Route, TurnContext
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.guided.answering import answer, answer_in_parts, kind_of_message
-from deskmate.assistant.guided.changing.route import change, refine, take_back
+from deskmate.assistant.guided.changing.route import ChangeRoutes, take_back
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.request import Question
@@ -30,6 +30,7 @@ def route(
     plans: bool = False,
 ) -> Route:
     intent, focus, files = Intent(question.text), question.focus, context.files
+    changes = ChangeRoutes(focus, context, model, actions, help_for)
 
     def as_question() -> Route:
         has_subject = (focus and focus.lines) or intent.is_general or intent.asks_for_change
@@ -38,7 +39,7 @@ def route(
         return answer(intent, focus, context, model)
 
     def as_change() -> Route:
-        return change(intent, focus, context, model, actions, help_for) or as_question()
+        return changes.change(intent) or as_question()
 
     async def by_the_models_word() -> Outcome:
         chosen = as_change if await kind_of_message(intent, model) == "change" else as_question
@@ -48,7 +49,7 @@ def route(
         return answer(intent, focus, context, model, plans=True)
     if files and intent.takes_back and files.copy.changes():
         return take_back(files, model.log)
-    if refined := refine(intent, focus, context, model, actions, help_for):
+    if refined := changes.refine(intent):
         return refined
     if intent.asks_for_change:
         return as_change()

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from deskmate.assistant.actions.editing import give_up, remembered
 from deskmate.assistant.actions.format import Action
@@ -37,103 +38,103 @@ from deskmate_tools.errors import ToolError
 _ROUTE = "a request for a change, done by a fixed chain"
 
 
-def change(
-    intent: Intent,
-    focus: Focus | None,
-    context: TurnContext,
-    model: TurnModel,
-    actions: Mapping[str, Action],
-    help_for: HelpFor,
-    anchor: Target | None = None,
-) -> Route | None:
-    """None if code finds no place for it."""
-    files, facts, text = context.files, context.memory.facts, intent.text
-    if focus and not anchor and (focus.lines or (focus.cursor and intent.points_at_document)):
-        anchor = find_target(focus, files.original if files else None, "")[0]
-    # Lines of the editor's that the working copy does not have can only be rewritten by themselves.
-    if anchor and not (
-        files
-        and anchor.source.in_workspace
-        and files.workspace.lines(anchor.source.name) == anchor.source.lines
-    ):
-        return edit_route(
-            actions["edit"], anchor, text, files.original if files else None, facts, model, help_for
+@dataclass(frozen=True)
+class ChangeRoutes:
+    focus: Focus | None
+    context: TurnContext
+    model: TurnModel
+    actions: Mapping[str, Action]
+    help_for: HelpFor
+
+    def change(self, intent: Intent, anchor: Target | None = None) -> Route | None:
+        """None if code finds no place for it."""
+        files, facts, text = self.context.files, self.context.memory.facts, intent.text
+        focus, model, actions, help_for = self.focus, self.model, self.actions, self.help_for
+        if focus and not anchor and (focus.lines or (focus.cursor and intent.points_at_document)):
+            anchor = find_target(focus, files.original if files else None, "")[0]
+        # Lines that the working copy does not have can only be rewritten by themselves.
+        if anchor and not (
+            files
+            and anchor.source.in_workspace
+            and files.workspace.lines(anchor.source.name) == anchor.source.lines
+        ):
+            return edit_route(
+                actions["edit"],
+                anchor,
+                text,
+                files.original if files else None,
+                facts,
+                model,
+                help_for,
+            )
+        if files is None:
+            return None
+        places = Places(files, text, focus.name if focus else "")
+        told = facts_for(facts, text, model.budget(model.tokens.facts))
+        try:
+            jobs = jobs_for(intent.clauses, places, Mechanic(files, places, model.log))
+            edits = Tasks(files, places, model, actions, help_for(text), told).edits(jobs, anchor)
+            first = next(edits, None)
+        except (ToolError, RejectedError) as error:
+            files.become(files.resumed)
+            files.is_touched = False
+            raise UsageError(f"{str(error).rstrip('.')}. Nothing was proposed.") from None
+        if not (first or files.is_touched):
+            return None
+        callers = next((job.clause for job in jobs if job.clause.verb == Verb.CALLERS), None)
+
+        async def run() -> Outcome:
+            edit, failures, rewrites = first, dict[str, RejectedError](), list[StoredRewrite]()
+            with model.log.surviving(ToolError, UsageError, RejectedError):
+                while edit:
+                    try:
+                        made = await write(edit, places, files)
+                    except RejectedError as error:
+                        failures[f"{edit.target.source.name}:{edit.target.first}"] = error
+                    else:
+                        if edit.target.lines and edit.action.header.place == "rewrite":
+                            rewrites += remembered(edit.action, made, text)
+                            await update_callers(edit.target, made, callers, text, files, model)
+                    edit = await asyncio.to_thread(next, edits, None)
+            if not files.is_touched:
+                return give_up(model.log, next(reversed(failures.values()), UnchangedError()))
+            warnings = tuple(
+                f"{place} was not changed, because {why}." for place, why in failures.items()
+            )
+            return Outcome(Ending.ANSWERED, warnings=warnings, rewrites=tuple(rewrites))
+
+        return Route(_ROUTE, run, lambda: first.first_call() if first else None)
+
+    def refine(self, intent: Intent) -> Route | None:
+        """If the last proposal was declined, its request is made again with the refinement."""
+        context, focus = self.context, self.focus
+        last, files, refinement = context.memory.recent.last, context.files, intent.refinement
+        if not (refinement and last and last.proposal and last.proposal.rewrites):
+            return None
+        earlier, source = last.proposal.rewrites[0], None
+        if files:
+            places = Places(files, refinement, earlier.name)
+            clauses = Intent(refinement).clauses
+            named = [each for clause in clauses for each in places.subjects(clause)]
+            is_elsewhere = named and not any(
+                f.target.lines[0] in (*earlier.old, *earlier.new) for f in named
+            )
+            if is_elsewhere or any(clause.adds_a_definition for clause in clauses):
+                return self.change(Intent(refinement))
+            with contextlib.suppress(ToolError):
+                source = files.open(earlier.name)
+        if source is None and focus and focus.name == earlier.name:
+            source = open_focus(focus, context.workspace)
+        both = prompt("refine", instruction=earlier.instruction, refinement=refinement)
+        options = sorted(
+            [(earlier.new, refinement), (earlier.old, both)], key=lambda each: -len(each[0])
         )
-    if files is None:
+        for block, request in options:
+            if source and block and (starts := occurrences(source.lines, list(block))):
+                start = min(starts, key=lambda index: abs(index + 1 - earlier.line))
+                anchor = Target(source, start + 1, start + len(block))
+                return self.change(Intent(request), anchor)
         return None
-    places = Places(files, text, focus.name if focus else "")
-    told = facts_for(facts, text, model.budget(model.tokens.facts))
-    try:
-        jobs = jobs_for(intent.clauses, places, Mechanic(files, places, model.log))
-        edits = Tasks(files, places, model, actions, help_for(text), told).edits(jobs, anchor)
-        first = next(edits, None)
-    except (ToolError, RejectedError) as error:
-        files.become(files.resumed)
-        files.is_touched = False
-        raise UsageError(f"{str(error).rstrip('.')}. Nothing was proposed.") from None
-    if not (first or files.is_touched):
-        return None
-    callers = next((job.clause for job in jobs if job.clause.verb == Verb.CALLERS), None)
-
-    async def run() -> Outcome:
-        edit, failures, rewrites = first, dict[str, RejectedError](), list[StoredRewrite]()
-        with model.log.surviving(ToolError, UsageError, RejectedError):
-            while edit:
-                try:
-                    made = await write(edit, places, files)
-                except RejectedError as error:
-                    failures[f"{edit.target.source.name}:{edit.target.first}"] = error
-                else:
-                    if edit.target.lines and edit.action.header.place == "rewrite":
-                        rewrites += remembered(edit.action, made, text)
-                        await update_callers(edit.target, made, callers, text, files, model)
-                edit = await asyncio.to_thread(next, edits, None)
-        if not files.is_touched:
-            return give_up(model.log, next(reversed(failures.values()), UnchangedError()))
-        warnings = tuple(
-            f"{place} was not changed, because {why}." for place, why in failures.items()
-        )
-        return Outcome(Ending.ANSWERED, warnings=warnings, rewrites=tuple(rewrites))
-
-    return Route(_ROUTE, run, lambda: first.first_call() if first else None)
-
-
-def refine(
-    intent: Intent,
-    focus: Focus | None,
-    context: TurnContext,
-    model: TurnModel,
-    actions: Mapping[str, Action],
-    help_for: HelpFor,
-) -> Route | None:
-    """If the last proposal was declined, its request is made again with the refinement."""
-    last, files, refinement = context.memory.recent.last, context.files, intent.refinement
-    if not (refinement and last and last.proposal and last.proposal.rewrites):
-        return None
-    earlier, source = last.proposal.rewrites[0], None
-    if files:
-        places = Places(files, refinement, earlier.name)
-        clauses = Intent(refinement).clauses
-        named = [each for clause in clauses for each in places.subjects(clause)]
-        is_elsewhere = named and not any(
-            f.target.lines[0] in (*earlier.old, *earlier.new) for f in named
-        )
-        if is_elsewhere or any(clause.adds_a_definition for clause in clauses):
-            return change(Intent(refinement), focus, context, model, actions, help_for)
-        with contextlib.suppress(ToolError):
-            source = files.open(earlier.name)
-    if source is None and focus and focus.name == earlier.name:
-        source = open_focus(focus, context.workspace)
-    both = prompt("refine", instruction=earlier.instruction, refinement=refinement)
-    options = sorted(
-        [(earlier.new, refinement), (earlier.old, both)], key=lambda each: -len(each[0])
-    )
-    for block, request in options:
-        if source and block and (starts := occurrences(source.lines, list(block))):
-            start = min(starts, key=lambda index: abs(index + 1 - earlier.line))
-            anchor = Target(source, start + 1, start + len(block))
-            return change(Intent(request), focus, context, model, actions, help_for, anchor)
-    return None
 
 
 def take_back(files: WorkingFiles, log: EventLog) -> Route:
