@@ -50,7 +50,7 @@ _WISHES = re.compile(
 )
 _INQUIRES = re.compile(
     r"\W*(what|which|where|who|when(?![^?]*,)|how|why|is|are|does|do|should)\b"
-    r"|.{0,30}\b(explain|tell me|show me|know|understand|wonder)\b|\W*(can|could) (i"
+    r"|.{0,30}\b(explain|tell me|show me|know|understand|wonder)\b|\W*(can|could) (i\b"
     r"|you (?!please))",
     re.I,
 )
