@@ -37,6 +37,11 @@ def folders(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("DESKMATE_HOME", str(tmp_path / "home"))
     (tmp_path / "home").mkdir()
+    # The developer's own Ollama and LM Studio, running or on disk, are out of reach.
+    monkeypatch.setenv("DESKMATE_LOCAL_SERVERS", "[]")
+    for name in ("HOME", "USERPROFILE", "OLLAMA_MODELS"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    (tmp_path / "user").mkdir()
     folders = Folders.from_environment()
     yield folders
     stop_engines(folders.engines)

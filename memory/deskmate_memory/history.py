@@ -98,7 +98,8 @@ def step_messages(steps: Sequence[StoredStep], first_id: int = 0) -> list[BaseMe
     reply = None
     for number, step in enumerate((s for s in steps if s.observation is not None), first_id):
         if reply is None or not step.joins_previous:
-            messages.append(reply := AIMessage(step.thought))
+            extra = {"reasoning_content": step.reasoning} if step.reasoning else {}
+            messages.append(reply := AIMessage(step.thought, additional_kwargs=extra))
         call_id = f"call{number:05}"
         reply.tool_calls.append(tool_call(name=step.tool, args=step.arguments, id=call_id))
         messages.append(ToolMessage(step.observation or "", tool_call_id=call_id))

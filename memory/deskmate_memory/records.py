@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class StoredSpan(BaseModel, frozen=True):
@@ -22,6 +22,8 @@ class StoredStep(BaseModel, frozen=True):
     """None where the server took the step itself, and the result is part of the prompt."""
     joins_previous: bool = False
     """It was called in the same reply as the step before it."""
+    reasoning: str = Field("", exclude=True)
+    """Models need it back within a turn. It is not stored."""
 
 
 class StoredRewrite(BaseModel, frozen=True):

@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     model: str | None = None
     endpoint: str | None = None
     endpoint_timeout: float = Field(300, gt=0)
+    local_servers: list[str] = ["http://127.0.0.1:11434/v1", "http://127.0.0.1:1234/v1"]
     window: int | None = Field(None, ge=1024)
     gpu_layers: int | None = Field(None, ge=0)
     threads: int | None = Field(None, ge=1)
@@ -50,6 +51,7 @@ class Settings(BaseSettings):
     saved_prompts_gb: float = Field(4, ge=0, allow_inf_nan=False)
 
     profile: Literal["auto", "agent", "guided"] = "auto"
+    reasoning: Literal["auto", "on", "off"] = "auto"
 
     max_tokens: int | None = Field(None, ge=16)
     temperature: float = Field(0, ge=0, le=2)
@@ -112,8 +114,9 @@ def load_settings(file: Path) -> Settings:
         place = variable if os.environ.get(variable) else f"`{name}` in {file}"
         fault = first["msg"].removeprefix("Value error, ")
         raise UsageError(f"{place} is wrong: {fault}.") from None
-    except SettingsError:
-        raise UsageError(f"{_PREFIX}MCP is not JSON.") from None
+    except SettingsError as error:
+        name = next(name for name in names if f'"{name}"' in str(error))
+        raise UsageError(f"{_PREFIX}{name.upper()} is not JSON.") from None
 
 
 def save_setting(file: Path, name: str, value: str) -> None:

@@ -17,6 +17,7 @@ from tests.support.editors import (
     failing_edits,
     four_files,
     on_disk,
+    reasons,
     thinks,
 )
 from tests.support.fake_server import call, text
@@ -292,6 +293,16 @@ def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
     assert (root / "new/a.py").read_text() == "a = 1\n"
     assert (root / "limits.py").read_text() == "\nMOST_ITEMS = 9\n"
     assert not (root / "pkg/__init__.py").read_text().strip()
+
+
+def test_reasoning_is_folded_also_where_it_looked_like_the_answer_at_first(start, fake):
+    editor = start()
+    look = reasons("Where is it?", call("read_file", {"path": "limits.py"}))
+    fake.script += [look, text("So that is it.\n</think>\n\nIt is 8123.", hang=True)]
+    editor.command("Deskmate ask How many items fit?")
+    editor.shows("/chat", "> Reasoning ▸\n> → read_file limits.py ▸\n\nIt is 8123.")
+    editor.press("/chat", "Reasoning", "<CR>")
+    editor.shows("/chat", ">     Where is it?\n>     \n>     So that is it.\n")
 
 
 def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fake, tap, root):

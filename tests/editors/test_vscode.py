@@ -15,6 +15,7 @@ from tests.support.editors import (
     failing_edits,
     four_files,
     on_disk,
+    reasons,
     thinks,
 )
 from tests.support.fake_server import call, text
@@ -259,15 +260,18 @@ def test_proposals_across_files(fake, tap, code, root, write):
 
     code.run("Deskmate: Open Chat")
     look = thinks("First a look.", call("read_file", {"path": "old.py"}))
-    fake.script += [look, text("So far", hang=True)]
+    fake.script += [reasons("Where is it? ", look), text("Here.</think>So far", hang=True)]
     code.ask("Zork")
-    expect(code.chat.locator(".answer")).to_contain_text("So far")
+    expect(code.chat.locator(".answer")).to_have_text("So far")
+    expect(code.chat.locator(".reasoning")).to_be_hidden()
+    code.chat.get_by_text("Reasoning").click()
+    expect(code.chat.locator(".reasoning")).to_have_text("Where is it? Here.", use_inner_text=True)
     expect(code.chat.locator(".result")).to_be_hidden()
     code.chat.locator(".step").click()
     button("Stop").click()
     expect(button("Retry")).to_be_visible()
     expect(code.chat.locator(".result")).to_contain_text("UNUSED = 1", use_inner_text=True)
-    expect(code.chat.locator(".thought")).to_have_text("First a look.")
+    expect(code.chat.locator(".thought").last).to_have_text("First a look.")
     expect(code.status).to_contain_text("agent")
 
     propose(call("propose_delete", {"path": "old.py"}), text("Gone."))

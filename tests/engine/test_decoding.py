@@ -96,7 +96,7 @@ def test_a_grammar_rules_and_its_forced_text_costs_one_batch(run, model, monkeyp
 
 
 def test_a_token_that_overshoots_the_trigger_is_cut_back(run):
-    text, _ = run("The capital of France is", grammar='start: "!" /[0-9]/', trigger="Pa")
+    text, _ = run("The capital of France is", grammar='start: "Pa!" /[0-9]/', trigger="Pa")
     assert text[:-1] == " Pa!"
 
 

@@ -5,36 +5,12 @@ import urllib.request
 
 import pytest
 
-from deskmate.assistant.context.indexes import Indexes
-from deskmate.assistant.service import Assistant
-from deskmate.assistant.turn.request import Question, Scope
 from deskmate.errors import DeskmateError
-from deskmate.model.backend import Backend
-from deskmate.settings import load_settings
 from tests.support.fake_server import FakeServer, call, status, text
 from tests.support.turns import Heard
 from tests.support.waiting import until
 
 KEY = "sk-hunter2"
-
-
-@pytest.fixture
-def statuses():
-    return []
-
-
-@pytest.fixture
-def ask(folders, root, write, statuses):
-    write({"port.py": "LISTEN_PORT = 8123\n"})
-    assistant = Assistant(folders, Backend(folders), Indexes(folders), statuses.append)
-    return lambda question="Zork?", heard=None: assistant.ask(
-        Scope(root), Question(question, "t"), heard or Heard()
-    )
-
-
-@pytest.fixture
-def opened(folders):
-    return lambda: Backend(folders).open(load_settings(folders.settings), Heard())
 
 
 async def test_tools_run_here_and_no_local_model_is_touched(fake, ask, folders, statuses):
@@ -58,7 +34,7 @@ async def test_tools_run_here_and_no_local_model_is_touched(fake, ask, folders, 
         ([status(307)], "HTTP 307"),
         ([text("It is", finish=None)], "cut its reply off"),
         ([text("It is", finish="abort")], "cut its reply off"),
-        ([text("", finish="length")], "used up `max_tokens`"),
+        ([text("", finish="length")] * 2, "used up `max_tokens`"),
         ([text("")], "empty reply"),
         ([text("It is", hang=True)], "silent for 0.5 s"),
     ],
@@ -152,12 +128,47 @@ async def test_a_server_without_tools_still_answers(fake, ask):
         ({}, {"/api/ps": {"models": [{"name": "m", "context_length": 16384}]}}, "", 16384),
         ({}, {"/api/ps": {"models": []}}, "", 4096),
         ({}, {}, "window = 9000", 9000),
+        ({"owned_by": "llamacpp", "status": {"value": "unloaded"}},
+         {"/props": {"default_generation_settings": {"n_ctx": 0}},
+          "/props?model=m": {"default_generation_settings": {"n_ctx": 12288}}}, "", 12288),
+        ({}, {"/api/v0/models": {"data": [
+            {"id": "e", "type": "embeddings", "state": "loaded"},
+            {"id": "m", "type": "llm", "state": "loaded", "loaded_context_length": 20000}]}},
+         "", 20000),
+        ({}, {"/api/v1/models": {"models": [{"key": "m", "max_context_length": 131072,
+            "loaded_instances": [{"id": "m", "config": {"context_length": 24000}}]}]}}, "", 24000),
     ],
 )  # fmt: skip
 async def test_the_window_is_learnt(fake, opened, folders, card, pages, setting, window):
     fake.pages = {"/v1/models": {"data": [{"id": "m", **card}]}, **pages}
     folders.settings.write_text(setting)
     assert (await opened()).window == window
+
+
+async def test_ollama_is_made_to_load_the_model_so_that_it_tells_the_window(fake, opened):
+    def running():
+        return {"models": [{"name": "m", "context_length": 16384} for _ in fake.posted]}
+
+    fake.pages = {"/v1/models": {"data": [{"id": "m"}]}, "/api/ps": running}
+    assert (await opened()).window == 16384
+    assert fake.posted == [("/api/generate", {"model": "m"})]
+
+
+async def test_a_refused_max_tokens_gives_way_for_good(fake, ask):
+    refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    fake.script += [status(400, refusal), text("One."), text("Two.")]
+    assert [(await ask()).answer, (await ask()).answer] == ["One.", "Two."]
+    limits = [[name for name in request if "tokens" in name] for request in fake.requests]
+    assert limits == [["max_tokens"], ["max_completion_tokens"], ["max_completion_tokens"]]
+
+
+async def test_the_user_never_speaks_straight_after_a_result(fake, ask, monkeypatch):
+    """Mistral's templates refuse that, and a second system message."""
+    monkeypatch.setenv("DESKMATE_MAX_STEPS", "1")
+    fake.script += [call("read_file", {"path": "port.py"}), text("8123.")]
+    assert (await ask()).ending == "out_of_steps"
+    roles = [message["role"] for message in fake.requests[-1]["messages"]]
+    assert roles == ["system", "user", "assistant", "tool", "assistant", "user"]
 
 
 async def test_one_of_several_models_must_be_named(fake, opened, folders):

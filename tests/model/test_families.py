@@ -1,4 +1,4 @@
-"""Other families' templates, vocabularies and call formats, with no weights."""
+"""Other families' vocabularies, with no weights."""
 
 import functools
 import json
@@ -11,7 +11,6 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from deskmate.engine.loading import open_model
 from deskmate.engine.vocabulary import Vocabulary
-from deskmate.model.call_formats import CLOSE, GENERIC, OPEN, JsonCalls, XmlCalls
 from deskmate.model.endpoint.estimate import at_least, at_most
 from deskmate.model.template import ChatTemplate
 from deskmate.model.tokens import tiktoken_counter
@@ -19,17 +18,17 @@ from deskmate.model.tokens import tiktoken_counter
 pytestmark = pytest.mark.slow
 
 FAMILIES = {
-    "qwen2.5": ("qwen2", "Qwen-Qwen2.5-7B-Instruct", JsonCalls),
-    "qwen3": ("qwen2", "Qwen-Qwen3-0.6B", JsonCalls),
-    "qwq": ("qwen2", "Qwen-QwQ-32B", JsonCalls),
-    "qwen3-coder": ("qwen2", "Qwen3-Coder", XmlCalls),
-    "qwen3.5": ("qwen35", "Qwen3.5-4B", XmlCalls),
-    "smollm3": ("llama-bpe", "HuggingFaceTB-SmolLM3-3B", JsonCalls),
-    "granite4": ("llama-bpe", "ibm-granite-granite-4.0", JsonCalls),
-    "llama3": ("llama-bpe", "meta-llama-Llama-3.2-3B-Instruct", None),
-    "phi3": ("phi-3", "microsoft-Phi-3.5-mini-instruct", None),
-    "gemma2": ("gemma-4", "google-gemma-2-2b-it", None),
-    "gemma4": ("gemma-4", "google-gemma-4-31B-it", None),
+    "qwen2.5": ("qwen2", "Qwen-Qwen2.5-7B-Instruct"),
+    "qwen3": ("qwen2", "Qwen-Qwen3-0.6B"),
+    "qwq": ("qwen2", "Qwen-QwQ-32B"),
+    "qwen3-coder": ("qwen2", "Qwen3-Coder"),
+    "qwen3.5": ("qwen35", "Qwen3.5-4B"),
+    "smollm3": ("llama-bpe", "HuggingFaceTB-SmolLM3-3B"),
+    "granite4": ("llama-bpe", "ibm-granite-granite-4.0"),
+    "llama3": ("llama-bpe", "meta-llama-Llama-3.2-3B-Instruct"),
+    "phi3": ("phi-3", "microsoft-Phi-3.5-mini-instruct"),
+    "gemma2": ("gemma-4", "google-gemma-2-2b-it"),
+    "gemma4": ("gemma-4", "google-gemma-4-31B-it"),
 }
 ARGUMENTS = {"path": 'a "b"\n<c>.py', "start": 3}
 
@@ -60,7 +59,7 @@ def family(vocabularies, small_model):
     def family(name):
         if name == "smollm":
             return Vocabulary(open_model(os.fspath(small_model), vocab_only=True))
-        vocabulary, template, _ = FAMILIES[name]
+        vocabulary, template = FAMILIES[name]
         file = vocabularies / f"ggml-vocab-{vocabulary}.gguf"
         source = (vocabularies / f"templates/{template}.jinja").read_text("utf-8")
         return Vocabulary(open_model(os.fspath(file), vocab_only=True), source)
@@ -71,7 +70,7 @@ def family(vocabularies, small_model):
 @pytest.mark.parametrize("name", [*FAMILIES, "smollm"])
 def test_every_part_of_a_chat_is_rendered_in_order(family, name):
     prompt = ChatTemplate(family(name).chat).render(conversation(" {braces} {{ x }}"), TOOLS)
-    places = [prompt.index(word) for word in ("RULES", "QUESTION", "THOUGHT", "RESULT", "AGAIN")]
+    places = [prompt.index(word) for word in ("RULES", "QUESTION", "<c>.py", "RESULT", "AGAIN")]
     assert places == sorted(places)
     assert "RESULT {braces} {{ x }}" in prompt
     assert "Read a file." in prompt
@@ -93,23 +92,19 @@ def test_text_is_never_read_as_control_tokens(family, name):
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, "smollm"])
-def test_the_grammar_takes_a_call_as_the_template_spells_it_and_no_wrong_one(family, name):
+def test_the_grammar_takes_a_call_in_the_familys_own_tokens_and_no_wrong_one(family, name):
     vocabulary = family(name)
-    template = ChatTemplate(vocabulary.chat)
-    kind = FAMILIES.get(name, [None] * 3)[2]
-    assert template.calls is GENERIC if kind is None else type(template.calls) is kind
-    prompt = template.render(conversation(""), TOOLS).replace("\ufdd0", "")
-    body = prompt.rpartition(OPEN)[2].partition(CLOSE)[0].rstrip()
+    calls = ChatTemplate(vocabulary.chat).format.calls
+    call = calls.spell("read_file", ARGUMENTS).removesuffix(calls.tail).lstrip()
 
     def accepts(text):
-        matcher = vocabulary.matcher(template.calls.grammar(TOOLS))
-        tokens = vocabulary._grammar_tokenizer.greedy_tokenize(text)
-        return matcher.consume_tokens(tokens) and matcher.is_stopped()
+        matcher = vocabulary.matcher(calls.grammar(TOOLS))
+        matcher.try_consume_tokens(vocabulary._encode_forced(text))
+        return matcher.is_stopped() and not matcher.is_error()
 
-    assert accepts(body)
-    assert template.calls.parse(body, TOOLS) == ("read_file", ARGUMENTS)
+    assert accepts(call)
     for right, wrong in [("read_file", "write_file"), ("path", "file"), ("3", "three")]:
-        assert not accepts(body.replace(right, wrong))
+        assert not accepts(call.replace(right, wrong))
 
 
 SAMPLES = [

@@ -30,7 +30,7 @@ class TestEndpointAsLangChainExpects(ChatModelUnitTests):
     @property
     def chat_model_params(self):
         connection = Connection("http://127.0.0.1/v1", 1)
-        return {**COMMON, "connection": connection, "extra_body": {}, "window_is_known": True}
+        return {**COMMON, "connection": connection, "switch": {}, "window_is_known": True}
 
 
 def weather(city: str, days: int):

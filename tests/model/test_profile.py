@@ -38,9 +38,19 @@ def test_an_agents_limits_follow_the_window_and_the_speed():
 def test_a_setting_wins_over_either_profile():
     settings = {"max_steps": 3, "max_seconds": 5, "max_tokens": 99, "context_tokens": 200}
     for parameters in (None, BILLION):
-        assert tuple(vars(profile(settings, parameters=parameters).limits).values()) == (
-            3,
-            5,
-            99,
-            200,
-        )
+        limits = profile(settings, parameters=parameters).limits
+        assert (limits.steps, limits.seconds, limits.reply, limits.context) == (3, 5, 99, 200)
+
+
+@pytest.mark.parametrize(
+    ("reasoning", "parameters", "in_loop", "in_actions"),
+    [
+        ("auto", None, True, False),
+        ("auto", BILLION, False, False),
+        ("on", BILLION, True, True),
+        ("off", None, False, False),
+    ],
+)
+def test_who_reasons(reasoning, parameters, in_loop, in_actions):
+    limits = profile({"reasoning": reasoning}, parameters=parameters).limits
+    assert (limits.thinks_in_loop, limits.thinks_in_actions) == (in_loop, in_actions)

@@ -41,6 +41,10 @@ def thinks(thought, reply):
     return reply | {"deltas": text(thought)["deltas"] + reply["deltas"]}
 
 
+def reasons(thought, reply):
+    return reply | {"deltas": [{"reasoning_content": thought}, *reply["deltas"]]}
+
+
 def on_disk(root):
     """Each file's text, and None for a folder."""
     paths = {path.relative_to(root).as_posix(): path for path in root.rglob("*")}

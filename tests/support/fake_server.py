@@ -32,7 +32,7 @@ class FakeServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.pages = {"/v1/models": {"data": [{"id": "fake", "max_model_len": 8192}]}}
-        self.script, self.requests, self.headers = [], [], []
+        self.script, self.requests, self.headers, self.posted = [], [], [], []
         self.hung_up = threading.Event()
         self.stopping = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -57,10 +57,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         page = self.server.pages.get(self.path)
+        page = page() if callable(page) else page
         self.answer(200 if page else 404, page or {"error": {"message": "not found"}})
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.path.startswith("/v1/"):
+            self.server.posted.append((self.path, request))
+            self.do_GET()
+            return
         self.server.requests.append(request)
         self.server.headers.append(self.headers)
         reply = self.server.script.pop(0) if self.server.script else status(400, "out of script")

@@ -50,7 +50,7 @@ def engine(small_model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def chat_model(engine, small_model):
-    return asyncio.run(LocalChatModel.start(engine, small_model, Sampling(max_tokens=60)))
+    return asyncio.run(LocalChatModel.start(engine, small_model.stem, Sampling(max_tokens=60)))
 
 
 @pytest.fixture

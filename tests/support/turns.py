@@ -79,6 +79,7 @@ class Heard:
     def hear(self, event):
         kinds = {"Began": "thread", "StepBegun": "step", "StepEnded": "result"}
         kinds |= {"Text": "text", "Notice": "notice", "Progress": "progress"}
+        kinds |= {"Reasoning": "reasoning"}
         if kind := kinds.get(type(event).__name__):
             self.events.append((kind, *list(vars(event).values())[1:]))
 
@@ -109,6 +110,9 @@ class Bench:
 
     def restart(self):
         self.assistant = Assistant(self.folders, self, Indexes(self.folders), self.statuses.append)
+
+    async def settle(self, settings, onlooker):
+        return settings
 
     async def open(self, settings, onlooker):
         return self.model

@@ -68,6 +68,7 @@ export interface Status {
 export type TurnEvent =
   | { kind: "thread"; thread: string }
   | { kind: "text"; text: string }
+  | { kind: "reasoning"; text: string; replacesText?: boolean }
   | ({ kind: "step" } & Step)
   | { kind: "result"; id: number; result: string }
   | { kind: "notice"; message: string }
@@ -77,6 +78,7 @@ export type TurnEvent =
 export interface Turn {
   question: string;
   answer: string;
+  reasoning?: string;
   steps: Step[];
   citations: Citation[];
   notices?: string[];

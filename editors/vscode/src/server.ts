@@ -186,7 +186,13 @@ function hear(turn: Turn, event: TurnEvent): void {
       turn.answer += event.text;
       turn.progress = undefined;
       break;
+    case "reasoning":
+      turn.reasoning = (turn.reasoning ?? "") + event.text;
+      turn.progress = "Thinking";
+      if (event.replacesText) turn.answer = "";
+      break;
     case "step":
+      turn.reasoning &&= `${turn.reasoning.trim()}\n\n`;
       turn.steps.push({ ...event, thought: turn.answer });
       turn.answer = "";
       break;

@@ -117,9 +117,9 @@ class Assistant:
             settings = load_settings(self._folders.settings)
             if chat := await self._backend.open_to_prepare(settings, turn.log):
                 with self._indexes.searcher(scope, turn.log.progress) as searcher:
-                    route, _ = await self._route(turn, settings, chat, searcher)
+                    route, model = await self._route(turn, settings, chat, searcher)
                     if call := await asyncio.to_thread(route.first_call):
-                        await chat.prepare(call.messages, **call.options)
+                        await model.prepare(call)
 
     def _read(self, scope: Scope, question: Question, listener: Listener | None) -> _Turn:
         if not (said := encodable(question.text).strip()):
@@ -137,7 +137,7 @@ class Assistant:
     async def _answer(self, scope: Scope, turn: _Turn) -> Outcome:
         try:
             # Read for each turn, so that a mended setting needs no restart.
-            settings = load_settings(self._folders.settings)
+            settings = await self._backend.settle(load_settings(self._folders.settings), turn.log)
             with self._indexes.searcher(scope, turn.log.progress, _INDEXING_SECONDS) as searcher:
                 warm = self._status.state == "ready"
                 self._set(state="busy" if warm else "loading", endpoint=settings.endpoint or "")

@@ -157,6 +157,17 @@ def model_pull(
     models.pull(name)
 
 
+@model_app.command("check")
+def model_check(
+    file: Annotated[str, typer.Argument(help="A GGUF, a .jinja template, or a model's name.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Say what Deskmate can do with a model, and why not."""
+    from deskmate.cli import models
+
+    models.check_model(file, as_json)
+
+
 @model_app.command("import")
 def model_import(
     source: Annotated[str, typer.Argument(help="A checkpoint's folder or hub repository.")],

@@ -75,6 +75,11 @@ class Display:
         match event:
             case events.Text(text):
                 self._add_text(text)
+            case events.Reasoning(_, replaces_text):
+                self._spinner.update(text=Text("Thinking", "dim"))
+                self._text = "" if replaces_text and self._markdown else self._text
+                if replaces_text and self._text:
+                    self._aside("That was the model's reasoning. Its answer follows.", "dim")
             case events.StepBegun(_, tool, arguments):
                 values = (json.dumps(each, ensure_ascii=False)[:100] for each in arguments.values())
                 self._aside(f"→ {tool} {' '.join(values)}", "dim")
@@ -113,7 +118,7 @@ class Display:
 
     async def allow(self, question: str) -> bool:
         if not (sys.stdin.isatty() and self._err.is_terminal):
-            self.notice(f"{question} Nobody can be asked here. The `allow` setting permits a tool.")
+            self.notice(f"{question} Nobody can be asked here.")
             return False
         self._end_text()
         self._live.stop()

@@ -16,9 +16,10 @@ from deskmate.errors import DeskmateError, ToolsUnsupportedError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend, engine_for
 from deskmate.model.chat import ChatModel
+from deskmate.model.gguf_file import check_chat_gguf
 from deskmate.model.machine import Machine
 from deskmate.model.profile import profile_of
-from deskmate.model.store import ModelStore, check_gguf
+from deskmate.model.store import ModelStore
 from deskmate.settings import Settings, load_settings
 from deskmate_tools.toolbox import calculate
 
@@ -68,7 +69,7 @@ def _examine_engine(folders: Folders, settings: Settings) -> None:
         _row("Advice", advice)
     if not isinstance(file, Path):
         raise DeskmateError("No model is in place. Run `deskmate model pull`.")
-    check_gguf(file)
+    check_chat_gguf(file)
     _row("Model", str(file))
     engine = engine_for(file, settings, folders)
     with Display(show_text=False):

@@ -1,20 +1,23 @@
-"""`model list`, `model pull` and `model import`."""
+"""`model list`, `model check`, `model pull` and `model import`."""
 
 import asyncio
 import dataclasses
+import json
 from pathlib import Path
 
 from deskmate.cli.display import Display, printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, fitting
+from deskmate.model.check import check
 from deskmate.model.choices import list_choices
 from deskmate.model.choose import download_model
 from deskmate.model.embeddings import open_embeddings
 from deskmate.model.fetch import fetch, plan_download, plan_import
+from deskmate.model.gguf_file import check_gguf, is_embedding_model
 from deskmate.model.machine import Machine
 from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore, check_gguf, is_embedding_model
+from deskmate.model.store import ModelStore
 from deskmate.settings import load_settings
 
 
@@ -57,6 +60,21 @@ def better_model(store: ModelStore, machine: Machine, current: Path | Reference 
     if current in ranked[CATALOG.index(best) + 1 :]:
         return f"A better model fits this machine. Get it: deskmate model pull {best.name}"
     return ""
+
+
+def check_model(name: str, as_json: bool) -> None:
+    path, store = Path(name).expanduser(), ModelStore(Folders.from_environment().models)
+    file = path if path.exists() or path.suffix == ".jinja" else store.locate(name)
+    if not isinstance(file, Path):
+        raise UsageError(f"{name} is not on this machine. Get it: deskmate model pull {name}")
+    findings = check(file)
+    if as_json:
+        reasons = {what: finding.reason for what, finding in findings.items()}
+        usable = {what: finding.is_usable for what, finding in findings.items()}
+        print(json.dumps({**usable, "reasons": reasons}, ensure_ascii=False))
+        return
+    for what, finding in findings.items():
+        print(printable(f"{what:<10} {'yes' if finding.is_usable else 'no':<4} {finding.reason}"))
 
 
 def pull(name: str | None) -> None:

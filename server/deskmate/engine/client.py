@@ -142,10 +142,19 @@ def forget_states(folder: Path, owner: str) -> None:
 
 def list_gpus() -> list[messages.Gpu]:
     """The GPUs that the installed llama.cpp can use."""
-    probe = subprocess.run(
-        python_module("deskmate.engine.native"), stdin=subprocess.DEVNULL, capture_output=True
-    )
+    fault = "llama.cpp does not load ({}). Install Deskmate again."
+    return [messages.Gpu(**gpu) for gpu in _probe(python_module("deskmate.engine.native"), fault)]
+
+
+def inspect_gguf(file: Path) -> tuple[messages.ChatFormat, bool]:
+    """Its chat format, and whether it has the tokens to fill in the middle."""
+    chat, can_fill = _probe([*python_module("deskmate.engine.inspection"), str(file)], "{}")
+    return messages.ChatFormat(**chat), can_fill
+
+
+def _probe(command: list[str], fault: str) -> Any:
+    probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     if probe.returncode:
         cause = probe.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise DeskmateError(f"llama.cpp does not load ({cause}). Install Deskmate again.")
-    return [messages.Gpu(**gpu) for gpu in json.loads(probe.stdout.splitlines()[-1])]
+        raise DeskmateError(fault.format(cause or "it crashed"))
+    return json.loads(probe.stdout.splitlines()[-1])

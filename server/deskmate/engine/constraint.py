@@ -3,13 +3,14 @@
 import re
 
 import numpy as np
+from llguidance import LLMatcher
 
 from deskmate.engine.messages import Generate
 from deskmate.engine.sampler import Mask
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.errors import DeskmateError
 
-_LOOKBACK = 64  # bytes of earlier text that a trigger may span
+_LOOKBACK = 256  # bytes of earlier text that a trigger may span
 
 
 class Constraint:
@@ -19,7 +20,7 @@ class Constraint:
         self._owed = owed
         self._matcher = vocabulary.matcher(request.grammar) if request.grammar else None
         self._trigger = re.compile(request.trigger.encode()) if request.trigger else None
-        self._recent = b""
+        self._free = bytearray()
 
     def allowed(self) -> Mask | None:
         pieces, owed = self._vocabulary.pieces, self._owed
@@ -47,21 +48,32 @@ class Constraint:
         self._owed = self._owed[len(pieces[token]) :]
         if self._matcher is None:
             return tokens, data
-        if self._trigger:
-            self._recent = self._recent[-_LOOKBACK:] + data
-            match = self._trigger.search(self._recent)
-            if not match:
-                return tokens, data
-            self._trigger = None
-            if excess := len(self._recent) - match.end():
-                # The token runs past the trigger, into text that the grammar has not approved.
-                kept = pieces[token][:-excess]
-                tokens, data = [pieces.index(bytes([byte])) for byte in kept], data[:-excess]
-        else:
+        if not self._trigger:
             self._matcher.consume_token(token)
+        elif (excess := self._set_off(self._matcher, self._trigger, data)) is None:
+            return tokens, data
+        elif excess:
+            # The token runs past the trigger, into text that the grammar does not approve.
+            tokens, data = self._vocabulary.encode_bytes(pieces[token][:-excess]), data[:-excess]
+        forced, text = self.forced()
+        return tokens + forced, data + text
+
+    def forced(self) -> tuple[list[int], bytes]:
+        """What the grammar leaves no choice about."""
+        if self._matcher is None or self._trigger:
+            return [], b""
         forced = self._matcher.compute_ff_tokens()
         self._matcher.consume_tokens(forced)
         if self._matcher.is_error():
             cause = self._matcher.get_error().splitlines()[0]
             raise DeskmateError(f"Decoding under the tools' grammar failed: {cause}")
-        return tokens + forced, data + b"".join(pieces[t] for t in forced)
+        return forced, b"".join(self._vocabulary.pieces[token] for token in forced)
+
+    def _set_off(self, matcher: LLMatcher, trigger: re.Pattern[bytes], data: bytes) -> int | None:
+        """If `data` completes the trigger, how many of its bytes the grammar refuses."""
+        start = max(len(self._free) - _LOOKBACK, 0)
+        self._free += data
+        if not (match := trigger.search(self._free, start)):
+            return None
+        self._trigger, begun = None, bytes(self._free[match.start() :].lstrip())
+        return len(begun) - matcher.try_consume_tokens(self._vocabulary.encode_bytes(begun))

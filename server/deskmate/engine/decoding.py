@@ -36,9 +36,13 @@ class Decoder:
         vocabulary, context = self.vocabulary, self.context
         prompt = self._encode(request.prompt)
         free_start = not request.grammar or request.trigger
-        heals = request.heal and free_start and len(prompt) > 1 and vocabulary.pieces[prompt[-1]]
+        heals = request.heal and free_start and prompt[1:] and not vocabulary.is_marker(prompt[-1])
         owed = vocabulary.pieces[prompt.pop()] if heals else b""
         constraint = Constraint(vocabulary, request, owed)
+        said, begun = constraint.forced()
+        asked, prompt = len(prompt), prompt + said
+        if len(prompt) >= context.window:
+            raise self._too_long(len(prompt))
 
         self.prefixes.start(prompt[:-1], request.lane)  # the last token's logits are not kept
         cached = len(context.tokens)
@@ -47,11 +51,14 @@ class Decoder:
             logits = self._read(prompt, start, end, interrupted)
 
         sampler, stream = Sampler(request.sampling), TextStream(request.stop)
-        limit = min(request.sampling.max_tokens, context.window - len(prompt))
-        said: list[int] = []
+        limit = min(request.sampling.max_tokens, context.window - asked)
+        if text := stream.feed(begun):
+            yield Text(text)
         reason: Literal["stop", "length", "loop"] = "stop"
         with contextlib.closing(Stepper(context, self.costs, interrupted)) as stepper:
-            while (token := sampler.choose(logits, constraint.allowed())) not in vocabulary.endings:
+            while not constraint.complete:
+                if (token := sampler.choose(logits, constraint.allowed())) in vocabulary.endings:
+                    break
                 tokens, data = constraint.accept(token)
                 said += tokens
                 if text := stream.feed(data):
@@ -65,7 +72,7 @@ class Decoder:
                 logits = stepper.advance(tokens, limit - len(said) - 1 if drafts else 0)
         if text := stream.flush():
             yield Text(text)
-        yield Finished(reason, len(prompt), cached, len(said))
+        yield Finished(reason, asked, cached, len(said))
 
     def prepare(self, request: Prepare, successor: Callable[[], str | None]) -> None:
         """Until there is a successor's prompt. A batch that it would need too is finished."""
@@ -85,12 +92,14 @@ class Decoder:
             self._read(prompt, start, end, partial(is_useless, (start + end + 1) // 2))
 
     def _encode(self, text: str) -> list[int]:
-        prompt, window = self.vocabulary.encode_prompt(text), self.context.window
-        if len(prompt) >= window:
-            raise PromptTooLongError(
-                f"The prompt has {len(prompt)} tokens, and the window holds {window}."
-            )
+        prompt = self.vocabulary.encode_prompt(text)
+        if len(prompt) >= self.context.window:
+            raise self._too_long(len(prompt))
         return prompt
+
+    def _too_long(self, tokens: int) -> PromptTooLongError:
+        window = self.context.window
+        return PromptTooLongError(f"The prompt has {tokens} tokens, and the window holds {window}.")
 
     def _batches(self, prompt: Sequence[int], size: int) -> Iterator[tuple[int, int]]:
         first = len(self.context.tokens)

@@ -58,7 +58,7 @@ class Generate:
     grammar: str | None = None
     """In llguidance's Lark dialect. Generation ends where the grammar does."""
     trigger: str | None = None
-    """A pattern. With one, the text is free until it matches, and the grammar rules from there."""
+    """A pattern. With one, text is free until it matches, and the grammar starts with the match."""
     heal: bool = False
     """The prompt ends mid-text, so its last token may be the start of a longer one."""
     drafts: bool = False

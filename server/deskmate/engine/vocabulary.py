@@ -1,21 +1,41 @@
 """A GGUF's tokens and metadata."""
 
 import ctypes
+import itertools
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 import llama_cpp
-from llguidance import LLMatcher, LLTokenizer
-from llguidance.llamacpp import lltokenizer_from_vocab
+from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
 
 from deskmate.engine.messages import ESCAPE, ChatFormat, tokenizable_parts
 from deskmate.errors import DeskmateError
+
+_MID_TEXT = "\x02"
+"""Merges with nothing. Some tokenizers put a space before the start of a text."""
 
 
 def metadata(model: llama_cpp.llama_model_p, key: str) -> str | None:
     buffer = ctypes.create_string_buffer(256)
     found = llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer)) >= 0
     return buffer.value.decode(errors="replace") if found else None
+
+
+class _GrammarVocabulary:
+    """In the shape that llguidance asks for."""
+
+    bos_token_id = None
+
+    def __init__(
+        self, pieces: list[bytes], endings: list[int], encode: Callable[[str], list[int]]
+    ) -> None:
+        self.tokens = [piece or b"\xff<%d>" % token for token, piece in enumerate(pieces)]
+        self.eos_token_id, self.special_token_ids = endings[0], endings
+        self._encode = encode
+
+    def __call__(self, text: bytes) -> list[int]:
+        return self._encode(text.decode())
 
 
 class Vocabulary:
@@ -30,12 +50,14 @@ class Vocabulary:
         buffer = ctypes.create_string_buffer(4096)
         self.pieces = [
             ctypes.string_at(
-                buffer, llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, False)
+                buffer, llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, True)
             )
             for token in ids
         ]
-        """What each token adds to a reply. Control tokens add nothing."""
+        """What each token adds to a reply. A marker adds its spelling, and an ending nothing."""
         self.endings = frozenset(t for t in ids if llama_cpp.llama_vocab_is_eog(vocab, t))
+        for token in self.endings:
+            self.pieces[token] = b""
         is_bpe = llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_BPE
         self.pre_tokenizer = metadata(model, "tokenizer.ggml.pre") if is_bpe else None
 
@@ -70,6 +92,17 @@ class Vocabulary:
     def ordinary_pieces(self) -> dict[bytes, int]:
         normal = llama_cpp.LLAMA_TOKEN_ATTR_NORMAL
         return {p: t for t, p in enumerate(self.pieces) if p and self._attributes[t] & normal}
+
+    def is_marker(self, token: int) -> bool:
+        return self._markers.get(self._spelling(token)) == token
+
+    def encode_bytes(self, data: bytes) -> list[int]:
+        """A token for each byte, as far as there is one."""
+        return [*itertools.takewhile(lambda t: t >= 0, (self._bytes.get(b, -1) for b in data))]
+
+    @cached_property
+    def _bytes(self) -> dict[int, int]:
+        return {piece[0]: token for token, piece in enumerate(self.pieces) if len(piece) == 1}
 
     def encode_prompt(self, prompt: str) -> list[int]:
         """Markers become their tokens, unless they hold `ESCAPE`."""
@@ -106,7 +139,16 @@ class Vocabulary:
 
     @cached_property
     def _grammar_tokenizer(self) -> LLTokenizer:
-        return lltokenizer_from_vocab(self._vocab, eos_token=sorted(self.endings))
+        """To a grammar a marker is its spelling, so a call may hold one, in its frame or text."""
+        spelt = _GrammarVocabulary(self.pieces, sorted(self.endings), self._encode_forced)
+        return LLTokenizer(TokenizerWrapper(spelt), eos_token=spelt.special_token_ids)
+
+    def _encode_forced(self, text: str) -> list[int]:
+        tokens, after = [], len(self.encode(_MID_TEXT))
+        for index, part in enumerate(self._marker_pattern.split(text)):
+            is_token = index % 2 and self._markers[part] not in self.endings
+            tokens += [self._markers[part]] if is_token else self.encode(_MID_TEXT + part)[after:]
+        return tokens
 
     def matcher(self, grammar: str) -> LLMatcher:
         matcher = LLMatcher(self._grammar_tokenizer, grammar, log_level=0)

@@ -60,6 +60,10 @@ class Stream:
                 self._send("thread", thread=thread)
             case events.Text(text):
                 self._send("text", text=text)
+            case events.Reasoning(text, replaces_text):
+                self._send(
+                    "reasoning", text=text, **{"replacesText": True} if replaces_text else {}
+                )
             case events.StepBegun(number, tool, arguments):
                 self._send("step", id=number, tool=tool, arguments=arguments)
             case events.StepEnded(number, result):

@@ -10,8 +10,11 @@ from deskmate.engine.messages import EngineConfig, Sampling
 from deskmate.folders import Folders
 from deskmate.model.chat import ChatModel
 from deskmate.model.choose import Onlooker, choose_model
+from deskmate.model.gguf_file import check_chat_gguf
+from deskmate.model.held import owner_of
 from deskmate.model.local import LocalChatModel
-from deskmate.model.store import ModelStore, check_gguf
+from deskmate.model.offers import offer_what_is_here
+from deskmate.model.store import ModelStore
 from deskmate.settings import Settings
 
 
@@ -35,6 +38,12 @@ class Backend:
         self._model: ChatModel | None = None
         self._key: object = None
 
+    async def settle(self, settings: Settings, onlooker: Onlooker) -> Settings:
+        """With no model yet, the user may take one that Ollama or LM Studio has."""
+        if settings.endpoint or settings.model or ModelStore(self._folders.models).default():
+            return settings
+        return await offer_what_is_here(settings, self._folders, onlooker)
+
     async def open(self, settings: Settings, onlooker: Onlooker) -> ChatModel:
         if settings.endpoint:
             return await self._open_endpoint(settings.endpoint, settings, onlooker)
@@ -53,7 +62,7 @@ class Backend:
         file = store.locate(settings.model) if settings.model else store.default()
         if not isinstance(file, Path):
             return None
-        check_gguf(file)
+        check_chat_gguf(file)
         return await self._open_local(file, settings, onlooker)
 
     async def _open_local(
@@ -63,8 +72,9 @@ class Backend:
         key, model = (settings, client.address), self._model
         if isinstance(model, LocalChatModel) and key == self._key and client.address.card.exists():
             return model
-        onlooker.progress(f"Loading {file.stem}", None)
-        model = await LocalChatModel.start(client, file, _sampling(settings))
+        name = settings.model if settings.model and owner_of(settings.model) else file.stem
+        onlooker.progress(f"Loading {name}", None)
+        model = await LocalChatModel.start(client, name, _sampling(settings))
         self._model, self._key = model, key
         return model
 

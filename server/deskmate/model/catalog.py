@@ -1,5 +1,6 @@
 """The models that Deskmate chooses from, best first."""
 
+import math
 from dataclasses import dataclass
 
 from deskmate.model.machine import Machine
@@ -29,14 +30,34 @@ class Entry:
 # cards and modules, since a system reports less than the label says.
 CATALOG = (
     Entry(
+        "qwen3.6-27b",
+        "unsloth/Qwen3.6-27B-GGUF/Qwen3.6-27B-Q4_K_M.gguf",
+        download_gb=16.8, gpu_gb=21, ram_gb=math.inf, cores=0, is_able=True,
+    ),
+    Entry(
+        "qwen3.6-35b",
+        "unsloth/Qwen3.6-35B-A3B-GGUF/Qwen3.6-35B-A3B-UD-Q4_K_M.gguf",
+        download_gb=22.1, gpu_gb=30, ram_gb=46, cores=12, is_able=True,
+    ),
+    Entry(
         "qwen3-coder-30b",
         "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF/Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf",
         download_gb=18.6, gpu_gb=21, ram_gb=46, cores=12, is_able=True,
     ),
     Entry(
+        "gpt-oss-20b",
+        "ggml-org/gpt-oss-20b-GGUF/gpt-oss-20b-MXFP4.gguf",
+        download_gb=12.1, gpu_gb=15, ram_gb=30, cores=8, is_able=True,
+    ),
+    Entry(
         "qwen3.5-9b",
         "unsloth/Qwen3.5-9B-GGUF/Qwen3.5-9B-Q4_K_M.gguf",
         download_gb=5.7, gpu_gb=7.5, ram_gb=30, cores=16, is_able=True,
+    ),
+    Entry(
+        "qwen3.5-4b",
+        "unsloth/Qwen3.5-4B-GGUF/Qwen3.5-4B-Q4_K_M.gguf",
+        download_gb=2.8, gpu_gb=5, ram_gb=15, cores=6,
     ),
     Entry(
         "qwen3-4b",

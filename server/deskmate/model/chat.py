@@ -5,23 +5,28 @@ import json
 import uuid
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.language_models.chat_models import agenerate_from_stream
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
-from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from deskmate.engine.messages import Sampling
+from deskmate.model.formats.calls import ToolSchema as ToolSchema
+from deskmate.model.reply_filter import Said
 
-ToolSchema = dict[str, Any]
 ToolLike = dict[str, Any] | type | Callable[..., Any] | BaseTool
+
+LONGEST_THOUGHT = 8192
+"""Tokens, on top of a reply's own limit."""
+THOUGHT = "reasoning_content"
+"""The key of a message's thought in its `additional_kwargs`, as elsewhere in LangChain."""
 
 
 class ChatModel(BaseChatModel):
@@ -29,12 +34,14 @@ class ChatModel(BaseChatModel):
 
     A call takes any field of `Sampling` as a keyword. It also takes hints, which a back end may
     ignore: `reply_start`, text that the reply should begin with; `reply_end`, where a reply so
-    begun can stop; `drafts`, for a reply that will mostly copy its prompt; `lane`, under which the
-    evaluated prompt is kept; and `background`, for work that gives way to turns.
+    begun can stop; `thinks`, to let the model reason first; `drafts`, for a reply that will mostly
+    copy its prompt; `lane`, under which the evaluated prompt is kept; and `background`, for work
+    that gives way to turns.
 
     A stream's last chunk has the usage and `finish_reason`. Chunks before the first text may have
     `evaluated`: the share of the prompt that has been read, in a list so that chunks add up.
-    Any chunk may have `notices` for the user, and one the rendered `prompt`.
+    Any chunk may have `notices` for the user, and one the rendered `prompt`. Thoughts come apart
+    from the text, and a chunk that `withdraws_text` voids the text before it.
     """
 
     model: str
@@ -76,7 +83,9 @@ class ChatModel(BaseChatModel):
         run_manager: AsyncCallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> ChatResult:
-        return await agenerate_from_stream(self._astream(messages, stop, **kwargs))
+        chunks = [each.message async for each in self._astream(messages, stop, **kwargs)]
+        reply = message_chunk_to_message(joined(cast(list[AIMessageChunk], chunks)))
+        return ChatResult(generations=[ChatGeneration(message=reply)])
 
     def _generate(
         self,
@@ -90,6 +99,27 @@ class ChatModel(BaseChatModel):
 
 def chunk(text: str = "", **fields: Any) -> ChatGenerationChunk:
     return ChatGenerationChunk(message=AIMessageChunk(content=text, **fields))
+
+
+def chunk_of(said: Said, **fields: Any) -> ChatGenerationChunk:
+    withdrawal = {"withdraws_text": True} if said.withdraws_text else {}
+    thought = {THOUGHT: said.thought} if said.thought else {}
+    return chunk(said.text, additional_kwargs=thought | withdrawal, **fields)
+
+
+def thought_in(message: BaseMessage) -> str:
+    return str(message.additional_kwargs.get(THOUGHT, ""))
+
+
+def withdraws_text(message: BaseMessage) -> bool:
+    return "withdraws_text" in message.additional_kwargs
+
+
+def joined(chunks: Sequence[AIMessageChunk]) -> AIMessageChunk:
+    start = max((index for index, each in enumerate(chunks) if withdraws_text(each)), default=0)
+    reply = chunks[0] + list(chunks[1:])
+    reply.content = "".join(each.text for each in chunks[start:])
+    return reply
 
 
 def usage(prompt: int, cached: int, output: int) -> UsageMetadata:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskmate.model.catalog import CATALOG
+from deskmate.model.held import held_models, owner_of
 from deskmate.model.machine import Machine
 from deskmate.model.store import ModelStore
 from deskmate.settings import Settings
@@ -38,7 +39,10 @@ async def list_choices(settings: Settings, store: ModelStore) -> list[Choice]:
         ]
         choices.append(Choice(entry.name, ", ".join(notes), place == current))
     others = (file for file in store.files() if file not in places.values())
-    return choices + [Choice(file.stem, _size(file), file == current) for file in others]
+    choices += [Choice(file.stem, _size(file), file == current) for file in others]
+    for name, file in held_models().items():
+        choices.append(Choice(name, f"{_size(file)}, held by {owner_of(name)}", file == current))
+    return choices
 
 
 def _size(file: Path) -> str:

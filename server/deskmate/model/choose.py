@@ -6,9 +6,10 @@ from typing import Protocol
 
 from deskmate.errors import DeskmateError
 from deskmate.model.catalog import fitting
+from deskmate.model.gguf_file import check_chat_gguf
 from deskmate.model.machine import Machine
 from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore, check_gguf
+from deskmate.model.store import ModelStore
 
 
 class Onlooker(Protocol):
@@ -20,12 +21,14 @@ class Onlooker(Protocol):
 
     async def confirm(self, question: str) -> bool: ...
 
+    async def allow(self, question: str) -> bool: ...
+
 
 async def choose_model(store: ModelStore, name: str | None, onlooker: Onlooker) -> Path:
     found = store.locate(name) if name else store.default()
     if not isinstance(found, Path):
         found = await download_model(store, found, onlooker)
-    check_gguf(found)
+    check_chat_gguf(found)
     return found
 
 

@@ -9,7 +9,8 @@ from deskmate.engine.client import EngineClient
 from deskmate.engine.messages import Embed, EngineConfig
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
-from deskmate.model.store import ModelStore, check_gguf
+from deskmate.model.gguf_file import check_gguf
+from deskmate.model.store import ModelStore
 from deskmate.settings import Settings
 
 Failed = Callable[[str, Exception], None]

@@ -1,6 +1,7 @@
 """Plans a download or an import, and runs it in a process that can be stopped at any moment."""
 
 import asyncio
+import contextlib
 import dataclasses
 import json
 import shutil
@@ -24,7 +25,7 @@ async def plan_download(
     files = await asyncio.to_thread(hub.list_files, reference, checkpoint=checkpoint)
     is_gguf = any(name.endswith(".gguf") for name in files)
     quant = None if is_gguf else _checked(reference.quant)
-    return FetchJob(reference.repo, files, str(reference.folder(models)), quant)
+    return FetchJob(reference.repo, files, str(reference.folder(models)), quant, reference.revision)
 
 
 def plan_import(folder: Path, models: Path, quant: str | None) -> FetchJob:
@@ -39,7 +40,7 @@ def _checked(quant: str | None) -> str:
 
 async def fetch(job: FetchJob, models: Path, report: Report) -> Path:
     models.mkdir(parents=True, exist_ok=True)
-    staging = models / ".partial"
+    staging = models / ".partial" / (Path(job.destination).name if job.files else "import")
     lock = filelock.FileLock(models / ".lock")
     before = set(Path(job.destination).glob("*.gguf"))
     while not _acquire(lock):
@@ -49,13 +50,25 @@ async def fetch(job: FetchJob, models: Path, report: Report) -> Path:
         arrived = set(Path(job.destination).glob("*.gguf")) - before
         if result := next((path for path in arrived if path.name == job.result_name), None):
             return result
-        shutil.rmtree(staging, ignore_errors=True)  # left by a process that was killed
-        _check_disk(job, models)
-        staging.mkdir()
-        return await _run(job, staging, report)
-    finally:
+        _tidy(staging)  # after a process that was killed
+        _check_disk(job, models, staging / "download")
+        staging.mkdir(parents=True, exist_ok=True)
+        result = await _run(job, staging, report)
         shutil.rmtree(staging, ignore_errors=True)
+        return result
+    finally:
+        _tidy(staging)
         lock.release()
+
+
+def _tidy(staging: Path) -> None:
+    """Leaves only what was downloaded, from which the next try goes on."""
+    for file in staging.glob("*"):
+        with contextlib.suppress(OSError):
+            file.unlink()
+    for folder in (staging, staging.parent):
+        with contextlib.suppress(OSError):
+            folder.rmdir()
 
 
 def _acquire(lock: filelock.BaseFileLock) -> bool:
@@ -66,12 +79,13 @@ def _acquire(lock: filelock.BaseFileLock) -> bool:
     return True
 
 
-def _check_disk(job: FetchJob, models: Path) -> None:
+def _check_disk(job: FetchJob, models: Path, downloaded: Path) -> None:
     needed = float(job.download_bytes)
     if job.quant:
         local = sum(file.stat().st_size for file in Path(job.source).glob("model*.safetensors"))
         # A downloaded checkpoint is deleted before its F16 copy is quantized.
         needed = 2 * needed if job.files else local * (1 + QUANTS[job.quant])
+    needed -= sum(file.stat().st_size for name in job.files if (file := downloaded / name).exists())
     if (free := shutil.disk_usage(models).free) < needed:
         raise DeskmateError(
             f"{job.source} needs {needed / 1e9:.1f} GB of disk, and {models} has "

@@ -17,6 +17,7 @@ class FetchJob:
     destination: str
     quant: str | None = None
     """What to convert a checkpoint to. None for a GGUF."""
+    revision: str | None = None
 
     @property
     def download_bytes(self) -> int:

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from deskmate.engine.quantize import quantize
@@ -12,24 +13,36 @@ from deskmate.model import hub
 from deskmate.model.convert.architectures import converter_for
 from deskmate.model.convert.checkpoint import Checkpoint
 from deskmate.model.fetch_job import FetchJob
-from deskmate.model.store import is_embedding_model
+from deskmate.model.gguf_file import is_embedding_model
 
 
-class Stage:
-    def __init__(self, name: str) -> None:
-        self._name, self._reported = name, 0.0
+class Progress:
+    """Of the whole job, so that it never goes back."""
 
-    def __call__(self, fraction: float) -> None:
-        if fraction >= 1 or time.monotonic() - self._reported > 0.2:
-            self._reported = time.monotonic()
-            _say(stage=self._name, fraction=min(fraction, 1))
+    def __init__(self, job: FetchJob) -> None:
+        self._shares = {"Downloading": 8 * bool(job.files)}
+        self._shares |= {"Converting": 1, "Quantizing": job.quant != "F16"} if job.quant else {}
+        self._done, self._reported = 0.0, 0.0
+
+    def stage(self, verb: str, what: str) -> Callable[[float], None]:
+        earlier = sum(list(self._shares.values())[: list(self._shares).index(verb)])
+
+        def report(fraction: float) -> None:
+            done = (earlier + self._shares[verb] * min(fraction, 1)) / sum(self._shares.values())
+            self._done = max(self._done, done)
+            if fraction >= 1 or time.monotonic() - self._reported > 0.2:
+                self._reported = time.monotonic()
+                _say(stage=f"{verb} {what}", fraction=self._done)
+
+        return report
 
 
 def fetch(job: FetchJob, staging: Path) -> Path:
     """Everything is made in `staging`, and moves to its destination only when it is whole."""
-    files = _download(job, staging / "download")
+    progress = Progress(job)
+    files = _download(job, staging / "download", progress)
     if job.quant:
-        files = [_convert(job, job.quant, staging)]
+        files = [_convert(job, job.quant, staging, progress)]
     destination = Path(job.destination)
     destination.mkdir(parents=True, exist_ok=True)
     for file in reversed(files):  # the first part is what makes a split model visible
@@ -37,32 +50,40 @@ def fetch(job: FetchJob, staging: Path) -> Path:
     return destination / files[0].name
 
 
-def _download(job: FetchJob, folder: Path) -> list[Path]:
-    stage, done, paths = Stage(f"Downloading {job.source}"), 0, {}
+def _download(job: FetchJob, folder: Path, progress: Progress) -> list[Path]:
+    stage, done, paths = progress.stage("Downloading", job.source), 0, {}
 
     def report(received: int) -> None:
         stage((done + received) / job.download_bytes)
 
     for name in sorted(job.files, key=job.files.__getitem__):
-        paths[name] = hub.download(job.source, name, folder, report)
+        paths[name] = hub.download(job, name, folder, report)
         done += job.files[name]
         if name == "config.json":  # small files come first, so this fails before the weights
-            converter_for(json.loads(paths[name].read_bytes()))
+            _check_convertible(paths[name])
     return [paths[name] for name in job.files]
 
 
-def _convert(job: FetchJob, quant: str, staging: Path) -> Path:
+def _check_convertible(config: Path) -> None:
+    try:
+        converter_for(json.loads(config.read_bytes()))
+    except DeskmateError:
+        shutil.rmtree(config.parent)  # no later try could use it
+        raise
+
+
+def _convert(job: FetchJob, quant: str, staging: Path, progress: Progress) -> Path:
     name = Path(job.source).name
     f16 = staging / f"{name}-F16.gguf"
     folder = staging / "download" if job.files else Path(job.source)
     checkpoint = Checkpoint(folder)
-    converter_for(checkpoint.config)(checkpoint, f16, Stage(f"Converting {name}"))
+    converter_for(checkpoint.config)(checkpoint, f16, progress.stage("Converting", name))
     shutil.rmtree(staging / "download", ignore_errors=True)
     # Four bits would cost a small embedding model much, and save next to nothing.
     quant = "Q8_0" if is_embedding_model(f16) and quant.startswith("Q4") else quant
     target = staging / f"{name}-{quant}.gguf"
     if target != f16:
-        quantize(f16, target, quant, Stage(f"Quantizing to {quant}"))
+        quantize(f16, target, quant, progress.stage("Quantizing", f"to {quant}"))
     return target
 
 

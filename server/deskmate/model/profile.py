@@ -20,6 +20,8 @@ class Limits:
     """Tokens, where the window has room."""
     context: int
     """Tokens for what is gathered before the first call, and again for each observation."""
+    thinks_in_loop: bool = False
+    thinks_in_actions: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ def profile_of(model: ChatModel, settings: Settings) -> Profile:
         settings.max_seconds or usual.seconds,
         settings.max_tokens or usual.reply,
         min(settings.context_tokens or usual.context, model.window // 3),
+        thinks_in_loop=settings.reasoning == "on" or (settings.reasoning == "auto" and is_agent),
+        thinks_in_actions=settings.reasoning == "on",
     )
     return Profile(is_agent, reason, limits)
 
@@ -53,7 +57,7 @@ def _choose(model: ChatModel, settings: Settings) -> tuple[bool, str]:
     if model.parameters is None:
         return model.knows_tools, f"the server takes {'' if model.knows_tools else 'no '}tools"
     if not model.knows_tools:
-        return False, "the model has no tool format that Deskmate knows"
+        return False, "the model has no tool format of its own that Deskmate can use"
     if any(e.is_able and e.reference.endswith(f"/{model.model}.gguf") for e in CATALOG):
         return True, "the catalog marks the model as able"
     size = f"the model has {model.parameters / 1e9:.1f} billion parameters"

@@ -1,13 +1,12 @@
 """The model folder. Nothing here touches the network."""
 
-import re
 from pathlib import Path
 
-from deskmate.errors import DeskmateError, UsageError
+from deskmate.errors import UsageError
 from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, EMBEDDING_REFERENCE
-from deskmate.model.reference import Reference, is_chat_gguf
-
-_LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$")
+from deskmate.model.gguf_file import is_embedding_model
+from deskmate.model.held import held_models, owner_of
+from deskmate.model.reference import Reference, is_chat_gguf, is_later_part
 
 
 class ModelStore:
@@ -20,7 +19,7 @@ class ModelStore:
         models = [
             path
             for path in found
-            if path.is_file() and is_chat_gguf(path.name) and not _LATER_PART.search(path.name)
+            if path.is_file() and is_chat_gguf(path.name) and not is_later_part(path.name)
             if is_embedding_model(path) == embedding
         ]
         return sorted(models, key=lambda path: -path.stat().st_mtime_ns)
@@ -37,6 +36,11 @@ class ModelStore:
         path = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
         if path.is_absolute():
             return path
+        if owner := owner_of(name):
+            held = held_models()
+            if file := held.get(name) or held.get(f"{name}:latest"):
+                return file
+            raise UsageError(f"{owner} holds no chat model `{name}`. See `deskmate model list`.")
         for file in [*self.files(), *self.files(embedding=True)]:
             if name in (file.name, file.stem):
                 return file
@@ -52,20 +56,3 @@ class ModelStore:
             f"There is no model called `{name}`. Give a name from `deskmate model list`, "
             "a hub reference (owner/repo:Q4_K_M) or the path of a GGUF file."
         )
-
-
-def is_embedding_model(path: Path) -> bool:
-    """Only those say how to pool. The key stands before the vocabulary, which is slow to parse."""
-    with path.open("rb") as file:
-        return b".pooling_type" in file.read(2**16).partition(b"tokenizer.ggml.")[0]
-
-
-def check_gguf(path: Path) -> None:
-    cure = "Correct the `model` setting or DESKMATE_MODEL; `deskmate model list` shows the choices."
-    if path.is_dir():
-        raise DeskmateError(f"{path} is a folder. `deskmate model import` converts a checkpoint.")
-    if not path.is_file():
-        raise DeskmateError(f"The model file {path} does not exist. {cure}")
-    with path.open("rb") as file:
-        if file.read(4) != b"GGUF":
-            raise DeskmateError(f"{path} is not a GGUF model file. {cure}")

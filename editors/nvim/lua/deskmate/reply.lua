@@ -6,7 +6,7 @@ local M = {}
 ---@class deskmate.Target
 ---@field citation? deskmate.Citation
 ---@field file? deskmate.File
----@field toggle? fun() Unfolds or folds a step.
+---@field toggle? fun() Unfolds or folds a step, or the reasoning.
 ---@field above? integer How many lines above this one that step is.
 
 local function summary(step)
@@ -32,23 +32,30 @@ function M.render(turn)
   end
 
   turn.unfolded = turn.unfolded or {}
-  for index, step in ipairs(turn.steps) do
-    local is_open = turn.unfolded[index]
+  local function fold(key, title, content)
+    local is_open = turn.unfolded[key]
     local function toggle()
-      turn.unfolded[index] = not is_open
+      turn.unfolded[key] = not is_open
     end
+    add("> " .. title .. (content and (is_open and " ▾" or " ▸") or ""))
+    local head = #lines
+    if content and is_open then
+      add(">")
+      add((content:gsub("%s+$", "")), ">     ") -- indented code, so none of it is Markdown
+    end
+    for line = head, #lines do
+      targets[line] = content and { toggle = toggle, above = line - head }
+    end
+  end
+
+  if (turn.reasoning or ""):find("%S") then
+    fold("reasoning", "Reasoning", turn.reasoning)
+  end
+  for index, step in ipairs(turn.steps) do
     if vim.trim(step.thought or "") ~= "" then
       add(vim.trim(step.thought), "> ")
     end
-    add("> → " .. summary(step) .. (step.result and (is_open and " ▾" or " ▸") or ""))
-    local head = #lines
-    if step.result and is_open then
-      add(">")
-      add((step.result:gsub("%s+$", "")), ">     ") -- indented code, so none of it is Markdown
-    end
-    for line = head, #lines do
-      targets[line] = step.result and { toggle = toggle, above = line - head }
-    end
+    fold(index, "→ " .. summary(step), step.result)
   end
   for _, notice in ipairs(turn.notices or {}) do
     add("> ! " .. notice)

@@ -19,13 +19,14 @@ local M = {}
 ---@class deskmate.Turn
 ---@field question string
 ---@field answer string
+---@field reasoning? string
 ---@field steps deskmate.Step[]
 ---@field citations deskmate.Citation[]
 ---@field notices? string[]
 ---@field thread? string
 ---@field proposal? deskmate.Proposal
 ---@field replaces? string
----@field unfolded? table<integer, boolean> By a step's index.
+---@field unfolded? table<integer|string, boolean> By a step's index, or `reasoning`.
 ---@field progress? string
 ---@field error? string
 ---@field place? deskmate.Place
@@ -41,7 +42,11 @@ local function hear(turn, event)
     turn.thread = event.thread
   elseif event.kind == "text" then
     turn.answer, turn.progress = turn.answer .. event.text, nil
+  elseif event.kind == "reasoning" then
+    turn.reasoning, turn.progress = (turn.reasoning or "") .. event.text, "Thinking"
+    turn.answer = event.replacesText and "" or turn.answer
   elseif event.kind == "step" then
+    turn.reasoning = turn.reasoning and vim.trim(turn.reasoning) .. "\n\n"
     event.thought, turn.answer = turn.answer, ""
     table.insert(turn.steps, event)
   elseif event.kind == "result" then

@@ -11,6 +11,7 @@ markdown.validateLink = (url) => /^https?:\/\//i.test(url);
 export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLElement {
   const article = element("article", "", element("div", "question", turn.question));
   article.append(
+    drawReasoning(turn.reasoning?.trim()),
     ...turn.steps.map(drawStep),
     ...(turn.notices ?? []).map((notice) => element("div", "aside notice", notice)),
     drawAnswer(turn.answer),
@@ -26,6 +27,13 @@ export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLE
   if (isLast && !turn.running && !isPending)
     article.append(element("div", "row", button("Retry", "", { kind: "retry" })));
   return article;
+}
+
+/** It is there even when empty, so that the steps keep their places once it comes. */
+function drawReasoning(text?: string): HTMLElement {
+  if (!text) return element("div", "");
+  const parts = [element("summary", "", "Reasoning"), element("div", "thought reasoning", text)];
+  return element("div", "aside", element("details", "", ...parts));
 }
 
 function drawStep({ tool, arguments: given, thought, result }: Step): HTMLElement {

@@ -62,7 +62,8 @@ class Dialogue:
         messages = self.prompts.messages([HumanMessage(closing)] if closing else [])
         room = min(self._longest_reply, self._model.chat.window - self.prompts.size)
         tools = {"tools": self.prompts.tools, "tool_choice": choice}
-        return ModelCall(messages, {**tools, "max_tokens": room, "lane": self._lane})
+        options = {"max_tokens": room, "lane": self._lane, "thinks": self.limits.thinks_in_loop}
+        return ModelCall(messages, tools | options)
 
     async def ask(self, choice: str = "auto", closing: str = "") -> AIMessageChunk:
         """A call that cannot be read is refused, and the model gets one more try."""

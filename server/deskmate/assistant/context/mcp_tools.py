@@ -52,7 +52,10 @@ def _as_tool(model: TurnModel, tool: McpTool) -> BaseTool:
             return Observation("Those arguments are too long. Shorten them.", cut=why)
         question = f"Call {tool.name} on the MCP server {tool.server} with {shown}?"
         if not (tool.is_allowed or await model.log.allow(question)):
-            model.log.notice(f"{tool.name} on {tool.server} was not allowed, so not called.")
+            model.log.notice(
+                f"{tool.name} on {tool.server} was not allowed, so not called. "
+                "The `allow` setting permits a tool."
+            )
             return Observation("The user did not allow this call. Answer without it.")
         try:
             text = (await tool.call(arguments)).encode(errors="replace").decode()

@@ -210,4 +210,6 @@ class PromptBuilder:
 
 def _emptied(step: StoredStep) -> StoredStep:
     is_short = len(step.observation or "") < 2 * len(_LEFT_OUT)
-    return step if is_short else step.model_copy(update={"observation": _LEFT_OUT})
+    return step.model_copy(
+        update={"reasoning": ""} | ({} if is_short else {"observation": _LEFT_OUT})
+    )

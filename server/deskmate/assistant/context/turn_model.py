@@ -8,12 +8,12 @@ from typing import Any, cast
 from langchain_core.messages import AIMessageChunk, BaseMessage
 
 from deskmate.assistant.context.budget import TokenBudget
-from deskmate.assistant.turn.events import EventLog, WindowDivided
+from deskmate.assistant.turn.events import EventLog, Reasoning, WindowDivided
 from deskmate.assistant.turn.result import Ending
 from deskmate.assistant.turn.trace import CallRecorder
 from deskmate.engine.messages import Lane
 from deskmate.errors import DeskmateError
-from deskmate.model.chat import ChatModel
+from deskmate.model.chat import ChatModel, joined, thought_in, withdraws_text
 from deskmate.model.profile import Limits
 from deskmate_tools.spans import Budget
 
@@ -49,10 +49,11 @@ class TurnModel:
         self.log.add(WindowDivided({**prompt, "Kept for the reply": reply, "Free": free}))
 
     async def call(
-        self, call: ModelCall, show: Callable[[str], None] = lambda _: None
+        self, call: ModelCall, show: Callable[[str], None] | None = None
     ) -> AIMessageChunk:
         chunks, recorder = list[AIMessageChunk](), CallRecorder()
-        stream = self.chat.astream(call.messages, {"callbacks": [recorder]}, **call.options)
+        is_shown = False
+        stream = self.chat.astream(call.messages, {"callbacks": [recorder]}, **self._options(call))
         try:
             async with contextlib.aclosing(cast(AsyncGenerator[AIMessageChunk], stream)):
                 async for chunk in stream:
@@ -61,11 +62,20 @@ class TurnModel:
                         self.log.progress("Reading", fraction)
                     for notice in chunk.response_metadata.get("notices", ()):
                         self.log.notice(notice)
-                    if chunk.text:
+                    if (thought := thought_in(chunk)) or withdraws_text(chunk):
+                        self.log.add(Reasoning(thought, is_shown and withdraws_text(chunk)))
+                    if chunk.text and show:
+                        is_shown = True
                         show(str(chunk.text))
         finally:
             self.log.add(recorder.event())
-        return chunks[0] + chunks[1:]
+        return joined(chunks)
+
+    async def prepare(self, call: ModelCall) -> None:
+        await self.chat.prepare(call.messages, **self._options(call))
+
+    def _options(self, call: ModelCall) -> dict[str, Any]:
+        return {"thinks": self.limits.thinks_in_actions, **call.options}
 
 
 def is_cut_off(reply: AIMessageChunk) -> bool:

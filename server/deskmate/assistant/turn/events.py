@@ -24,9 +24,18 @@ class Began(Event):
 
 @dataclass(frozen=True)
 class Text(Event):
-    """Text that is followed by a step was a thought, and is no part of the answer."""
+    """Text that is followed by a step was a remark on it, and is no part of the answer."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Reasoning(Event):
+    """A piece of what the model thinks before it replies. It is shown folded, and never stored."""
+
+    text: str
+    replaces_text: bool = False
+    """The text since the last step is void: it was this thought, or is being written again."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ class Listener(Protocol):
         """Before a download."""
 
     async def allow(self, question: str) -> bool:
-        """Before a call to an MCP server. Only the user's own yes is one."""
+        """Before a call to an MCP server, or use of another's model. Only the user can say yes."""
 
 
 E = TypeVar("E", bound=Event)

@@ -35,8 +35,11 @@ def steps_of(log: EventLog) -> list[StoredStep]:
             thought=thought,
             observation=results.get(step.id) if step.is_call else None,
             joins_previous=step.joins_previous,
+            reasoning=reasoning,
         )
-        for step, thought in zip(log.of(events.StepBegun), _texts(log), strict=False)
+        for step, thought, reasoning in zip(
+            log.of(events.StepBegun), _texts(log), _texts(log, events.Reasoning), strict=False
+        )
     ]
 
 
@@ -66,6 +69,7 @@ def result_of(log: EventLog, outcome: Outcome, replaces: str | None = None) -> T
     return Turn(
         thread=began.thread,
         answer=_final_answer(log, outcome).strip(),
+        reasoning="\n\n".join(filter(None, map(str.strip, _texts(log, events.Reasoning)))) or None,
         ending=outcome.ending,
         citations=outcome.citations,
         proposal=next((view_of(each.proposal) for each in log.of(events.Proposed)), None),
@@ -122,12 +126,14 @@ def writing_speed(calls: Sequence[events.ModelCalled]) -> float | None:
     return None
 
 
-def _texts(log: EventLog) -> list[str]:
-    """What was said before each step, and after the last."""
+def _texts(log: EventLog, kind: type[events.Text | events.Reasoning] = events.Text) -> list[str]:
+    """What was said or thought before each step, and after the last."""
     pieces: list[list[str]] = [[]]
     for event in log.events:
-        if isinstance(event, events.Text):
+        if isinstance(event, kind):
             pieces[-1].append(event.text)
+        elif isinstance(event, events.Reasoning) and event.replaces_text:
+            pieces[-1].clear()
         elif isinstance(event, events.StepBegun):
             pieces.append([])
     return ["".join(each) for each in pieces]

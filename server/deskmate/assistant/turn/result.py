@@ -88,6 +88,7 @@ class ProposalView(Wire):
 class Turn(Wire):
     thread: str
     answer: str
+    reasoning: str | None = None
     ending: Ending
     citations: list[Citation]
     steps: list[Step]

@@ -13,6 +13,7 @@ import openai
 from deskmate.errors import DeskmateError, PromptTooLongError, ToolsUnsupportedError, UsageError
 
 KEY_VARIABLE = "DESKMATE_API_KEY"
+NAME_A_CHAT_MODEL = "If it is an embedding model, set `model` to a chat model."
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|maximum model length|max_model_len|too many tokens"
@@ -20,11 +21,20 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _NO_TOOLS = re.compile(r"not support tools|enable-auto-tool-choice|requires --jinja")
+_NO_CHAT = re.compile(r"does not support chat|not a chat model|does not support logits")
+_UNSUPPORTED = re.compile(
+    r"unsupported (parameter|value)|unrecognized request|extra_forbidden|max_completion_tokens",
+    re.IGNORECASE,
+)
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
 class NotFoundError(DeskmateError):
     """The server has no such path or model."""
+
+
+class RefusedFieldError(DeskmateError):
+    """The server does not take a field of the request. Its words, in the message, name that."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,8 @@ class _Session:
 class Connection:
     url: str
     timeout: float
+    sends_key: bool = True
+    """Not to a server that the user has not named."""
 
     @property
     def host(self) -> str:
@@ -54,7 +66,7 @@ class Connection:
 
     def client(self) -> _Session:
         """The library retries refused connections, time-outs, 429 and 5xx twice, with back-off."""
-        key = os.environ.get(KEY_VARIABLE, "").strip()
+        key = os.environ.get(KEY_VARIABLE, "").strip() if self.sends_key else ""
         if not (key.isascii() and key.isprintable()):
             raise UsageError(f"{KEY_VARIABLE} holds a character that a key cannot have.")
         # A redirect, or a proxy meant for the internet, would take the code somewhere else.
@@ -98,8 +110,11 @@ class Connection:
             )
         if _NO_TOOLS.search(said):
             return ToolsUnsupportedError(f"{server} takes no tools: {said}.")
+        if _NO_CHAT.search(said):
+            return UsageError(f"{server} cannot chat with this model: {said}. {NAME_A_CHAT_MODEL}")
         what = f"HTTP {status}: {said}" if status else said
-        return DeskmateError(f"{server} failed ({what}). Ask again, or see the server's log.")
+        kind = RefusedFieldError if _UNSUPPORTED.search(said) else DeskmateError
+        return kind(f"{server} failed ({what}). Ask again, or see the server's log.")
 
     def cut_off(self) -> DeskmateError:
         return DeskmateError(f"The server at {self.host} cut its reply off midway. Ask again.")

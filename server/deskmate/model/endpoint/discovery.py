@@ -1,23 +1,30 @@
 """Asks a server which model to use and how large its window is."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlencode
 
 import openai
 
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.model.endpoint.connection import Connection, NotFoundError
 
-_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+Switch = dict[bool, dict[str, Any]]
+"""The fields that turn a model's reasoning on and off. Other servers might refuse them."""
+
+_BY_TEMPLATE: Switch = {
+    thinks: {"chat_template_kwargs": {"enable_thinking": thinks}} for thinks in (True, False)
+}
+_BY_EFFORT: Switch = {False: {"reasoning_effort": "none"}}
+_QUICK = 5  # seconds
 
 
 @dataclass(frozen=True)
 class Served:
     model: str
     window: int | None
-    extra_body: dict[str, Any]
-    """How this kind of server is told not to think aloud. Others might refuse the fields."""
+    switch: Switch = field(default_factory=dict)
 
 
 async def discover(connection: Connection, wanted: str | None) -> Served:
@@ -27,27 +34,33 @@ async def discover(connection: Connection, wanted: str | None) -> Served:
     except NotFoundError:
         if not wanted:
             raise
-        return Served(wanted, None, {})
+        return Served(wanted, None)
     match listing:
         case {"data": [{"id": _}, *_] as models}:
-            card = _choose(connection, {str(m["id"]): m for m in models if "id" in m}, wanted)
+            cards = {str(card["id"]): card for card in models if "id" in card}
         case {"data": _}:
             raise DeskmateError(f"The server at {connection.host} has no model. Give it one.")
         case _:
             raise DeskmateError(f"{connection.url} is not an OpenAI-compatible server's base URL.")
-    name = str(card["id"])
+    is_known = any(c.get("max_model_len") or c.get("owned_by") == "llamacpp" for c in models)
+    if not is_known and (studio := await lm_studio_models(connection)):
+        return _from_lm_studio(connection, studio, wanted)
+    card = cards[name := _choose(connection, list(cards), wanted)]
     if window := card.get("max_model_len"):  # vLLM
-        return Served(name, int(window), _NO_THINKING)
+        return Served(name, int(window), _BY_TEMPLATE)
     if card.get("owned_by") == "llamacpp":
-        match await _look(connection, "/props"):
+        # A router loads the model to answer this. Its `context_length` is not what it serves.
+        query = f"?{urlencode({'model': name})}" if "status" in card else ""
+        match await look(connection, f"/props{query}", connection.timeout if query else _QUICK):
             case {"default_generation_settings": {"n_ctx": int(window)}} if window:
-                return Served(name, window, _NO_THINKING)
-        return Served(name, None, _NO_THINKING)
-    match await _look(connection, "/api/ps"):
-        case {"models": list(loaded)}:  # Ollama, which tells only once the model is loaded
-            windows = [m.get("context_length") for m in loaded if m.get("name") == name]
-            return Served(name, next(iter(windows), None), {"reasoning_effort": "none"})
-    return Served(name, card.get("context_length") or card.get("context_window"), {})
+                return Served(name, window, _BY_TEMPLATE)
+        return Served(name, None, _BY_TEMPLATE)
+    if (windows := await _ollama_windows(connection)) is not None:
+        if name not in windows:  # it tells only once the model is loaded, which this does
+            await look(connection, "/api/generate", connection.timeout, {"model": name})
+            windows = await _ollama_windows(connection) or {}
+        return Served(name, windows.get(name), _BY_EFFORT)
+    return Served(name, card.get("context_length") or card.get("context_window"))
 
 
 async def model_names(connection: Connection) -> list[str]:
@@ -55,23 +68,89 @@ async def model_names(connection: Connection) -> list[str]:
         return [model.id async for model in client.models.list()]
 
 
-def _choose(connection: Connection, cards: dict[str, Any], wanted: str | None) -> Any:
+async def ollama_models(connection: Connection) -> list[str]:
+    """Those that chat and that run on the server itself, not in Ollama's cloud. Loaded first."""
+    match await look(connection, "/api/tags"):
+        case {"models": [{"name": _}, *_] as models}:
+            loaded, names = await _ollama_windows(connection) or {}, []
+            for name in (model["name"] for model in models if not model.get("remote_host")):
+                match await look(connection, "/api/show", body={"model": name}):
+                    case {"capabilities": list(able)} if "completion" in able:
+                        names.append(name)
+            return sorted(names, key=lambda name: name not in loaded)
+    return []
+
+
+@dataclass(frozen=True)
+class StudioModel:
+    can_chat: bool
+    window: int | None
+    """None unless it is loaded."""
+
+
+async def lm_studio_models(connection: Connection) -> dict[str, StudioModel]:
+    """Empty for any other server. Version 0.4 has the first page, and 0.3 the second."""
+    match await look(connection, "/api/v1/models"):
+        case {"models": [{"key": _}, *_] as models}:
+            return {
+                each.get("id", model["key"]): StudioModel(
+                    model.get("type") != "embedding", each.get("config", {}).get("context_length")
+                )
+                for model in models
+                for each in model.get("loaded_instances") or [{}]
+            }
+    match await look(connection, "/api/v0/models"):
+        case {"data": [{"state": _}, *_] as models}:
+            return {
+                m["id"]: StudioModel(m.get("type") != "embeddings", m.get("loaded_context_length"))
+                for m in models
+            }
+    return {}
+
+
+async def look(
+    connection: Connection, path: str, seconds: float = _QUICK, body: object = None
+) -> Any:
+    """A page beside /v1 that only one kind of server has. None if this one has not."""
+    async with connection.client() as client:
+        with contextlib.suppress(openai.OpenAIError, ValueError):
+            once = client.with_options(max_retries=0, timeout=seconds)
+            url = connection.url.removesuffix("/v1") + path
+            if body:
+                return await once.post(url, body=body, cast_to=object)
+            return await once.get(url, cast_to=object)
+    return None
+
+
+def _from_lm_studio(
+    connection: Connection, models: dict[str, StudioModel], wanted: str | None
+) -> Served:
+    """It lists all that it has on disk, an embedding model among them."""
+    if wanted in models and not models[wanted].can_chat:
+        raise UsageError(f"`{wanted}` is an embedding model. Set `model` to a chat model.")
+    names = [name for name, model in models.items() if model.can_chat]
+    loaded = [name for name in names if models[name].window]
+    name = _choose(connection, names if wanted else loaded or names, wanted)
+    return Served(name, models[name].window)
+
+
+async def _ollama_windows(connection: Connection) -> dict[str, int | None] | None:
+    match await look(connection, "/api/ps"):
+        case {"models": list(loaded)}:
+            return {model.get("name"): model.get("context_length") for model in loaded}
+    return None
+
+
+def _choose(connection: Connection, names: list[str], wanted: str | None) -> str:
     for name in (wanted, f"{wanted}:latest"):
-        if name in cards:
-            return cards[name]
-    if len(cards) == 1:
-        return next(iter(cards.values()))
+        if name and name in names:
+            return name
+    if len(names) == 1:
+        return names[0]
+    if not names:
+        raise DeskmateError(f"The server at {connection.host} has no chat model. Give it one.")
     problem = f"has no model `{wanted}`" if wanted else "has several models"
     raise UsageError(
         f"The server at {connection.host} {problem}. Set `model` or DESKMATE_MODEL to one of: "
-        f"{', '.join(list(cards)[:20])}."
+        f"{', '.join(names[:20])}."
     )
-
-
-async def _look(connection: Connection, path: str) -> Any:
-    """A page beside /v1 that only one kind of server has."""
-    async with connection.client() as client:
-        with contextlib.suppress(openai.OpenAIError, ValueError):
-            quick = client.with_options(max_retries=0, timeout=5)
-            return await quick.get(connection.url.removesuffix("/v1") + path, cast_to=object)
-    return None

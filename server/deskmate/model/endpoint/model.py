@@ -1,23 +1,24 @@
 """Streams chat completions."""
 
-import codecs
 import json
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk
 from openai.types import CompletionUsage
+from pydantic import Field
 
 from deskmate.engine.messages import Sampling
 from deskmate.errors import ToolsUnsupportedError
-from deskmate.model.chat import ChatModel, ToolSchema, broken_call, chunk, usage
-from deskmate.model.endpoint.calls import StreamedCalls
-from deskmate.model.endpoint.connection import Connection
-from deskmate.model.endpoint.discovery import discover
+from deskmate.model.chat import LONGEST_THOUGHT, ChatModel, ToolSchema, chunk_of
+from deskmate.model.endpoint.connection import Connection, RefusedFieldError
+from deskmate.model.endpoint.discovery import Switch, discover
 from deskmate.model.endpoint.estimate import at_least, at_most
-from deskmate.model.reply_filter import ReplyFilter
+from deskmate.model.endpoint.habits import Habits
+from deskmate.model.endpoint.reply import StreamedReply
+from deskmate.model.reply_filter import Said
 
 UNTOLD_WINDOW = 4096
 """Ollama's smallest default, and Ollama cuts a longer prompt without saying so."""
@@ -26,10 +27,15 @@ _TOKENS_PER_MESSAGE, _TOKENS_FOR_TOOL_INSTRUCTIONS = 8, 120
 _SMALLEST_REAL_WINDOW = 256
 
 
+class _NeedsRoomToThinkError(Exception):
+    """A server counts thoughts against the limit, so the request is made again with more."""
+
+
 class EndpointChatModel(ChatModel):
     connection: Connection
-    extra_body: dict[str, Any]
+    switch: Switch
     window_is_known: bool
+    habits: Habits = Field(default_factory=Habits, exclude=True)
 
     @classmethod
     async def connect(
@@ -44,7 +50,7 @@ class EndpointChatModel(ChatModel):
             window_is_known=bool(served.window),
             sampling=sampling,
             connection=connection,
-            extra_body=served.extra_body,
+            switch=served.switch,
         )
 
     @property
@@ -55,8 +61,9 @@ class EndpointChatModel(ChatModel):
         return at_most(text)
 
     def count_prompt(self, messages: Sequence[BaseMessage], tools: Sequence[ToolSchema]) -> int:
-        entries = convert_to_openai_messages(messages)
-        texts = [f"{entry['content']}{entry.get('tool_calls', '')}" for entry in entries]
+        parts = ("content", "tool_calls", self.habits.thought_field)
+        entries = self.habits.entries(messages)
+        texts = ["".join(str(entry.get(part, "")) for part in parts) for entry in entries]
         # A schema's quotes and braces merge well in every vocabulary.
         schemas = _TOKENS_FOR_TOOL_INSTRUCTIONS + len(json.dumps(tools)) // 3 if tools else 0
         return schemas + sum(at_most(text) + _TOKENS_PER_MESSAGE for text in texts)
@@ -68,72 +75,71 @@ class EndpointChatModel(ChatModel):
         run_manager: AsyncCallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        try:
-            async for piece in self._complete(messages, stop, kwargs):
-                yield piece
-        except ToolsUnsupportedError:
-            self.knows_tools = False  # the caller chooses its profile again
-            raise
+        while True:
+            try:
+                async for piece in self._complete(messages, {**kwargs, "stop": stop or None}):
+                    yield piece
+                return
+            except _NeedsRoomToThinkError:
+                self.habits.thinks_when.add(bool(kwargs.get("thinks")))
+            except RefusedFieldError as error:
+                if not self.habits.learn_refusal(str(error)):
+                    raise
+            except ToolsUnsupportedError:
+                self.knows_tools = False  # the caller chooses its profile again
+                raise
 
     async def _complete(
-        self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]
+        self, messages: list[BaseMessage], options: dict[str, Any]
     ) -> AsyncIterator[ChatGenerationChunk]:
-        reply = ReplyFilter([tool["function"]["name"] for tool in options.get("tools") or ()])
-        # JSON spells an emoji as two halves, and a server may send them apart.
-        whole = codecs.getincrementaldecoder("utf-16-le")(errors="replace")
-        calls, counts, finish = StreamedCalls(), None, None
+        reply, thinks = StreamedReply(options.get("tools") or ()), bool(options.get("thinks"))
+        has_room = thinks in (seen := self.habits.thinks_when)
         async with self.connection.client() as client:
-            stream = await client.chat.completions.create(
-                stream=True, **self._request(messages, stop, options)
-            )
-            async for event in stream:
-                counts = event.usage or counts
-                for choice in event.choices or ():
-                    finish = choice.finish_reason or finish
-                    if not choice.delta:
-                        continue
-                    for piece in choice.delta.tool_calls or ():
-                        calls.add(piece)
-                    if text := reply.feed(whole.decode(_utf16(choice.delta.content))):
-                        yield chunk(text)
-        if finish in (None, "abort", "error", "content_filter"):
+            request = self._request(messages, options, has_room)
+            async for event in await client.chat.completions.create(stream=True, **request):
+                for said in reply.add(event):
+                    self.habits.thought_field = reply.thought_field or self.habits.thought_field
+                    if said.thought:
+                        seen.add(thinks)
+                    yield chunk_of(said)
+        if reply.finish in (None, "abort", "error", "content_filter"):
             raise self.connection.cut_off()
-        details = counts and counts.prompt_tokens_details
-        yield chunk(
-            reply.flush(),
-            tool_call_chunks=calls.finish()
-            or ([broken_call(reply.markup)] if reply.markup else []),
-            usage_metadata=counts
-            and usage(
-                counts.prompt_tokens or 0,
-                (details and details.cached_tokens) or 0,
-                counts.completion_tokens or 0,
-            ),
-            response_metadata={
-                "finish_reason": finish,
-                "notices": self._check_cut(messages, counts),
-            },
+        last, calls = reply.sieve.flush(), reply.calls()
+        is_silent = not (reply.has_text or last.text or calls)  # some servers hide thoughts
+        if reply.finish == "length" and not has_room and (is_silent or thinks in seen):
+            if reply.has_text:
+                yield chunk_of(Said(withdraws_text=True))
+            raise _NeedsRoomToThinkError
+        notices = self._check_cut(messages, reply.counts)
+        yield chunk_of(
+            last,
+            tool_call_chunks=calls,
+            usage_metadata=reply.usage(),
+            response_metadata={"finish_reason": reply.finish, "notices": notices},
             chunk_position="last",
         )
 
     def _request(
-        self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]
+        self, messages: list[BaseMessage], options: dict[str, Any], has_room: bool
     ) -> dict[str, Any]:
+        tools, choice = options.get("tools") or [], options.get("tool_choice", "auto")
         request = {
             "model": self.model,
-            "messages": convert_to_openai_messages(messages),
+            "messages": self.habits.entries(messages),
             "stream_options": {"include_usage": True},
-            "extra_body": self.extra_body,
-            "stop": stop or None,
-            **vars(self._sampling_for(options)),
+            "extra_body": self.switch.get(bool(options.get("thinks"))),
+            "stop": options["stop"],
+            **vars(sampling := self._sampling_for(options)),
         }
-        choice = options.get("tool_choice", "auto")
+        if has_room:
+            room = self.window - self.count_prompt(messages, tools) - sampling.max_tokens
+            request["max_tokens"] = sampling.max_tokens + min(max(room, 0), LONGEST_THOUGHT)
+            request["stop"] = None  # it would end the thought
         # Not every server honours tool_choice "none", but none calls a tool that it was not given.
-        if options.get("tools") and choice != "none" and self.knows_tools:
-            named = [tool for tool in options["tools"] if tool["function"]["name"] == choice]
-            request["tools"] = named or options["tools"]
+        if tools and choice != "none" and self.knows_tools:
+            request["tools"] = [t for t in tools if t["function"]["name"] == choice] or tools
             request["tool_choice"] = None if choice == "auto" else "required"
-        return {name: value for name, value in request.items() if value is not None}
+        return self.habits.without_refused(request)
 
     def _check_cut(self, messages: list[BaseMessage], counts: CompletionUsage | None) -> list[str]:
         """A server that drops part of a prompt gives itself away by counting too few tokens."""
@@ -145,9 +151,3 @@ class EndpointChatModel(ChatModel):
             f"The server read only {read} tokens, so it has cut the prompt. Raise its context "
             f"size; until then prompts are fitted to {self.window} tokens."
         ]
-
-
-def _utf16(content: Any) -> bytes:
-    """`content` is text, or a list of parts."""
-    text = AIMessage(content).text if isinstance(content, list) else content or ""
-    return text.encode("utf-16-le", "surrogatepass")

@@ -1,0 +1,53 @@
+"""What a server has shown of its ways, and the request that suits them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import BaseMessage, convert_to_openai_messages
+
+from deskmate.model.chat import thought_in
+from deskmate.model.turns import in_turns
+
+THOUGHT_FIELDS = ("reasoning_content", "reasoning")
+_DISPENSABLE = (
+    "max_tokens",
+    "temperature",
+    "top_p",
+    "frequency_penalty",
+    "presence_penalty",
+    "seed",
+    "stop",
+    "stream_options",
+)
+
+
+@dataclass
+class Habits:
+    refused: set[str] = field(default_factory=set)
+    thinks_when: set[bool] = field(default_factory=set)
+    """The values of `thinks` under which the model has been seen to think."""
+    thought_field: str = ""
+    """Where the server puts thoughts, and so where it will take them back."""
+
+    def entries(self, messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:
+        turns = in_turns(messages, bridges=True)
+        return [
+            entry | ({self.thought_field: thought} if thought and self.thought_field else {})
+            for entry, thought in zip(
+                convert_to_openai_messages(turns), map(thought_in, turns), strict=True
+            )
+        ]
+
+    def without_refused(self, request: dict[str, Any]) -> dict[str, Any]:
+        if "max_tokens" in self.refused:
+            request = request | {"max_completion_tokens": request["max_tokens"]}
+        return {k: v for k, v in request.items() if v is not None and k not in self.refused}
+
+    def learn_refusal(self, said: str) -> bool:
+        """Whether it names a field that can be done without, and has not been yet."""
+        named = {name for name in _DISPENSABLE if re.search(rf"\b{name}\b", said)}
+        is_new = bool(named - self.refused)
+        self.refused |= named
+        return is_new

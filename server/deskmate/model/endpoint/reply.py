@@ -1,0 +1,64 @@
+"""One streamed reply, as it comes in."""
+
+import codecs
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langchain_core.messages.ai import UsageMetadata
+from langchain_core.messages.tool import ToolCallChunk
+from openai.types import CompletionUsage
+from openai.types.chat import ChatCompletionChunk
+
+from deskmate.model.chat import ToolSchema, broken_call, usage
+from deskmate.model.endpoint.calls import StreamedCalls
+from deskmate.model.endpoint.habits import THOUGHT_FIELDS
+from deskmate.model.formats.known import UNSEEN
+from deskmate.model.reply_filter import ReplyFilter, Said
+
+
+class StreamedReply:
+    def __init__(self, tools: Sequence[ToolSchema]) -> None:
+        self.finish: str | None = None
+        self.counts: CompletionUsage | None = None
+        self.thought_field = ""
+        self.has_text = False
+        self.sieve = ReplyFilter(UNSEEN, [tool["function"]["name"] for tool in tools])
+        self._calls = StreamedCalls()
+        # JSON spells an emoji as two halves, and a server may send them apart.
+        self._text, self._thought = (
+            codecs.getincrementaldecoder("utf-16-le")(errors="replace") for _ in range(2)
+        )
+
+    def add(self, event: ChatCompletionChunk) -> Iterator[Said]:
+        self.counts = event.usage or self.counts
+        for choice in event.choices or ():
+            self.finish = choice.finish_reason or self.finish
+            if not choice.delta:
+                continue
+            for piece in choice.delta.tool_calls or ():
+                self._calls.add(piece)
+            extra = choice.delta.model_extra or {}
+            if name := next((name for name in THOUGHT_FIELDS if extra.get(name)), None):
+                self.thought_field = name
+                yield Said(thought=self._thought.decode(_utf16(extra[name])))
+            said = self.sieve.feed(self._text.decode(_utf16(choice.delta.content)))
+            self.has_text = self.has_text or bool(said.text)
+            if said != Said():
+                yield said
+
+    def calls(self) -> list[ToolCallChunk]:
+        leaked = self.sieve.markup
+        return self._calls.finish() or ([broken_call(leaked)] if leaked else [])
+
+    def usage(self) -> UsageMetadata | None:
+        if not (counts := self.counts):
+            return None
+        cached = counts.prompt_tokens_details and counts.prompt_tokens_details.cached_tokens
+        return usage(counts.prompt_tokens or 0, cached or 0, counts.completion_tokens or 0)
+
+
+def _utf16(content: Any) -> bytes:
+    """`content` is text, or a list of parts."""
+    text = AIMessage(content).text if isinstance(content, list) else str(content or "")
+    return text.encode("utf-16-le", "surrogatepass")

@@ -1,0 +1,1 @@
+"""How a model writes its thoughts and tool calls, as learnt from its chat template."""

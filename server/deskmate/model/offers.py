@@ -1,0 +1,61 @@
+"""Before a first download, offers a model that this machine already has."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from deskmate.errors import DeskmateError
+from deskmate.folders import Folders
+from deskmate.model.choose import Onlooker
+from deskmate.model.held import held_models, owner_of
+from deskmate.settings import Settings, load_settings, save_setting
+
+_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Offer:
+    what: str
+    settings: dict[str, str]
+
+
+async def offer_what_is_here(settings: Settings, folders: Folders, onlooker: Onlooker) -> Settings:
+    """The settings, with the offer that the user took, if any."""
+    async for offer in _offers(settings):
+        if await onlooker.allow(f"{offer.what}. Use that, in place of a download?"):
+            for name, value in offer.settings.items():
+                save_setting(folders.settings, name, value)
+            onlooker.notice(f"That choice is saved in {folders.settings}.")
+            return load_settings(folders.settings)
+        lines = " and ".join(f'{name} = "{value}"' for name, value in offer.settings.items())
+        onlooker.notice(f"To use it later, put {lines} in {folders.settings}.")
+    return settings
+
+
+async def _offers(settings: Settings) -> AsyncIterator[Offer]:
+    """Each running server, or else the newest file that one of them holds."""
+    running = [offer for url in settings.local_servers if (offer := await _running_at(url))]
+    for offer in running:
+        yield offer
+    for name in [] if running else list(await asyncio.to_thread(held_models))[:1]:
+        yield Offer(f"{owner_of(name)} has {name.partition(':')[2]} on disk", {"model": name})
+
+
+async def _running_at(url: str) -> Offer | None:
+    # The client library takes a second to import.
+    from deskmate.model.endpoint.connection import Connection
+    from deskmate.model.endpoint.discovery import lm_studio_models, ollama_models
+
+    connection = Connection(url, _SECONDS, sends_key=False)
+    try:
+        server, names = "Ollama", await ollama_models(connection)
+        if not names:
+            server, models = "LM Studio", await lm_studio_models(connection)
+            chatting = (name for name in models if models[name].can_chat)
+            names = sorted(chatting, key=lambda name: not models[name].window)
+    except DeskmateError:
+        return None
+    if not names:
+        return None
+    what = f"{server} is running at {connection.host} with {names[0]}"
+    return Offer(what, {"endpoint": url, "model": names[0]})
