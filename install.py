@@ -11,11 +11,13 @@ import shutil
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 BIN = "Scripts" if os.name == "nt" else "bin"
 VENV = ROOT / ".venv"
+INCLUDED = ROOT / "scripts/llama-build.cmake"
 UV_VERSION = "0.13.15"
 GPU = runpy.run_path(str(ROOT / "server/deskmate/gpu_backend.py"))
 CPU_MINUTES = 6  # of one core, measured for the CPU build
@@ -59,10 +61,11 @@ def sync(backend: "str | None" = None, *, dev: bool = False, mcp: bool = False) 
     built = record.read_text() if record.exists() else None
     backend = backend or built or choose_backend()
     command = [find_uv(), "sync", "--locked", "--inexact", "--python", sys.executable]
-    # uv keeps one built wheel for each value of this, so a change of back end is a new build.
+    # uv keeps one built wheel for each value of this, so a change of either is a new build.
+    recipe = f"{backend}-{zlib.crc32(INCLUDED.read_bytes()):x}"
     command += [
         "--config-settings-package",
-        f"llama-cpp-python:cmake.define.DESKMATE_BACKEND={backend}",
+        f"llama-cpp-python:cmake.define.DESKMATE_BACKEND={recipe}",
     ]
     command += ["--no-dev"] * (not dev) + ["--extra", "mcp"] * (dev or mcp)
     cores = os.cpu_count() or 1
@@ -73,8 +76,8 @@ def sync(backend: "str | None" = None, *, dev: bool = False, mcp: bool = False) 
             f"Compiling llama.cpp for {backend}, unless it is cached: about "
             f"{max(round(CPU_MINUTES / cores), 1)} min on {cores} cores.{longer}"
         )
-    only_library = (ROOT / "scripts/library-only.cmake").as_posix().replace(" ", r"\ ")
-    flags = f"-DLLAVA_BUILD=OFF -DCMAKE_PROJECT_llama.cpp_INCLUDE={only_library}"
+    included = INCLUDED.as_posix().replace(" ", r"\ ")
+    flags = f"-DLLAVA_BUILD=OFF -DCMAKE_PROJECT_llama.cpp_INCLUDE={included}"
     env = {
         "CMAKE_BUILD_PARALLEL_LEVEL": str(cores),
         **os.environ,

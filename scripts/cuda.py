@@ -47,12 +47,12 @@ def run(folder: Path, cmake_flags: str, check_arguments: list[str]) -> None:
         pip = [python, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]
         call(*pip, *folder.glob("*.whl"))
         shutil.unpack_archive(folder / "binding.tar.gz", f"{scratch}/binding")
-        only_library = f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={ROOT}/scripts/library-only.cmake"
+        included = f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={ROOT}/scripts/llama-build.cmake"
         call(
             *pip,
             "--no-build-isolation",
             f"{scratch}/binding",
-            CMAKE_ARGS=f"-DLLAVA_BUILD=OFF {only_library} {cmake_flags}",
+            CMAKE_ARGS=f"-DLLAVA_BUILD=OFF {included} {cmake_flags}",
             CMAKE_BUILD_PARALLEL_LEVEL=str(os.cpu_count()),
         )
         call(python, "-m", "scripts.gpu_check", *check_arguments, PYTHONPATH=str(ROOT / "server"))

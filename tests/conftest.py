@@ -20,6 +20,7 @@ pytest_plugins = [
     "tests.support.repository",
     "tests.support.turns",
     "tests.support.fake_server",
+    "tests.support.fake_filler",
 ]
 
 

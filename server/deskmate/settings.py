@@ -68,12 +68,15 @@ class Settings(BaseSettings):
     memory_turns: int = Field(6, ge=1)
     keep_days: float | None = Field(None, gt=0)
 
+    completion_model: str | None = None
+    completion_endpoint: str | None = None
+
     embeddings: bool = True
     embedding_model: str | None = None
 
     mcp: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")], McpServer] = {}
 
-    @field_validator("endpoint")
+    @field_validator("endpoint", "completion_endpoint")
     @classmethod
     def _base_url(cls, url: str | None) -> str | None:
         if not url:
@@ -83,7 +86,8 @@ class Settings(BaseSettings):
             raise ValueError("it must look like http://localhost:11434/v1")
         if parts.username or parts.query:
             raise ValueError("it must hold no credentials: put the key in DESKMATE_API_KEY")
-        return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/') or '/v1'}"
+        path = parts.path.rstrip("/").removesuffix("/infill")
+        return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
     @classmethod
     def settings_customise_sources(
@@ -119,13 +123,16 @@ def load_settings(file: Path) -> Settings:
         raise UsageError(f"{_PREFIX}{name.upper()} is not JSON.") from None
 
 
-def save_setting(file: Path, name: str, value: str) -> None:
-    """Keeps the rest of the file, comments included."""
+def save_setting(file: Path, name: str, value: str | None) -> None:
+    """Keeps the rest of the file, comments included. None takes the setting out."""
     if os.environ.get(variable := _PREFIX + name.upper()):
         raise UsageError(f"{variable} is set, and it overrides the settings. Unset it first.")
     _read(file)  # refuses a file that is not TOML, in our own words
     document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
-    document[name] = value
+    if value is None:
+        document.pop(name, None)
+    else:
+        document[name] = value
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.resolve().with_suffix(".new")
     draft.write_text(tomlkit.dumps(document), "utf-8")

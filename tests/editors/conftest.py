@@ -5,6 +5,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.editors import PRICE, Tap
+from tests.support.vscode import package_extension
+
+
+@pytest.fixture(scope="session")
+def vsix(program):
+    return package_extension(program("npm"))
 
 
 @pytest.fixture(autouse=True)

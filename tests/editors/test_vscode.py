@@ -19,15 +19,10 @@ from tests.support.editors import (
     thinks,
 )
 from tests.support.fake_server import call, text
-from tests.support.vscode import package_extension, running
+from tests.support.vscode import running
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
 UNTRUSTED = "<img src=x> ![a](http://127.0.0.1:9/a.png) [run](command:workbench.action.quit)"
-
-
-@pytest.fixture(scope="module")
-def vsix(program):
-    return package_extension(program("npm"))
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from tests.support.turns import Heard
 THINKER = (
     "{% for m in messages %}<|{{ m.role }}|>"
     "{% if m.reasoning_content %}<think>\n{{ m.reasoning_content }}\n</think>\n\n{% endif %}"
-    "{{ m.content }}<|end|>{% endfor %}{% if add_generation_prompt %}<|assistant|>OPENING{% endif %}"
+    "{{ m.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|assistant|>OPENING{% endif %}"
 )
 
 

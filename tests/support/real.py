@@ -35,6 +35,11 @@ def small_model():
 
 
 @pytest.fixture(scope="session")
+def filling_model():
+    return fetched("granite-4.0-350m")
+
+
+@pytest.fixture(scope="session")
 def embedding_model():
     return fetched(EMBEDDING_NAME)
 

@@ -21,6 +21,12 @@ for _, name in ipairs(names) do
   vim.keymap.set("x", plug, (":Deskmate %s<CR>"):format(name), { silent = true })
 end
 
+for _, name in ipairs({ "accept", "accept_word", "accept_line", "dismiss", "suggest" }) do
+  vim.keymap.set({ "i", "n" }, ("<Plug>(deskmate-%s)"):format((name:gsub("_", "-"))), function()
+    require("deskmate").completion(name)
+  end)
+end
+
 -- The server must see a buffer to offer code actions in it. Starting it loads no model.
 vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufEnter" }, {
   group = vim.api.nvim_create_augroup("deskmate", {}),

@@ -2,9 +2,11 @@
 
 import * as vscode from "vscode";
 import { ChatView } from "./chatView";
+import { Completion } from "./completion";
 import { Draft } from "./draft";
 import { NewErrors } from "./errors";
 import { InlineAnswers } from "./inline";
+import { NextEdit } from "./nextEdit";
 import { workspaceOf } from "./place";
 import type { Place } from "./protocol";
 import { Review, SCHEME } from "./review";
@@ -28,6 +30,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const upkeep = new Upkeep(server, thread);
   const chat = new ChatView(context.extensionUri, server, thread, review, errors, draft);
   const inline = new InlineAnswers(server);
+  const completion = new Completion(server);
+  const nextEdit = new NextEdit(server, completion);
   const item = vscode.window.createStatusBarItem("deskmate", vscode.StatusBarAlignment.Right);
 
   /** `name` is one of the server's slash commands, which may be the user's own. */
@@ -73,6 +77,12 @@ export function activate(context: vscode.ExtensionContext): void {
     exportThread: () => upkeep.export(),
     pickModel,
     fixErrors,
+    turnOnCompletion: () => completion.turnOn(),
+    pauseCompletion: () => completion.togglePause(),
+    toggleCompletionForLanguage: () => completion.toggleLanguage(),
+    completionMenu: () => completion.menu(),
+    acceptNextEdit: () => nextEdit.accept(),
+    dismissNextEdit: () => nextEdit.dismiss(),
     stop: () => server.stop(),
     restart: () => server.restart(),
     review: () => review.open(),
@@ -92,6 +102,8 @@ export function activate(context: vscode.ExtensionContext): void {
     server,
     inline,
     errors,
+    completion,
+    nextEdit,
     item,
     server.onStatus((status) => showStatus(item, status)),
     thread.onChange(chat.refresh),
@@ -100,7 +112,9 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.onDidChangeActiveTextEditor(chat.refresh),
     vscode.window.onDidChangeTextEditorSelection(chat.refresh),
     vscode.workspace.onDidChangeConfiguration(
-      (change) => change.affectsConfiguration("deskmate") && server.restart(),
+      (change) =>
+        ["deskmate.path", "deskmate.endpoint"].some((name) => change.affectsConfiguration(name)) &&
+        server.restart(),
     ),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, review),
     vscode.window.registerWebviewViewProvider("deskmate.view", chat, {

@@ -118,3 +118,9 @@ export type FromView =
   | { kind: "showFile"; path: string }
   | { kind: "send" | "draft" | "complete" | "copy" | "insert"; text: string }
   | { kind: "open"; citation: Citation };
+
+export interface CompletionStatus {
+  state: "off" | "loading" | "ready" | "error";
+  model: string;
+  reason: string;
+}

@@ -16,7 +16,7 @@ import {
   type ShowMessageRequestParams,
 } from "vscode-languageclient/node";
 import { applyWhole } from "./apply";
-import type { Place, Status, Turn, TurnEvent } from "./protocol";
+import type { CompletionStatus, Place, Status, Turn, TurnEvent } from "./protocol";
 
 const MISSING =
   "The deskmate program was not found. Run python3 install.py in Deskmate's folder, or set deskmate.path.";
@@ -26,7 +26,9 @@ export class Server implements vscode.Disposable {
   private readonly log = vscode.window.createOutputChannel("Deskmate", { log: true });
   private readonly status = new vscode.EventEmitter<Status>();
   private readonly running = new Set<vscode.CancellationTokenSource>();
+  private readonly completionStatus = new vscode.EventEmitter<CompletionStatus>();
   readonly onStatus = this.status.event;
+  readonly onCompletionStatus = this.completionStatus.event;
 
   constructor(private readonly onCodeAction: (request: Place & { text: string }) => void) {}
 
@@ -49,12 +51,20 @@ export class Server implements vscode.Disposable {
     return this.running.size > 0;
   }
 
-  /** Only a hint, so it starts no server and its failure is not shown. */
-  prepare(params: Place & { text: string; thread?: string }): void {
-    if (this.isBusy) return;
-    this.client
-      ?.then((client) => client.sendNotification("deskmate/prepare", params))
+  /** For what the user did not ask for: it starts no server, and its failure is not shown. */
+  async hint<T>(method: string, params: object): Promise<T | undefined> {
+    return this.client
+      ?.then((client) => client.sendRequest<T>(method, params))
       .catch(() => undefined);
+  }
+
+  /** As quiet as `hint`. */
+  notify(method: string, params: object): void {
+    this.client?.then((client) => client.sendNotification(method, params)).catch(() => undefined);
+  }
+
+  prepare(params: Place & { text: string; thread?: string }): void {
+    if (!this.isBusy) this.notify("deskmate/prepare", params);
   }
 
   stop(): void {
@@ -135,6 +145,9 @@ export class Server implements vscode.Disposable {
       },
     );
     client.onNotification("deskmate/status", (status: Status) => this.status.fire(status));
+    client.onNotification("deskmate/completionStatus", (status: CompletionStatus) =>
+      this.completionStatus.fire(status),
+    );
     client.onRequest(ShowMessageRequest.type, askUser);
     client.onRequest(ApplyWorkspaceEditRequest.type, async ({ edit }) =>
       applyWhole(

@@ -119,6 +119,23 @@ def memory(
 
 
 @app.command()
+def completion(
+    name: Annotated[
+        str | None, typer.Argument(help="A model to use. Default: the best that fits.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Download without asking.")] = False,
+    off: Annotated[bool, typer.Option("--off", help="Turn it off.")] = False,
+) -> None:
+    """Turn on inline completion in the editors."""
+    from deskmate.cli import completion as commands
+
+    if off:
+        commands.disable()
+    else:
+        commands.enable(name, yes)
+
+
+@app.command()
 def serve(
     stdio: Annotated[bool, typer.Option("--stdio", help="The only transport.")] = True,
 ) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import deskmate
 from deskmate import gpu_backend
+from deskmate.cli.completion import completion_in_use
 from deskmate.cli.display import Display
 from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
 from deskmate.engine import messages
@@ -33,6 +34,7 @@ def doctor() -> None:
     _row("Settings", f"{folders.settings}{'' if folders.settings.exists() else ' (not there)'}")
     settings = load_settings(folders.settings)
     _row("Vectors", embeddings_in_use(folders))
+    _row("Complete", completion_in_use(settings))
     if settings.endpoint:
         asyncio.run(_examine_endpoint(folders, settings))
     else:

@@ -5,6 +5,7 @@ import dataclasses
 import json
 from pathlib import Path
 
+from deskmate.cli.completion import completion_in_use
 from deskmate.cli.display import Display, printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
@@ -31,6 +32,7 @@ def list_models() -> None:
             printable(f"{'*' if choice.current else ' '} {choice.name:<{width}}  {choice.detail}")
         )
     print(f"\nEmbeddings: {embeddings_in_use(folders)}")
+    print(printable(f"Completion: {completion_in_use(settings)}"))
     if not settings.endpoint:
         print(f"* is in use. Models are kept in {store.folder}.")
         if advice := better_model(store, Machine.probe(), model_in_use(store)):

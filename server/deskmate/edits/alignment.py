@@ -1,7 +1,9 @@
 """Compares two versions of a file's lines."""
 
 import difflib
-from collections.abc import Sequence
+import itertools
+import operator
+from collections.abc import Iterable, Sequence
 
 from deskmate.edits.text import Lines
 
@@ -50,9 +52,13 @@ def shift(old: Sequence[str], new: Sequence[str], start: int, end: int) -> int |
 
 def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     most = min(len(old), len(new))
-    head = next((i for i in range(most) if old[i] != new[i]), most)
-    tail = next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
-    return head, tail
+    head = _first_difference(old, new, most)
+    return head, min(_first_difference(reversed(old), reversed(new), most), most - head)
+
+
+def _first_difference(old: Iterable[str], new: Iterable[str], most: int) -> int:
+    """With no loop in Python, since it runs over a whole file for each keystroke."""
+    return next(itertools.compress(itertools.count(), map(operator.ne, old, new)), most)
 
 
 def occurrences(lines: Sequence[str], block: list[str]) -> list[int]:

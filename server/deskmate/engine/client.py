@@ -20,7 +20,7 @@ from deskmate.engine.address import Address, states_folder
 from deskmate.errors import DeskmateError
 
 _START_SECONDS = 60
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.01
 
 
 def python_module(name: str) -> list[str]:
@@ -79,7 +79,7 @@ class EngineClient:
                 if isinstance(event, DeskmateError):
                     raise event
                 yield event
-                if not isinstance(event, messages.Evaluating | messages.Text):
+                if not isinstance(event, messages.Evaluating | messages.Text | messages.Piece):
                     return
 
     def _submit(self, request: messages.Request) -> Connection:

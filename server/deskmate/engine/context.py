@@ -105,8 +105,14 @@ class Context:
         return bool(self.tokens)
 
     @property
+    def model(self) -> llama_cpp.llama_model_p:
+        model: llama_cpp.llama_model_p | None = llama_cpp.llama_get_model(self._handle)
+        assert model
+        return model
+
+    @property
     def parameters(self) -> int:
-        return int(llama_cpp.llama_model_n_params(llama_cpp.llama_get_model(self._handle)))
+        return int(llama_cpp.llama_model_n_params(self.model))
 
     def evaluate(self, tokens: Sequence[int], interrupted: Interrupted, rows: int = 1) -> Logits:
         """Appends at most one batch. Returns the logits after each of its last `rows` tokens.

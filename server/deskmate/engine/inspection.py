@@ -4,8 +4,6 @@ import dataclasses
 import json
 import sys
 
-import llama_cpp
-
 from deskmate.engine.loading import open_model
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.errors import DeskmateError
@@ -16,7 +14,4 @@ if __name__ == "__main__":
     except DeskmateError as error:
         sys.exit(str(error))
     vocabulary = Vocabulary(model)
-    marks = (llama_cpp.llama_vocab_fim_pre, llama_cpp.llama_vocab_fim_suf)
-    vocab = llama_cpp.llama_model_get_vocab(model)
-    can_fill = all(mark(vocab) >= 0 for mark in (*marks, llama_cpp.llama_vocab_fim_mid))
-    print(json.dumps([dataclasses.asdict(vocabulary.chat), can_fill]))
+    print(json.dumps([dataclasses.asdict(vocabulary.chat), bool(vocabulary.infill)]))

@@ -28,6 +28,7 @@ class LoadedModel:
     plan: Plan
     device: str
     notices: tuple[str, ...]
+    threads: int
 
 
 def load(config: EngineConfig) -> LoadedModel:
@@ -47,7 +48,9 @@ def load(config: EngineConfig) -> LoadedModel:
         device = describe_device(gpus, plan, footprint.layers, threads)
         notice = f"The model did not load as planned, so it runs on the {device} with a window of "
         notice += f"{plan.window} tokens. The engine's log has the cause."
-        return LoadedModel(vocabulary, context, plan, device, (notice,) * bool(failures))
+        return LoadedModel(
+            vocabulary, context, plan, device, (notice,) if failures else (), threads
+        )
     raise failures[-1]
 
 
@@ -68,6 +71,19 @@ def open_model(path: str, *, layers: int = 0, vocab_only: bool = False) -> llama
 
 def place(path: str, plan: Plan, threads: int) -> tuple[Vocabulary, Context]:
     model = open_model(path, layers=plan.layers)
+    try:
+        context = _new_context(model, plan, threads)
+    except DeskmateError:
+        llama_cpp.llama_model_free(model)
+        raise
+    return Vocabulary(model), context
+
+
+def second_context(loaded: LoadedModel) -> Context:
+    return _new_context(loaded.context.model, loaded.plan, loaded.threads)
+
+
+def _new_context(model: llama_cpp.llama_model_p, plan: Plan, threads: int) -> Context:
     params = llama_cpp.llama_context_default_params()
     params.n_ctx = plan.window
     params.n_batch = params.n_ubatch = _GPU_BATCH if plan.layers else _CPU_BATCH
@@ -78,23 +94,20 @@ def place(path: str, plan: Plan, threads: int) -> tuple[Vocabulary, Context]:
     params.flash_attn_type, params.swa_full = getattr(llama_cpp, flash), False
     handle = llama_cpp.llama_init_from_model(model, params)
     if not handle:
-        llama_cpp.llama_model_free(model)
         raise DeskmateError(
             f"There is no room for a window of {plan.window} tokens: {native.take_cause()}. "
             "Lower the `window` setting, or choose a smaller model."
         )
     if not llama_cpp.llama_get_memory(handle):
         llama_cpp.llama_free(handle)
-        llama_cpp.llama_model_free(model)
-        raise DeskmateError(f"{path} does not generate text. Choose a chat model.")
-    vocabulary = Vocabulary(model)
+        raise DeskmateError("This model does not generate text. Choose a chat model.")
     is_one_way = (
         llama_cpp.llama_model_is_recurrent(model)
         or llama_cpp.llama_model_is_hybrid(model)
         or llama_cpp.llama_model_n_swa(model)
     )
-    size = len(vocabulary.pieces)
-    return vocabulary, Context(handle, plan.window, size, can_rewind=not is_one_way)
+    size = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))
+    return Context(handle, plan.window, size, can_rewind=not is_one_way)
 
 
 def number(model: llama_cpp.llama_model_p, key: str) -> int:

@@ -9,6 +9,9 @@ ESCAPE = "\ufdd0"
 """Put inside a control token's spelling to make it ordinary text. A Unicode noncharacter."""
 
 
+LONGEST_FILL = 192
+"""Tokens."""
+
 _LONG_RUN = re.compile(r"\s{2000}|\S{2000}")
 
 
@@ -27,6 +30,7 @@ class EngineConfig:
     idle_seconds: float = 600
     embeds: bool = False
     state_bytes: int = 2**32
+    fills: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,12 +120,50 @@ class Embed:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A place in a file that a model is to fill."""
+
+    files: tuple[tuple[str, str], ...]
+    """Names and text of other files."""
+    name: str
+    prefix: str
+    suffix: str
+    typed: str = ""
+    """What stands between the prefix and the cursor."""
+    comment: str = "//"
+    """What starts a comment in the file's language."""
+
+    def files_as_text(self) -> str:
+        """For a model with no token that parts files."""
+        others = "".join(f"{self.comment} {name}\n{text}\n" for name, text in self.files)
+        return others and f"{others}{self.comment} {self.name}\n"
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Answered by `Piece` events, then `Finished`. A later one ends it."""
+
+    gap: Gap
+    background: bool = False
+
+
+@dataclass(frozen=True)
+class ReadAhead:
+    """Answered once the gap's prompt is evaluated."""
+
+    gap: Gap
+    spares_last: bool
+    """The prompt of the last `Fill` is still in use."""
+    background: bool = True
+
+
+@dataclass(frozen=True)
 class Quit:
     """Ends the engine."""
 
 
 Question = Describe | ListPieces | Tokenize | Forget
-Work = Generate | Prepare | Measure | Embed
+Work = Generate | Prepare | Measure | Embed | Fill | ReadAhead
 Request = Question | Work | Quit
 
 
@@ -169,6 +211,12 @@ class Evaluating:
 @dataclass(frozen=True)
 class Text:
     text: str
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    probability: float
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ import filelock
 
 from deskmate.engine import messages
 from deskmate.engine.address import Address
+from deskmate.engine.infill import InfillWorker
 from deskmate.engine.jobs import Job, JobQueue
 from deskmate.engine.worker import ChatWorker, EmbeddingWorker, Worker, run_job
 from deskmate.errors import DeskmateError
@@ -51,8 +52,11 @@ class Engine:
 
     def _work(self) -> None:
         try:
-            kind = EmbeddingWorker if self._config.embeds else ChatWorker
-            worker = kind(self._config, self._address)
+            config = self._config
+            kind = (
+                EmbeddingWorker if config.embeds else InfillWorker if config.fills else ChatWorker
+            )
+            worker = kind(config, self._address)
         except DeskmateError as error:
             self._worker.set_exception(error)
             while not self._idle_for(2 * _TICK_SECONDS):  # those who wait must hear why
@@ -120,7 +124,7 @@ def _relay(
     try:
         while not connection.poll():  # a client says nothing more but to hang up
             with contextlib.suppress(queue.Empty):
-                connection.send(events.get(timeout=0.02))
+                connection.send(events.get(timeout=0.01))
     finally:
         job.cancelled.set()
 

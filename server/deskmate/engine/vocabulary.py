@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import llama_cpp
@@ -20,6 +21,26 @@ def metadata(model: llama_cpp.llama_model_p, key: str) -> str | None:
     buffer = ctypes.create_string_buffer(256)
     found = llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer)) >= 0
     return buffer.value.decode(errors="replace") if found else None
+
+
+@dataclass(frozen=True)
+class InfillMarks:
+    start: tuple[int, ...]
+    prefix: int
+    suffix: int
+    middle: int
+    repository: int | None
+    separator: int | None
+
+
+def _infill_marks(vocab: llama_cpp.llama_vocab_p) -> InfillMarks | None:
+    names = ("pre", "suf", "mid", "rep", "sep")
+    found = (getattr(llama_cpp, f"llama_vocab_fim_{name}")(vocab) for name in names)
+    prefix, suffix, middle, *others = (token if token >= 0 else None for token in found)
+    if prefix is None or suffix is None or middle is None:
+        return None
+    start = (llama_cpp.llama_vocab_bos(vocab),) if llama_cpp.llama_vocab_get_add_bos(vocab) else ()
+    return InfillMarks(start, prefix, suffix, middle, *others)
 
 
 class _GrammarVocabulary:
@@ -58,6 +79,7 @@ class Vocabulary:
         self.endings = frozenset(t for t in ids if llama_cpp.llama_vocab_is_eog(vocab, t))
         for token in self.endings:
             self.pieces[token] = b""
+        self.infill = _infill_marks(vocab)
         is_bpe = llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_BPE
         self.pre_tokenizer = metadata(model, "tokenizer.ggml.pre") if is_bpe else None
 
@@ -137,6 +159,10 @@ class Vocabulary:
             tokens += out[:count]
         return tokens
 
+    def encode_within(self, text: str) -> list[int]:
+        """For text that goes on from other text."""
+        return self.encode(_MID_TEXT + text)[len(self.encode(_MID_TEXT)) :]
+
     @cached_property
     def _grammar_tokenizer(self) -> LLTokenizer:
         """To a grammar a marker is its spelling, so a call may hold one, in its frame or text."""
@@ -144,10 +170,10 @@ class Vocabulary:
         return LLTokenizer(TokenizerWrapper(spelt), eos_token=spelt.special_token_ids)
 
     def _encode_forced(self, text: str) -> list[int]:
-        tokens, after = [], len(self.encode(_MID_TEXT))
+        tokens = []
         for index, part in enumerate(self._marker_pattern.split(text)):
             is_token = index % 2 and self._markers[part] not in self.endings
-            tokens += [self._markers[part]] if is_token else self.encode(_MID_TEXT + part)[after:]
+            tokens += [self._markers[part]] if is_token else self.encode_within(part)
         return tokens
 
     def matcher(self, grammar: str) -> LLMatcher:

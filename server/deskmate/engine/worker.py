@@ -1,7 +1,6 @@
 """Does the work that is asked of a loaded model, one job at a time."""
 
 import contextlib
-import time
 import traceback
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +17,7 @@ from deskmate.engine.embedding import Embedder
 from deskmate.engine.jobs import Job, JobQueue
 from deskmate.engine.loading import load
 from deskmate.engine.prefixes import Prefixes
+from deskmate.engine.sharing import Cores
 from deskmate.engine.states import States
 from deskmate.engine.text_stream import in_fewer_pieces
 from deskmate.errors import DeskmateError
@@ -37,6 +37,7 @@ class ChatWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
         self._busy = filelock.FileLock(address.busy)
         self._model = model = load(config)
+        self._cores = Cores(address.stem.parent)
         vocabulary, context = model.vocabulary, model.context
         with self._busy:
             speed = measure(context, context.batch // 4, 2, lambda: False)
@@ -68,7 +69,13 @@ class ChatWorker:
                 return True
 
     def run(self, job: Job, queue: JobQueue) -> Iterator[object]:
-        request, interrupted = job.request, partial(queue.must_stop, job)
+        request, must_stop = job.request, partial(queue.must_stop, job)
+
+        def interrupted() -> bool:
+            if not self._model.plan.layers:
+                self._cores.let_completion_pass(must_stop)
+            return must_stop()
+
         self._is_prepared = isinstance(request, messages.Prepare)
         with self._busy:
             if isinstance(request, messages.Generate):
@@ -89,14 +96,14 @@ class ChatWorker:
 def _next_prompt(queue: JobQueue) -> str | None:
     if (job := queue.waiting()) is None:
         return None
-    if job.cancelled.is_set() or isinstance(job.request, messages.Measure | messages.Embed):
-        return ""
-    return job.request.prompt
+    if isinstance(job.request, messages.Generate | messages.Prepare) and not job.cancelled.is_set():
+        return job.request.prompt
+    return ""
 
 
 class EmbeddingWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
-        self._embedder, self._folder = Embedder(config), address.stem.parent
+        self._embedder, self._cores = Embedder(config), Cores(address.stem.parent)
 
     def look_up(self, request: messages.Question) -> object:
         raise DeskmateError("An embedding model does not generate text. Choose a chat model.")
@@ -109,20 +116,12 @@ class EmbeddingWorker:
         assert isinstance(request, messages.Embed)
         vectors, pending = [], self._embedder.embed(request.texts)
         for _ in request.texts:
-            while request.background and self._a_chat_model_is_busy() and not interrupted():
-                time.sleep(0.05)
+            if request.background:
+                self._cores.let_all_pass(interrupted)
             if interrupted():
                 raise InterruptedWorkError
             vectors.append(next(pending).tolist())
         yield vectors
-
-    def _a_chat_model_is_busy(self) -> bool:
-        with contextlib.suppress(filelock.Timeout):
-            for file in self._folder.glob("*.busy"):
-                with filelock.FileLock(file, timeout=0):
-                    pass
-            return False
-        return True
 
 
 def run_job(worker: Worker, job: Job, queue: JobQueue) -> None:

@@ -2,8 +2,8 @@
 
 import copy
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -31,11 +31,8 @@ class Document:
     uri: str
     version: int
     text: str
+    lines: list[str]
     trail: Trail = ()
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return lines_of(self.text)
 
     def has_kept(self, earlier: str, start: int, end: int) -> bool:
         """False if typing is known to have changed those lines of an earlier text."""
@@ -50,6 +47,8 @@ class Documents:
         self.encoding = "utf-16"
         self.folders: list[Path] = []
         self._open: dict[Path | str, Document] = {}
+        self.on_change: Callable[[Document | None, Document], None] = lambda old, new: None
+        """With no old version, the document has just been opened."""
 
     def get(self, uri: str) -> Document | None:
         return self._open.get(_key(uri))
@@ -69,7 +68,9 @@ class Documents:
         return frozen
 
     def open(self, item: types.TextDocumentItem) -> None:
-        self._open[_key(item.uri)] = Document(item.uri, item.version, item.text)
+        document = Document(item.uri, item.version, item.text, lines_of(item.text))
+        self._open[_key(item.uri)] = document
+        self.on_change(None, document)
 
     def close(self, uri: str) -> None:
         self._open.pop(_key(uri), None)
@@ -77,15 +78,18 @@ class Documents:
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if (document := self.get(params.text_document.uri)) is None:
             return
+        first = document
         for change in params.content_changes:
             old, text = document.text, change.text
             if isinstance(change, types.TextDocumentContentChangePartial):
                 positions = Positions(old, self.encoding)
                 start, end = map(positions.offset, (change.range.start, change.range.end))
                 text = old[:start] + text + old[end:]
-            trail = extended(document.trail, old, document.lines, lines_of(text))
-            document = Document(document.uri, params.text_document.version, text, trail)
+            lines = lines_of(text)
+            trail = extended(document.trail, old, document.lines, lines)
+            document = Document(document.uri, params.text_document.version, text, lines, trail)
         self._open[_key(document.uri)] = document
+        self.on_change(first, document)
 
     def unsaved(self) -> dict[Path, str]:
         return {key: doc.text for key, doc in self._open.items() if isinstance(key, Path)}

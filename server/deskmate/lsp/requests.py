@@ -1,7 +1,9 @@
 """Our own methods. Importing this loads LangChain, so the server does it on first use."""
 
 import asyncio
+from contextlib import AbstractContextManager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -11,9 +13,12 @@ from deskmate.assistant.actions.suggestions import suggest
 from deskmate.assistant.context.history import History
 from deskmate.assistant.context.indexes import Indexes
 from deskmate.assistant.service import Assistant
+from deskmate.assistant.turn.events import EventLog
+from deskmate.assistant.turn.request import Scope
 from deskmate.assistant.turn.result import Status, Turn, Wire
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
+from deskmate.lsp.completions import Completions
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import Editor
 from deskmate.lsp.gate import Gate, lacking_operations
@@ -33,6 +38,7 @@ from deskmate.model.backend import Backend
 from deskmate.model.choices import list_choices
 from deskmate.model.store import ModelStore
 from deskmate.settings import load_settings, save_setting
+from deskmate_tools.search.searcher import Searcher
 
 Params = TypeVar("Params", bound=Wire)
 
@@ -40,8 +46,8 @@ Params = TypeVar("Params", bound=Wire)
 class Requests:
     """Each method gets the documents as they were when its request came in."""
 
-    def __init__(self, editor: Editor) -> None:
-        self._editor = editor
+    def __init__(self, editor: Editor, completions: Completions) -> None:
+        self._editor, self._completions = editor, completions
         self._folders = Folders.from_environment()
         loop = asyncio.get_running_loop()
 
@@ -57,6 +63,10 @@ class Requests:
     def close(self) -> None:
         self.plain.close()
         self._indexes.close()
+
+    def searcher(self, root: Path) -> AbstractContextManager[Searcher | None]:
+        """Of the saved files. What is not indexed soon is left to the background."""
+        return self._indexes.searcher(Scope(root), lambda *_: None, patience=1)
 
     def _report(self, status: Status) -> None:
         self._editor.protocol.notify("deskmate/status", status.to_json())
@@ -137,6 +147,10 @@ class Requests:
             ModelStore(self._folders.models).locate(name)  # refuses a name that means nothing
         save_setting(self._folders.settings, "model", name)
         self._report(Status(state="idle", model=name))
+
+    async def enable_completion(self, raw: Any, _: Documents) -> dict[str, str]:
+        with Stream(self._editor, bar=_parse(WorkspaceParams, raw).work_done_token) as stream:
+            return await self._completions.enable(EventLog(stream))
 
     async def run_command(self, raw: Any, documents: Documents) -> None:
         params = _parse(ChatParams, raw)

@@ -7,8 +7,9 @@ import importlib
 import logging
 import os
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from lsprotocol import types
@@ -22,7 +23,9 @@ from deskmate_memory.errors import StoreError
 
 if TYPE_CHECKING:
     from deskmate.lsp.code_actions import Menu
+    from deskmate.lsp.completions import Completions
     from deskmate.lsp.requests import Requests
+    from deskmate_tools.search.searcher import Searcher
 
 METHODS = {
     "deskmate/chat": "chat",
@@ -36,8 +39,9 @@ METHODS = {
     "deskmate/complete": "complete",
     "deskmate/models": "models",
     "deskmate/selectModel": "select_model",
+    "deskmate/enableCompletion": "enable_completion",
 }
-PREPARE = "deskmate/prepare"
+PREPARE, NEXT_EDIT, CURSOR = "deskmate/prepare", "deskmate/nextEdit", "deskmate/cursor"
 COMMANDS = {RUN: "run_command", RESOLVE: "resolve_command"}
 
 _KINDS = ["quickfix", "refactor.rewrite", "refactor"]
@@ -68,6 +72,7 @@ class Server:
             status = {"state": "idle", **unknown}
             editor.protocol.notify("deskmate/status", status)
             self._menu.registry(None)  # so that the first menu is as quick as the rest
+            self._completions.start()
             gc.freeze()  # else a full collection over all that was imported stalls some menu
 
         @editor.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_KINDS))
@@ -87,6 +92,33 @@ class Server:
         def hover(params: types.HoverParams) -> types.Hover | None:
             return self.requests.plain.hover(params) if self.requests else None
 
+        @editor.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())
+        async def complete(params: types.InlineCompletionParams) -> types.InlineCompletionList:
+            return await self._completions.complete(params)
+
+        @editor.feature(NEXT_EDIT)
+        def next_edit(params: Any) -> types.TextEdit | None:
+            try:
+                return self._completions.next_edit(params)
+            except UsageError as error:
+                raise JsonRpcInvalidParams(str(error)) from None
+
+        @editor.feature(CURSOR)
+        def cursor(params: Any) -> None:
+            with contextlib.suppress(UsageError):  # a notification has no reply to carry it
+                self._completions.moved(params)
+
+    @cached_property
+    def _completions(self) -> "Completions":
+        from deskmate.lsp.completions import Completions
+
+        return Completions(self.editor, self._searcher)
+
+    @contextlib.asynccontextmanager
+    async def _searcher(self, root: Path) -> AsyncIterator["Searcher | None"]:
+        with (await self._load()).searcher(root) as searcher:
+            yield searcher
+
     @cached_property
     def _menu(self) -> "Menu":
         """Its parsers take a while to import, which the reply to `initialize` must not wait for."""
@@ -98,7 +130,7 @@ class Server:
         async with self._loading:  # first come, first served, also while this takes its second
             if self.requests is None:
                 module = await asyncio.to_thread(importlib.import_module, "deskmate.lsp.requests")
-                self.requests = module.Requests(self.editor)
+                self.requests = module.Requests(self.editor, self._completions)
                 gc.freeze()
         assert self.requests is not None
         return self.requests

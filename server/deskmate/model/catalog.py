@@ -81,9 +81,28 @@ CATALOG = (
     ),
 )  # fmt: skip
 
+# A completion model shares the GPU with a chat model, so `gpu_gb` leaves room for one.
+COMPLETION_CATALOG = (
+    Entry(
+        "qwen2.5-coder-7b",
+        "ggml-org/Qwen2.5-Coder-7B-Q8_0-GGUF",
+        download_gb=8.1, gpu_gb=38, ram_gb=math.inf, cores=0,
+    ),
+    Entry(
+        "qwen2.5-coder-1.5b",
+        "ggml-org/Qwen2.5-Coder-1.5B-Q8_0-GGUF",
+        download_gb=1.6, gpu_gb=5, ram_gb=math.inf, cores=0,
+    ),
+    Entry(
+        "granite-4.0-350m",
+        "ibm-granite/granite-4.0-350m:Q8_0",
+        download_gb=0.7, gpu_gb=0, ram_gb=0, cores=0, tested=True,
+    ),
+)  # fmt: skip
+
 EMBEDDING_NAME, EMBEDDING_REFERENCE = "minilm", "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def fitting(machine: Machine) -> list[Entry]:
+def fitting(machine: Machine, catalog: tuple[Entry, ...] = CATALOG) -> list[Entry]:
     """Never empty: the last entry is the last resort."""
-    return [entry for entry in CATALOG if entry.fits(machine)]
+    return [entry for entry in catalog if entry.fits(machine)]

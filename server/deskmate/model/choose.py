@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import Protocol
 
 from deskmate.errors import DeskmateError
-from deskmate.model.catalog import fitting
+from deskmate.model.catalog import CATALOG, Entry, fitting
 from deskmate.model.gguf_file import check_chat_gguf
 from deskmate.model.machine import Machine
 from deskmate.model.reference import Reference
 from deskmate.model.store import ModelStore
+
+
+class DownloadDeclinedError(DeskmateError):
+    """The user did not say yes."""
 
 
 class Onlooker(Protocol):
@@ -33,7 +37,10 @@ async def choose_model(store: ModelStore, name: str | None, onlooker: Onlooker) 
 
 
 async def download_model(
-    store: ModelStore, reference: Reference | None, onlooker: Onlooker
+    store: ModelStore,
+    reference: Reference | None,
+    onlooker: Onlooker,
+    catalog: tuple[Entry, ...] = CATALOG,
 ) -> Path:
     """With no reference, the best catalog model that fits and that the hub will give."""
     # The hub's client is large, and most runs never need it.
@@ -46,7 +53,7 @@ async def download_model(
         job = await plan_download(wanted, store.folder)
         size = f"{job.download_bytes / 1e9:.1f} GB"
         if not await onlooker.confirm(f"Download {job.source} ({size}) from huggingface.co?"):
-            raise DeskmateError(
+            raise DownloadDeclinedError(
                 "There is no model yet, and the download was not confirmed. Run "
                 "`deskmate model pull` in a terminal, or set DESKMATE_MODEL to a GGUF file."
             )
@@ -54,7 +61,7 @@ async def download_model(
 
     if reference:
         return await get(reference)
-    *better, last = fitting(await asyncio.to_thread(Machine.probe))
+    *better, last = fitting(await asyncio.to_thread(Machine.probe), catalog)
     for entry in better:
         try:
             return await get(store.locate(entry.name))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from deskmate.errors import UsageError
-from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, EMBEDDING_REFERENCE
+from deskmate.model.catalog import CATALOG, COMPLETION_CATALOG, EMBEDDING_NAME, EMBEDDING_REFERENCE
 from deskmate.model.gguf_file import is_embedding_model
 from deskmate.model.held import held_models, owner_of
 from deskmate.model.reference import Reference, is_chat_gguf, is_later_part
@@ -25,13 +25,15 @@ class ModelStore:
         return sorted(models, key=lambda path: -path.stat().st_mtime_ns)
 
     def default(self) -> Path | None:
-        """The best catalog model that is in place, else the newest of any other."""
+        """The best catalog model that is in place, else the newest other one that is for chat."""
         listed = (self.locate(entry.name) for entry in CATALOG)
-        return next((path for path in [*listed, *self.files()] if isinstance(path, Path)), None)
+        completing = [self.locate(entry.name) for entry in COMPLETION_CATALOG]
+        others = (file for file in self.files() if file not in completing)
+        return next((path for path in [*listed, *others] if isinstance(path, Path)), None)
 
     def locate(self, name: str) -> Path | Reference:
         """The file that a name means, or where to get it."""
-        known = {entry.name: entry.reference for entry in CATALOG}
+        known = {entry.name: entry.reference for entry in (*CATALOG, *COMPLETION_CATALOG)}
         name = {**known, EMBEDDING_NAME: EMBEDDING_REFERENCE}.get(name.lower(), name)
         path = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
         if path.is_absolute():

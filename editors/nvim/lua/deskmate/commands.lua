@@ -116,6 +116,9 @@ local subcommands = {
   status = function()
     status.notify(status.text() ~= "" and status.text() or "the server has not started.")
   end,
+  completion = function(text)
+    require("deskmate.completion").command(text)
+  end,
   errors = fix_errors,
   model = pick_model,
   restart = server.restart,
@@ -153,6 +156,7 @@ end
 ---@return string[]
 function M.complete(lead, line)
   local names = line:find("Deskmate%s+%S*$") and vim.tbl_keys(subcommands) or {}
+  names = line:find("Deskmate%s+completion%s+%S*$") and { "on", "off", "filetype" } or names
   table.sort(names)
   return vim.tbl_filter(function(name)
     return vim.startswith(name, lead)

@@ -12,4 +12,11 @@ function M.status()
   return require("deskmate.status").text()
 end
 
+---For a mapping of your own. False if there was nothing to do.
+---@param action "accept"|"accept_word"|"accept_line"|"dismiss"|"suggest"
+---@return boolean
+function M.completion(action)
+  return require("deskmate.completion").actions[action]()
+end
+
 return M

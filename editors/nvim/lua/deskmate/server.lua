@@ -105,6 +105,9 @@ local function start(root)
       ["deskmate/status"] = function(_, params)
         status.set(params)
       end,
+      ["deskmate/completionStatus"] = function(_, params)
+        require("deskmate.completion").hear(params)
+      end,
       ["$/progress"] = function(err, params, ctx)
         if M.streams[params.token] then
           return M.streams[params.token](params.value)
@@ -160,6 +163,12 @@ function M.ready(root)
     )
   end
   return client and client.initialized and client or nil
+end
+
+---The client, if it is ready and has the current buffer. Never waits.
+---@return vim.lsp.Client?
+function M.attached()
+  return client and client.initialized and vim.lsp.buf_is_attached(0, client.id) and client or nil
 end
 
 ---@return boolean

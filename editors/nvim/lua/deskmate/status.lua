@@ -5,6 +5,8 @@ local M = {}
 local status
 ---@type string?
 local progress
+---@type string?
+local completion
 
 local function changed()
   vim.api.nvim_exec_autocmds("User", { pattern = "DeskmateStatus", modeline = false })
@@ -22,6 +24,14 @@ function M.set_progress(text)
   changed()
 end
 
+---@param state? string Only one that the user should know of.
+function M.set_completion(state)
+  if state ~= completion then
+    completion = state
+    changed()
+  end
+end
+
 ---@return string
 function M.text()
   if not status then
@@ -30,6 +40,7 @@ function M.text()
   local speed = status.tokensPerSecond and ("%.0f tokens/s"):format(status.tokensPerSecond)
   local state, profile = progress or status.state, status.profile or ""
   local parts = { state, profile, status.device or "", speed or "", status.model or "" }
+  table.insert(parts, completion and "completion: " .. completion or "")
   return table.concat(
     vim.tbl_filter(function(part)
       return part ~= ""

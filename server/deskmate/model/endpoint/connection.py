@@ -15,6 +15,9 @@ from deskmate.errors import DeskmateError, PromptTooLongError, ToolsUnsupportedE
 KEY_VARIABLE = "DESKMATE_API_KEY"
 NAME_A_CHAT_MODEL = "If it is an embedding model, set `model` to a chat model."
 
+FAULTS = (openai.OpenAIError, httpx2.HTTPError, json.JSONDecodeError)
+"""What a server can cause."""
+
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|maximum model length|max_model_len|too many tokens"
     r"|(prompt|input) (is )?too long",
@@ -49,7 +52,7 @@ class _Session:
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
         await self.client.close()
-        if isinstance(error, openai.OpenAIError | httpx2.HTTPError | json.JSONDecodeError):
+        if isinstance(error, FAULTS):
             raise self.explain(error) from None
 
 
@@ -59,6 +62,8 @@ class Connection:
     timeout: float
     sends_key: bool = True
     """Not to a server that the user has not named."""
+    prefix: str = ""
+    """Of the settings that name it and its model."""
 
     @property
     def host(self) -> str:
@@ -85,7 +90,7 @@ class Connection:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
             return DeskmateError(
                 f"{server} refused the connection or cannot be reached ({_said(cause, key)}). "
-                "Start it, or correct the `endpoint` setting."
+                f"Start it, or correct the `{self.prefix}endpoint` setting."
             )
         if isinstance(cause, httpx2.TimeoutException):
             return DeskmateError(
@@ -101,8 +106,8 @@ class Connection:
             return DeskmateError(f"{server} is busy or rate-limited (HTTP 429: {said}). Try later.")
         if status == 404:
             return NotFoundError(
-                f"{server} answered HTTP 404: {said}. Check the `model` setting, and that "
-                "`endpoint` ends in /v1."
+                f"{server} answered HTTP 404: {said}. Check the `{self.prefix}model` setting, and "
+                f"that `{self.prefix}endpoint` ends in /v1."
             )
         if status == 413 or _TOO_LONG.search(said):
             return PromptTooLongError(

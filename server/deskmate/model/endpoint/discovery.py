@@ -45,7 +45,7 @@ async def discover(connection: Connection, wanted: str | None) -> Served:
     is_known = any(c.get("max_model_len") or c.get("owned_by") == "llamacpp" for c in models)
     if not is_known and (studio := await lm_studio_models(connection)):
         return _from_lm_studio(connection, studio, wanted)
-    card = cards[name := _choose(connection, list(cards), wanted)]
+    card = cards[name := choose_name(connection, list(cards), wanted)]
     if window := card.get("max_model_len"):  # vLLM
         return Served(name, int(window), _BY_TEMPLATE)
     if card.get("owned_by") == "llamacpp":
@@ -130,7 +130,7 @@ def _from_lm_studio(
         raise UsageError(f"`{wanted}` is an embedding model. Set `model` to a chat model.")
     names = [name for name, model in models.items() if model.can_chat]
     loaded = [name for name in names if models[name].window]
-    name = _choose(connection, names if wanted else loaded or names, wanted)
+    name = choose_name(connection, names if wanted else loaded or names, wanted)
     return Served(name, models[name].window)
 
 
@@ -141,7 +141,7 @@ async def _ollama_windows(connection: Connection) -> dict[str, int | None] | Non
     return None
 
 
-def _choose(connection: Connection, names: list[str], wanted: str | None) -> str:
+def choose_name(connection: Connection, names: list[str], wanted: str | None) -> str:
     for name in (wanted, f"{wanted}:latest"):
         if name and name in names:
             return name
@@ -150,7 +150,8 @@ def _choose(connection: Connection, names: list[str], wanted: str | None) -> str
     if not names:
         raise DeskmateError(f"The server at {connection.host} has no chat model. Give it one.")
     problem = f"has no model `{wanted}`" if wanted else "has several models"
+    setting = f"{connection.prefix}model"
     raise UsageError(
-        f"The server at {connection.host} {problem}. Set `model` or DESKMATE_MODEL to one of: "
-        f"{', '.join(names[:20])}."
+        f"The server at {connection.host} {problem}. Set `{setting}` or DESKMATE_{setting.upper()} "
+        f"to one of: {', '.join(names[:20])}."
     )

@@ -1,0 +1,1 @@
+"""Inline completion against llama-server, as llama.vim drives it."""

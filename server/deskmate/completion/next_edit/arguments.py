@@ -1,0 +1,98 @@
+"""An argument that was added to a call."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from deskmate.completion.brackets import marks
+from deskmate.completion.cursor import Cursor
+from deskmate.completion.next_edit.history import LineChange
+from deskmate.completion.next_edit.places import Edit, Role, Statement, matches
+
+_CALL = re.compile(r"(?<![\w$])([^\W\d][\w$]*)!?\(")
+_KEYWORD = re.compile(r"(\w+)\s*[=:](?![=:>])")
+_MOST_LINES = 30
+
+
+@dataclass(frozen=True)
+class Addition:
+    callee: str
+    argument: str
+    index: int
+    among: int
+    """How many arguments the call had."""
+
+
+def added(change: LineChange, comment: str) -> Addition | None:
+    first_change = len("".join(change.difference.before))
+    for call in reversed([*_CALL.finditer(change.old, 0, first_change)]):
+        lists = [_arguments(line, call.end() - 1, comment) for line in (change.old, change.new)]
+        if lists[0] is None or lists[1] is None:
+            continue
+        old, new = [change.old[s] for s in lists[0]], [change.new[s] for s in lists[1]]
+        for index in reversed(range(len(new))):
+            if old == new[:index] + new[index + 1 :]:
+                return Addition(call[1], new[index], index, len(old))
+    return None
+
+
+def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
+    """After twice, where a parameter that the definition got counts. A named one, after once."""
+    buffer = cursor.buffer
+    if not (addition := added(last := changes[-1], buffer.comment)):
+        return
+    call = re.compile(rf"(?<![\w$]){re.escape(addition.callee)}!?\(")
+
+    def defines(change: LineChange) -> bool:
+        if change.uri != buffer.uri or buffer.line(change.row) != change.new:
+            return False
+        name = call.search(change.new)
+        role = Statement(buffer, change.row).role(change.row, name.start()) if name else None
+        return role == Role.DEFINITION
+
+    keyword = _KEYWORD.match(addition.argument)
+    earlier = ((change, added(change, buffer.comment)) for change in changes[:-1])
+    is_repeated = any(
+        other.argument == addition.argument or defines(change)
+        for change, other in earlier
+        if other and other.callee == addition.callee
+    )
+    if defines(last) or not (keyword or is_repeated):
+        return
+    for row, match in matches(cursor, call, addition.callee):
+        text = "\n".join(buffer.lines[row : row + _MOST_LINES])
+        spans = _arguments(text, match.end() - 1, buffer.comment)
+        if spans is None or not _lacks(addition, [text[span] for span in spans]):
+            continue
+        if Statement(buffer, row).role(row, match.start()) in (Role.DEFINITION, Role.TEXT):
+            continue
+        index = len(spans) if keyword else addition.index
+        if index < len(spans):
+            at, inserted = spans[index].start, f"{addition.argument}, "
+        elif spans:
+            at, inserted = spans[-1].stop, f", {addition.argument}"
+        else:
+            at, inserted = match.end(), addition.argument
+        column = at - text.rfind("\n", 0, at) - 1
+        yield Edit(row + text.count("\n", 0, at), column, column, inserted)
+
+
+def _lacks(addition: Addition, arguments: list[str]) -> bool:
+    if keyword := _KEYWORD.match(addition.argument):
+        return all(not (m := _KEYWORD.match(each)) or m[1] != keyword[1] for each in arguments)
+    return len(arguments) == addition.among
+
+
+def _arguments(text: str, opener: int, comment: str) -> list[slice] | None:
+    """Of the call whose bracket is there. None if it does not close."""
+    spans, start = [], opener + 1
+    for mark in marks(text[opener:], comment):
+        if mark.depth == 0 or (mark.depth == 1 and mark.text == ","):
+            end = opener + mark.offset
+            part = re.sub(rf"\s+{re.escape(comment)} [^\n]*\s*$", "", text[start:end].rstrip())
+            if part.strip():
+                spans.append(slice(start + len(part) - len(part.lstrip()), start + len(part)))
+            if mark.depth == 0:
+                return spans
+            start = end + 1
+    return None

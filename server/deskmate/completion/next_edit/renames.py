@@ -1,0 +1,59 @@
+"""A name that was replaced by another."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from deskmate.completion.cursor import Cursor
+from deskmate.completion.next_edit.history import LineChange, tokens_of
+from deskmate.completion.next_edit.places import Edit, Role, Statement, matches
+
+_SAME_THING = {
+    Role.PLAIN: {Role.PLAIN, Role.DEFINITION},
+    Role.MEMBER: {Role.MEMBER, Role.DEFINITION},
+    Role.DEFINITION: {Role.PLAIN, Role.MEMBER, Role.DEFINITION},
+    Role.LABEL: {Role.LABEL},
+    Role.TEXT: {Role.TEXT},
+}
+
+
+def renamed(change: LineChange) -> tuple[str, str] | None:
+    old, new = tokens_of(change.old), tokens_of(change.new)
+    pairs = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
+    is_one = len(old) == len(new) and len(pairs) == 1
+    return next((p for p in pairs if is_one and all(n.isidentifier() for n in p)), None)
+
+
+def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
+    """Once is enough for a name that is new to the file. One in use may have been a correction."""
+    if not (pair := renamed(changes[-1])):
+        return
+    (old, new), buffer = pair, cursor.buffer
+    alike = [change for change in changes if renamed(change) == pair]
+    here = [c for c in alike if c.uri == buffer.uri and buffer.line(c.row) == c.new]
+    roles, homes, either = set[Role](), list[range | None](), _word(f"(?:{old}|{new})")
+    for change in here:
+        statement = Statement(buffer, change.row)
+        role = statement.role(change.row, len("".join(change.difference.before)))
+        roles |= _SAME_THING[role]
+        homes.append(statement.home(change.row, either) if role == Role.PLAIN else None)
+    is_local = len(set(homes)) == 1 and homes[0] is not None
+    scope = (is_local and homes[0]) or range(len(buffer.lines))
+    if len(alike) < 2:
+        uses = (row for row, _ in matches(cursor, _word(new), new) if row in scope)
+        if not here or not roles & {Role.PLAIN, Role.MEMBER} or any(r != here[0].row for r in uses):
+            return
+    statement_there: Statement | None = None
+    for row, match in matches(cursor, _word(old), old):
+        if row not in scope:
+            continue
+        if not statement_there or row not in statement_there.rows:
+            statement_there = Statement(buffer, row)
+        role = statement_there.role(row, match.start())
+        home = statement_there.home(row, either) if role == Role.PLAIN else None
+        is_namesake = home is not None and not any(homes)
+        if role in (roles or _SAME_THING[Role.DEFINITION]) and not is_namesake:
+            yield Edit(row, match.start(), match.end(), new)
+
+
+def _word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w$]){pattern}(?![\w$])")

@@ -1,0 +1,126 @@
+"""Completion on a server. Each kind takes the gap in its own way, and refuses the others."""
+
+import contextlib
+import math
+from collections.abc import AsyncGenerator
+from typing import Any, Self
+
+import openai
+
+from deskmate.engine.messages import LONGEST_FILL, Finished, Gap, Piece
+from deskmate.errors import CannotFillError
+from deskmate.model.endpoint.connection import FAULTS, Connection, NotFoundError
+from deskmate.model.endpoint.discovery import choose_name, look, model_names
+from deskmate.model.endpoint.events import events_of
+
+_SPELLINGS = (
+    ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
+    ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
+    ("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"),
+)
+_SECONDS = 30  # Ollama may have to load the model
+
+
+class EndpointFiller:
+    is_fast, patience = True, 3.0
+
+    def __init__(self, connection: Connection, model: str) -> None:
+        self._connection, self._model = connection, model
+        self._session = connection.client()  # kept, since a new one takes longer than a keystroke
+        self._client = self._session.client.with_options(max_retries=0)
+        self._has_infill: bool | None = None
+        self._marks: tuple[str, str, str] | None = None
+        """For a server that takes no suffix."""
+        self.description = f"{model or 'a model'}; code is sent to {connection.host}"
+
+    @classmethod
+    async def connect(cls, url: str, wanted: str | None) -> Self:
+        connection = Connection(url, _SECONDS, prefix="completion_")
+        try:
+            return cls(connection, choose_name(connection, await model_names(connection), wanted))
+        except NotFoundError:
+            return cls(connection, wanted or "")
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def read_ahead(self, gap: Gap, spares_last: bool) -> None:
+        """Code goes to a server only for a suggestion."""
+
+    async def fill(self, gap: Gap) -> AsyncGenerator[Piece | Finished]:
+        # No server heals tokens, and a word's token starts with the space before it.
+        owes_space = gap.typed.endswith(" ")
+        before = gap.prefix + gap.typed.removesuffix(" ")
+        while True:
+            try:
+                events = events_of(self._client, *self._request(gap, before))
+                async with contextlib.aclosing(events):
+                    async for event in events:
+                        self._has_infill = self._has_infill is not False
+                        text, odds, reason = _read(event)
+                        yield Piece(text.removeprefix(" ") if owes_space else text, odds)
+                        owes_space = owes_space and not text
+                        if reason:
+                            yield Finished("length" if reason == "length" else "stop", 0, 0, 0)
+                            return
+                raise self._connection.cut_off()
+            except openai.APIStatusError as error:
+                if not await self._learn_from(error):
+                    raise self._session.explain(error) from None
+            except FAULTS as error:
+                raise self._session.explain(error) from None
+
+    def _request(self, gap: Gap, before: str) -> tuple[str, dict[str, Any]]:
+        shared = {"temperature": 0} | ({"model": self._model} if self._model else {})
+        if self._has_infill is not False:
+            return self._connection.url.removesuffix("/v1") + "/infill", shared | {
+                "input_prefix": before,
+                "input_suffix": gap.suffix,
+                "input_extra": [{"filename": name, "text": text} for name, text in gap.files],
+                "n_predict": LONGEST_FILL,
+                "n_probs": 1,
+            }
+        shared |= {"max_tokens": LONGEST_FILL, "logprobs": 1}
+        before = gap.files_as_text() + before
+        if not self._marks:  # with no suffix, Ollama would take it for a chat
+            return "/completions", shared | {"prompt": before, "suffix": gap.suffix or "\n"}
+        prefix, suffix, middle = self._marks
+        return "/completions", shared | {"prompt": f"{prefix}{before}{suffix}{gap.suffix}{middle}"}
+
+    async def _learn_from(self, error: openai.APIStatusError) -> bool:
+        """Whether there is another way to ask."""
+        said = str(error).lower()
+        if "infill is not supported" in said or "does not support insert" in said:
+            raise CannotFillError(f"{self._name} cannot fill in the middle.") from None
+        if self._has_infill is None and error.status_code in (404, 405):
+            self._has_infill = False
+            return True
+        if self._has_infill is False and not self._marks and "suffix" in said:
+            self._marks = await self._spelling()
+            return True
+        return False
+
+    async def _spelling(self) -> tuple[str, str, str]:
+        """That which is one token to the model. The commonest, if the server does not tell."""
+        for marks in _SPELLINGS:
+            body = {"model": self._model, "prompt": marks[0], "add_special_tokens": False}
+            match await look(self._connection, "/tokenize", body=body):
+                case {"tokens": [_]} | None:
+                    return marks
+        raise CannotFillError(f"{self._name} has no fill-in-the-middle tokens that Deskmate knows.")
+
+    @property
+    def _name(self) -> str:
+        return f"{self._model or 'The model'} at {self._connection.host}"
+
+
+def _read(event: dict[str, Any]) -> tuple[str, float, str | None]:
+    """Its text, how likely that is if the server says, and why it is the last if it is."""
+    if "choices" not in event:
+        logs = [each.get("logprob", 0) for each in event.get("completion_probabilities") or ()]
+        is_last = event.get("stop", "stop" not in event)
+        reason = "length" if event.get("stop_type") == "limit" else "stop"
+        return event.get("content") or "", math.exp(sum(logs)), reason if is_last else None
+    choice = (event["choices"] or [{}])[0]
+    logs = [each or 0 for each in (choice.get("logprobs") or {}).get("token_logprobs") or ()]
+    return choice.get("text") or "", math.exp(sum(logs)), choice.get("finish_reason")
