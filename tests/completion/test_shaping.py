@@ -95,6 +95,13 @@ def test_a_body_that_is_cut_short_ends_after_a_whole_statement():
     assert (so_far.suggestion, so_far.is_final) == ("b = a\n    c = b", False)
 
 
+@pytest.mark.parametrize("typed", ["b", "b = a", "b = a\n    ", "b = a\n    c = b"])
+def test_a_body_stays_whole_while_it_is_typed(typed):
+    body = "b = a\n    c = b\n    return c"
+    shown = verdict("def f(a):\n    ¦", body, at=f"def f(a):\n    {typed}¦").suggestion
+    assert typed + shown == body
+
+
 def test_a_guess_is_shown_only_when_asked_for():
     pieces = ("price", 0.2), (" * 2", 0.1), ("\n", 0.9)
     silent = verdict("x = ¦", *pieces)

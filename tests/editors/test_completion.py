@@ -163,9 +163,11 @@ def test_vscode(files, program, vsix, tmp_path, root):
         keys.press("Control+ArrowRight")
         expect(ghost).not_to_contain_text("irst")
         keys.press("Control+Alt+ArrowRight")
-        expect(ghost).not_to_contain_text("1")
+        expect(code.page.locator(".statusbar")).to_contain_text("Ln 3")
+        keys.press("Control+ArrowRight")
+        expect(code.page.locator(".statusbar")).not_to_contain_text(re.compile(r"Col 1\b"))
         keys.press("Tab")
-        expect(ghost).to_be_hidden()
+        expect(code.page.locator(".statusbar")).to_contain_text("Ln 4")
         holds("price.py", BODY)
 
         code.open("hello.py")

@@ -83,6 +83,11 @@ class Cursor:
         """The text from that line's start up to here."""
         return "\n".join([*self.buffer.lines[row : self.row], self.head])
 
+    def excerpt(self) -> "Cursor":
+        """With only the lines around it, to be kept for long."""
+        lines = [*self.above(_LOOK), self.buffer.line(self.row), *self.below(_LOOK)]
+        return Cursor(replace(self.buffer, text="", lines=lines), min(self.row, _LOOK), self.column)
+
     def below_accepted(self, suggestion: str) -> "Cursor":
         """At the start of a new line, after the suggestion and the rest of its line."""
         old, new = self.buffer.lines, (self.head + suggestion + self.rest).split("\n")

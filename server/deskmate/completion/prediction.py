@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from deskmate.completion.cursor import Cursor
-from deskmate.completion.extent import extent
+from deskmate.completion.extent import Extent, extent
 from deskmate.completion.frame import counted_rest
 from deskmate.completion.trimming import trimmed
 from deskmate.engine.messages import Piece
@@ -29,7 +29,7 @@ class Prediction:
     def __init__(self, origin: Cursor, follows: "Prediction | None" = None) -> None:
         self._uri, self._row, self._head = origin.buffer.uri, origin.row, origin.head
         self._above, self._after = origin.above(_ABOVE), _after(origin)
-        self.follows = follows
+        self._origin, self.follows = origin.excerpt(), follows
         """The one whose suggestion must be taken for this one's place to exist."""
         self.text = ""
         self.is_whole = False
@@ -63,7 +63,7 @@ class Prediction:
         text = self.text[offset:]
         if offset and not text and (self.is_whole and self.text.endswith("\n")):
             return None  # that it stopped after a line says little, once the user starts another
-        found, doubt = extent(cursor, text, self.is_whole), self._doubt(offset, least)
+        found, doubt = self._extent(cursor, offset), self._doubt(offset, least)
         ends = [end for end in found.ends if doubt is None or offset + end < doubt]
         if ends:
             suggestion = trimmed(cursor, text[: ends[-1]])
@@ -77,6 +77,15 @@ class Prediction:
         if is_inside and self._doubt(following, least) != doubt:
             return None
         return Verdict("", True, "The model is unsure here. Ask by hand to see its guess.")
+
+    def _extent(self, cursor: Cursor, offset: int) -> Extent:
+        """A body that was begun stays one, as it is typed or taken bit by bit."""
+        if offset and not cursor.rest.strip():
+            first = extent(self._origin, self.text, self.is_whole)
+            ends = tuple(end - offset for end in first.ends if end > offset)
+            if ends:
+                return Extent(ends, first.is_final)
+        return extent(cursor, self.text[offset:], self.is_whole)
 
     def _doubt(self, offset: int, least: float) -> int | None:
         """Where the first line ends, or the text so far, that is less likely than `least`."""

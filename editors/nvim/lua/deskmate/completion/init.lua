@@ -134,9 +134,24 @@ M.actions = vim.tbl_extend("force", ghost.actions, {
   end,
 })
 
+local function on_mode()
+  release()
+  if vim.fn.mode() ~= "i" then
+    asked = ""
+    ghost.clear()
+  elseif about.state ~= "off" and server.attached() then
+    release = keys.borrow({ "i" }, { suggest = M.actions.suggest })
+  end
+end
+
 ---The server's `deskmate/completionStatus`.
 function M.hear(new)
+  local was_off = about.state == "off"
   about = new
+  if was_off and new.state ~= "off" then -- the user may be typing already
+    on_mode()
+    on_event({ event = "TextChanged" })
+  end
   status.set_completion(new.state ~= "off" and new.state ~= "ready" and new.state or nil)
 end
 
@@ -177,15 +192,7 @@ vim.api.nvim_create_autocmd({
 vim.api.nvim_create_autocmd("ModeChanged", {
   group = group,
   pattern = { "i*:n", "n:i" }, -- CTRL-C leaves Insert mode with no InsertLeave
-  callback = function()
-    release()
-    if vim.fn.mode() ~= "i" then
-      asked = ""
-      ghost.clear()
-    elseif about.state ~= "off" and server.attached() then
-      release = keys.borrow({ "i" }, { suggest = M.actions.suggest })
-    end
-  end,
+  callback = on_mode,
 })
 
 return M
