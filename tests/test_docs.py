@@ -7,9 +7,11 @@ import pytest
 
 from deskmate.assistant.actions.registry import OWN_COMMANDS, PLAN, built_in
 from deskmate.assistant.turn import result as turn
-from deskmate.lsp import params, server
-from deskmate.model.catalog import CATALOG
+from deskmate.lsp import completions, params, server
+from deskmate.model.catalog import CATALOG, COMPLETION_CATALOG
 from deskmate.settings import Settings
+
+LIGHT = (server.PREPARE, server.NEXT_EDIT, server.CURSOR)
 
 
 def page(name):
@@ -22,11 +24,12 @@ def page(name):
         (
             "protocol",
             r"^### `(.+)`",
-            [*server.METHODS, *server.COMMANDS, server.PREPARE, "deskmate/status"],
+            [*server.METHODS, *server.COMMANDS, *LIGHT, "deskmate/status", completions.STATUS],
         ),
         ("settings", r"^\| `([a-z_]+)`", Settings.model_fields),
         ("actions", r"^\| `/(\w+)", [n for n in [*built_in(), PLAN, *OWN_COMMANDS] if n[0] != "_"]),
         ("models", r"^\| `(.+?)`", [entry.name for entry in CATALOG]),
+        ("completion", r"^\| `(.+?)`", [entry.name for entry in COMPLETION_CATALOG]),
     ],
 )
 def test_a_page_lists_all_there_is(name, pattern, expected):
