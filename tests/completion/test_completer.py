@@ -7,6 +7,7 @@ import pytest
 
 from deskmate.completion import completer, supply
 from deskmate.completion.access import Access
+from deskmate.completion.cursor import Buffer
 from deskmate.completion.prompts import Prompts
 from deskmate.engine.messages import Finished, Piece
 from deskmate.errors import CannotFillError, DeskmateError
@@ -192,12 +193,15 @@ KEY = f"-----BEGIN PRIVATE KEY-----\n{'A' * 64}\n"
         ("vault/a.py", "", "is named in .deskmateignore"),
         ("build/a.py", "", "is ignored by git"),
         ("build/unsaved.py", "", "is ignored by git"),
+        ("local_settings.py", "", "is ignored by git"),
         ("link.py", "", "looks like a secret"),
         ("key.py", KEY, "holds a private key"),
     ],
 )
 async def test_a_hidden_file_gets_no_completion_and_is_no_context(desk, write, name, text, reason):
-    write({".deskmateignore": "vault/", ".gitignore": "build/", ".env": "", "build/a.py": ""})
+    write(
+        {".deskmateignore": "vault/", ".gitignore": "build/\nlocal_*", ".env": "", "build/a.py": ""}
+    )
     (desk.root / "link.py").symlink_to(".env")
     desk.replies = {"": ["1\n"]}
     await desk.type("warm = ¦", "b.py")
@@ -205,6 +209,22 @@ async def test_a_hidden_file_gets_no_completion_and_is_no_context(desk, write, n
     assert reason in desk.statuses[-1].reason
     assert await desk.type("x = ¦") == "1"
     assert "HUSH" not in repr(desk.gaps)
+
+
+async def test_text_that_the_user_removed_is_no_longer_context(desk):
+    desk.completer.typed(desk.at('TOKEN = "HUSH"¦\n', "b.py"))
+    await desk.type("x = ¦")
+    assert "HUSH" in desk.context()
+    await desk.type("TOKEN = ¦", "b.py")
+    await desk.type("x = ¦")
+    assert desk.gaps[-1].typed == "x = "
+    assert "HUSH" not in desk.context()
+
+
+async def test_a_secret_folder_as_the_workspace_and_a_secret_with_no_path(desk, folders):
+    access, kube = Access(folders.own), desk.root / ".kube"
+    assert "secret" in access.refusal(cursor_in("¦", kube / "config", kube).buffer)
+    assert "secret" in access.refusal(Buffer("untitled:/a/.env", None, None, "", []))
 
 
 async def test_context_that_becomes_hidden_is_dropped_at_once(desk, write):

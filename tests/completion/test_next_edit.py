@@ -164,6 +164,25 @@ def test_another_change_is_carried_on_after_twice(text, changes):
     check(text, *changes)
 
 
+@pytest.mark.parametrize(
+    ("text", "change"),
+    [
+        ("«if|while» a: pass\nif b: pass\n", ("if a", "while a")),
+        ("a = «True|False»\nb = True\n", ("True", "False")),
+        ("a.«append|extend»(1)\nb.append(2)\n", ("append", "extend")),
+        ("def «load|read»(): pass\njson.load(1)\n", ("load", "read")),
+        ("sum(a«|, start=1»)\nsum(x for x in y)\n", ("(a", "(a, start=1")),
+        ("open(p«|, mode='w'»)\nopen(q, 'rb')\n", ("(p", "(p, mode='w'")),
+    ],
+)
+def test_a_change_that_may_not_fit_elsewhere_is_not_offered(text, change):
+    check(text, change)
+
+
+def test_a_shorthand_keeps_its_key():
+    check("function f(«n|size») {\n  return { «n|n: size» };\n}\n", ("f(n", "f(size"), name="a.js")
+
+
 def test_other_typing_ends_the_offers():
     check("«a|b» = 1\nprint(a)\nx = «1|12»\n", ("a = 1", "b = 1"), ("x = 1", "x = 12"))
 

@@ -38,6 +38,22 @@ def test_the_servers_text_equals_the_editors(pieces, encoding, data):
     assert documents.get("untitled:1").text == "".join(pieces)
 
 
+@pytest.mark.parametrize("breaks", [["\n"] * 4, ["\r\n"] * 4, ["\r\n", "\n", "\r", "\r\n"]])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_typing_within_a_line(breaks, mark):
+    def joined(*lines):
+        return mark + "".join(map(str.__add__, lines, breaks))
+
+    documents = Documents()
+    documents.open(types.TextDocumentItem("untitled:1", "", 0, joined("a", "b", "😀cd", "e")))
+    where = types.Range(types.Position(2, 2), types.Position(2, 3))
+    changes = [types.TextDocumentContentChangePartial(where, "xy")]
+    target = types.VersionedTextDocumentIdentifier(1, "untitled:1")
+    documents.change(types.DidChangeTextDocumentParams(target, changes))
+    document, lines = documents.get("untitled:1"), ["a", "b", "😀xyd", "e"]
+    assert (document.text, document.lines) == (joined(*lines), lines)
+
+
 @pytest.mark.parametrize(("encoding", "column"), [("utf-16", 12), ("utf-8", 16)])
 def test_both_encodings_mean_the_same_character(encoding, column):
     text = 'x = "😀😀"; y = 1\r\nz'

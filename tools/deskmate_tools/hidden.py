@@ -43,22 +43,23 @@ class HiddenPaths:
     def __init__(self, root: Path, own_folders: Iterable[Path]) -> None:
         inside = (path for path in own_folders if path != root and path.is_relative_to(root))
         self._own = tuple(f"{path.relative_to(root).as_posix().lower()}/" for path in inside)
+        self._is_all_secret = is_secret(root / "-")
         self._rules: dict[str, GitIgnoreSpec | None] = {}
         # A repository's rules hold in its subfolders too, when one of those is the workspace.
         self.top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
-        self._above = list(root.relative_to(self.top).parts)
+        self.above = list(root.relative_to(self.top).parts)
 
     def reason(self, relative: str, *, is_folder: bool = False) -> str | None:
         """Why a path is hidden, as the end of a sentence."""
         parts = relative.split("/")
         # A package may well be called `credentials`: only files are judged by their names.
-        if is_secret(PurePath(relative, "-" if is_folder else "")):
+        if self._is_all_secret or is_secret(PurePath(relative, "-" if is_folder else "")):
             return "looks like a secret"
         if not _VERSION_CONTROL.isdisjoint(part.lower() for part in parts):
             return "belongs to version control"
         if f"{relative.lower()}/".startswith(self._own):
             return "is one of Deskmate's own files"
-        parts = self._above + parts
+        parts = self.above + parts
         for depth in range(len(parts)):
             rest = "/".join(parts[depth:]).lower() + ("/" if is_folder else "")
             rules = self._rules_in("/".join(parts[:depth]))

@@ -19,6 +19,7 @@ from typing import Self
 import rignore
 
 from deskmate_tools.errors import ToolError
+from deskmate_tools.gitignore import GitRules
 from deskmate_tools.hidden import HiddenPaths, holds_private_key
 from deskmate_tools.spans import Span, split_lines
 
@@ -237,6 +238,14 @@ class Workspace:
         )
         return Listing(files, folders, len(files) + len(folders) < MAX_FILES)
 
+    def would_list(self, name: str) -> bool:
+        """Whether search would look at a file of that name, which need not be saved yet."""
+        if (self.root / name).is_file() and not self.is_link(name):
+            return name in self.relisted(Listing([], [], True), [name]).paths
+        parts = [*self._hidden.above, *name.split("/")]
+        is_skipped = not NEVER_SEARCHED.isdisjoint(name.split("/"))
+        return not is_skipped and not GitRules(self._hidden.top).ignores(parts)
+
     @cached_property
     def _is_home(self) -> bool:
         """There, dot-files are other programs' settings, histories and tokens."""
@@ -248,6 +257,10 @@ class Workspace:
         """Each file and folder, and whether it is a folder."""
         prefix = len(str(self.root / "-")) - 1
         faults: list[ToolError] = []
+        # Only in a repository's subfolder are the ignore files above about this one.
+        is_below_top = self._hidden.top not in (self.root, Path.home())
+        above = self._hidden.above if is_below_top else []
+        rules = GitRules(self._hidden.top if is_below_top else self.root)
 
         def relative(path: Path) -> str:
             return str(path)[prefix:].replace(os.sep, "/")
@@ -262,18 +275,19 @@ class Workspace:
             ):
                 return True
             try:
-                hidden = self._hidden.reason(name, is_folder=path.is_dir())
+                hidden = self._hidden.reason(name, is_folder=(is_folder := path.is_dir()))
             except ToolError as fault:  # the walker would swallow it
                 faults.append(fault)
                 return True
-            return bool(hidden) or (self._is_home and name.startswith("."))
+            if hidden or (self._is_home and name.startswith(".")):
+                return True
+            return rules.walker_misses([*above, *name.split("/")], is_folder=is_folder)
 
         walker = rignore.walk(
             self.root,
             ignore_hidden=False,
             require_git=False,
-            # Only in a repository's subfolder are the ignore files above about this one.
-            read_parents_ignores=self._hidden.top not in (self.root, Path.home()),
+            read_parents_ignores=is_below_top,
             should_exclude_entry=skip,
         )
         while True:

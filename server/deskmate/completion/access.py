@@ -3,12 +3,15 @@
 import os
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from deskmate.completion.cursor import Buffer
 from deskmate_tools.errors import ToolError
 from deskmate_tools.hidden import IGNORE_FILE, HiddenPaths, holds_private_key, is_secret
-from deskmate_tools.workspace import Listing, Workspace
+from deskmate_tools.workspace import Workspace
+
+_RULES = (IGNORE_FILE, ".gitignore", ".git/info/exclude")
 
 
 class Access:
@@ -21,7 +24,10 @@ class Access:
     def refusal(self, buffer: Buffer) -> str | None:
         if holds_private_key(buffer.text):
             return "This file holds a private key."
-        return self.path_refusal(buffer.path, buffer.folder) if buffer.path else None
+        if buffer.path:
+            return self.path_refusal(buffer.path, buffer.folder)
+        is_named_so = is_secret(PurePosixPath(unquote(buffer.uri.partition(":")[2])))
+        return "This file looks like a secret." if is_named_so else None
 
     def path_refusal(self, path: Path, folder: Path | None) -> str | None:
         try:
@@ -36,26 +42,18 @@ class Access:
     def _reason(self, path: Path, folder: Path | None, _stamps: object) -> str | None:
         root = folder.resolve() if folder else None
         if root is None or not path.is_relative_to(root):
-            if is_secret(path):
-                return "looks like a secret"
             if any(path.is_relative_to(own.resolve()) for own in self._own):
                 return "is one of Deskmate's own files"
             root = HiddenPaths(path.parent, ()).top
         name = path.relative_to(root).as_posix()
         if reason := HiddenPaths(root, [own.resolve() for own in self._own]).reason(name):
             return reason
-        # A file that is not saved yet goes by its folder.
-        there = next(each for each in (path, *path.parents) if each.exists())
-        if there.is_symlink() or not there.is_relative_to(root) or there == root:
-            return None
-        name = there.relative_to(root).as_posix()
-        found = Workspace(root, own=self._own).relisted(Listing([], [], True), [name])
-        is_listed = name in found.paths or name in found.folders
-        return None if is_listed else "is ignored by git, or is a dependency"
+        is_searched = Workspace(root, own=self._own).would_list(name)
+        return None if is_searched else "is ignored by git, or is a dependency"
 
 
 def _stamps(path: Path) -> tuple[object, ...]:
-    names = (f"{folder}/{name}" for folder in path.parents for name in (IGNORE_FILE, ".gitignore"))
+    names = (f"{folder}/{name}" for folder in path.parents for name in _RULES)
     return (path.exists(), *map(stamp, names))
 
 

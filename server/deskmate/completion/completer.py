@@ -58,8 +58,11 @@ class Completer:
         return verdict.suggestion
 
     def typed(self, cursor: Cursor) -> None:
+        """A change that a prediction cannot see for itself may have outdated it."""
         self._leave(cursor)
         self._prompts.visits.note(cursor)
+        kept = (p for p in self._predictions if p.is_near(cursor) or p.leads_from(cursor))
+        self._predictions = deque(kept, maxlen=_KEPT)
 
     def opened(self, cursor: Cursor) -> None:
         self._prompts.visits.note(cursor)
@@ -129,10 +132,7 @@ class Completer:
                 return verdict
             if verdict.suggestion:
                 more = _INVOKED_BLOCK_SECONDS if is_invoked else _BLOCK_SECONDS
-                since = (
-                    time.monotonic() if is_invoked or not run.prediction.follows else run.started
-                )
-                deadline = min(deadline, since + more)
+                deadline = min(deadline, time.monotonic() + more)
             try:
                 await asyncio.wait_for(run.news.wait(), deadline - time.monotonic())
             except TimeoutError:

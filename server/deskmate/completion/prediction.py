@@ -53,6 +53,9 @@ class Prediction:
         is_same = lines[max(row - _ABOVE, 0) : row] == self._above and _after(cursor) == self._after
         return len(typed) - len(self._head) if is_same else None
 
+    def is_near(self, cursor: Cursor) -> bool:
+        return cursor.buffer.uri == self._uri and -_ABOVE <= cursor.row - self._row <= _BELOW
+
     def leads_from(self, cursor: Cursor) -> bool:
         return any(each and each.offset(cursor) is not None for each in (self, self.follows))
 

@@ -40,7 +40,7 @@ class Prompts:
         if is_new_here and (filler.is_fast or uri not in self._frames):
             frame = await self._with_new_snippets(frame, cursor, filler, is_hurried=True)
         elif is_new_here:  # the engine may still hold its old prompt
-            self._renewed = 0
+            frame, self._renewed = replace(frame, snippets=self._current(frame.snippets)), 0
         self._keep(frame)
         return frame.gap(cursor)
 
@@ -54,7 +54,7 @@ class Prompts:
             return
         old = self._frame(cursor, filler)
         new = await self._with_new_snippets(old, cursor, filler, is_hurried=False)
-        if set(new.snippets) <= set(old.snippets):
+        if set(new.snippets) <= set(old.snippets) == set(self._current(old.snippets)):
             return
         await filler.read_ahead(new.gap(cursor), spares_last=True)
         self._renewed = time.monotonic()
@@ -68,6 +68,15 @@ class Prompts:
         hidden = (s for s in frame.snippets if s.path and self._access.path_refusal(s.path, folder))
         gone = set(hidden)
         return replace(frame, snippets=tuple(s for s in frame.snippets if s not in gone))
+
+    def _current(self, snippets: tuple[Snippet, ...]) -> tuple[Snippet, ...]:
+        """Without those whose lines the user has changed since."""
+        texts = {place.buffer.name: place.buffer.text for place in self.visits.places}
+        return tuple(
+            each
+            for each in snippets
+            if each.name not in texts or all(s in texts[each.name] for s in each.text.split("\n"))
+        )
 
     def _keep(self, frame: Frame) -> None:
         others = [item for item in self._frames.items() if item[0] != frame.uri]
@@ -84,7 +93,9 @@ class Prompts:
             if place.buffer.folder == buffer.folder and not self._access.refusal(place.buffer)
             if not (snippet := around(place)).overlaps(buffer.name, rows)
         ]
-        kept = [each for each in frame.snippets if not each.overlaps(buffer.name, rows)]
+        kept = [
+            each for each in self._current(frame.snippets) if not each.overlaps(buffer.name, rows)
+        ]
         return replace(frame, snippets=chosen(kept, visited, defined, _budget(filler).snippets))
 
     async def _definitions(self, cursor: Cursor, seen: range, is_hurried: bool) -> list[Snippet]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 
 from deskmate.completion.cursor import Cursor
 from deskmate.completion.prediction import Prediction
@@ -16,7 +15,7 @@ class Run:
     def __init__(
         self, prediction: Prediction, cursor: Cursor, least: float, fill: tuple[Filler, Gap, Supply]
     ) -> None:
-        self.prediction, self.started = prediction, time.monotonic()
+        self.prediction = prediction
         self.cursor, self.least = cursor, least
         """Those of the latest request that it serves."""
         self.news = asyncio.Event()

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 
 from deskmate.edits.alignment import occurrences
-from deskmate.edits.text import lines_of
+from deskmate.edits.text import BOM, lines_of
 from deskmate.lsp.positions import Positions
 from deskmate.lsp.trail import Trail, extended, follow
 
@@ -80,13 +80,11 @@ class Documents:
             return
         first = document
         for change in params.content_changes:
-            old, text = document.text, change.text
             if isinstance(change, types.TextDocumentContentChangePartial):
-                positions = Positions(old, self.encoding)
-                start, end = map(positions.offset, (change.range.start, change.range.end))
-                text = old[:start] + text + old[end:]
-            lines = lines_of(text)
-            trail = extended(document.trail, old, document.lines, lines)
+                text, lines = _changed(document, change, self.encoding)
+            else:
+                text, lines = change.text, lines_of(change.text)
+            trail = extended(document.trail, document.text, document.lines, lines)
             document = Document(document.uri, params.text_document.version, text, lines, trail)
         self._open[_key(document.uri)] = document
         self.on_change(first, document)
@@ -100,6 +98,26 @@ class Documents:
         holding = [f for f in self.folders if path and path.resolve().is_relative_to(f.resolve())]
         innermost = max(holding, key=lambda folder: len(folder.resolve().parts), default=None)
         return innermost or next(iter(self.folders), None)
+
+
+def _changed(
+    document: Document, change: types.TextDocumentContentChangePartial, encoding: str
+) -> tuple[str, list[str]]:
+    """Typing within a line does not have a long file split again."""
+    old, lines, ends = document.text, document.lines, (change.range.start, change.range.end)
+    row, width = ends[0].line, 2 if "\r" in old else 1
+    is_inside = 0 < row == ends[1].line < len(lines) - 1 and not {"\r", "\n"} & set(change.text)
+    if is_inside and old.endswith("\n") and len(old) == sum(map(len, lines)) + width * len(lines):
+        line, at = lines[row], sum(map(len, lines[:row])) + width * row
+        # A byte order mark could make up for one short line break in that sum.
+        if not old.startswith(BOM):
+            offset = Positions(line, encoding).offset
+            start, end = (offset(types.Position(0, each.character)) for each in ends)
+            lines = [*lines[:row], line[:start] + change.text + line[end:], *lines[row + 1 :]]
+            return old[:at] + lines[row] + old[at + len(line) :], lines
+    start, end = map(Positions(old, encoding).offset, ends)
+    text = old[:start] + change.text + old[end:]
+    return text, lines_of(text)
 
 
 def _key(uri: str) -> Path | str:

@@ -11,6 +11,7 @@ from deskmate.completion.next_edit.places import Edit, Role, Statement, matches
 
 _CALL = re.compile(r"(?<![\w$])([^\W\d][\w$]*)!?\(")
 _KEYWORD = re.compile(r"(\w+)\s*[=:](?![=:>])")
+_NO_CALL = (Role.DEFINITION, Role.METHOD, Role.TEXT)
 _MOST_LINES = 30
 
 
@@ -48,7 +49,7 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
             return False
         name = call.search(change.new)
         role = Statement(buffer, change.row).role(change.row, name.start()) if name else None
-        return role == Role.DEFINITION
+        return role in (Role.DEFINITION, Role.METHOD)
 
     keyword = _KEYWORD.match(addition.argument)
     earlier = ((change, added(change, buffer.comment)) for change in changes[:-1])
@@ -62,9 +63,9 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
     for row, match in matches(cursor, call, addition.callee):
         text = "\n".join(buffer.lines[row : row + _MOST_LINES])
         spans = _arguments(text, match.end() - 1, buffer.comment)
-        if spans is None or not _lacks(addition, [text[span] for span in spans]):
+        if spans is None or not _lacks(addition, [text[span] for span in spans], is_repeated):
             continue
-        if Statement(buffer, row).role(row, match.start()) in (Role.DEFINITION, Role.TEXT):
+        if Statement(buffer, row).role(row, match.start()) in _NO_CALL:
             continue
         index = len(spans) if keyword else addition.index
         if index < len(spans):
@@ -77,9 +78,14 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
         yield Edit(row + text.count("\n", 0, at), column, column, inserted)
 
 
-def _lacks(addition: Addition, arguments: list[str]) -> bool:
+def _lacks(addition: Addition, arguments: list[str], is_sure: bool) -> bool:
+    if any(re.search(r"\sfor\s.*\sin\s", each) and each[-1] not in "]}" for each in arguments):
+        return False  # a generator with no brackets of its own must stand alone
     if keyword := _KEYWORD.match(addition.argument):
-        return all(not (m := _KEYWORD.match(each)) or m[1] != keyword[1] for each in arguments)
+        names = [match[1] for each in arguments if (match := _KEYWORD.match(each))]
+        # With more unnamed arguments than the user's call had, one of them may be this.
+        may_have_it = not is_sure and len(arguments) - len(names) > addition.among
+        return keyword[1] not in names and not may_have_it
     return len(arguments) == addition.among
 
 

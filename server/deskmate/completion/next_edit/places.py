@@ -8,7 +8,7 @@ from enum import Enum, auto
 from tree_sitter import Node
 
 from deskmate.completion.cursor import Buffer, Cursor
-from deskmate_tools.syntax import Definition, definitions, language_of, parse
+from deskmate_tools.syntax import definitions, language_of, parse
 
 _REACH = 600  # lines, either way, for the statement that holds a place
 _OUTERMOST = re.compile(r"[^\W\d]|@")
@@ -30,6 +30,10 @@ class Role(Enum):
     """After a dot."""
     DEFINITION = auto()
     """The name of a function or type, where it is defined."""
+    METHOD = auto()
+    """The same, inside a type."""
+    SHORTHAND = auto()
+    """A key and its value at once, as in JavaScript's `{name}`."""
     LABEL = auto()
     """A keyword argument's name, or a key."""
     TEXT = auto()
@@ -64,15 +68,26 @@ class Statement:
         before, node = self._lines[row][:column], self._node(row, column)
         if node and any(kind in node.type for kind in ("string", "comment", "text")):
             return Role.TEXT
-        if node and any(
-            node == each.node.child_by_field_name("name") for each in self._definitions
-        ):
-            return Role.DEFINITION
+        for each in self._definitions:
+            if node == each.node.child_by_field_name("name"):
+                types = {other.title for other in self._definitions if not other.is_function}
+                is_method = each.owner in types or "method" in each.node.type
+                return Role.METHOD if is_method else Role.DEFINITION
+        if node and node.type.startswith("shorthand_property"):
+            return Role.SHORTHAND
         if before.endswith((".", "->")) and not before.endswith(".."):
             return Role.MEMBER
         if node and node.parent and node.parent.type in ("keyword_argument", "pair"):
             return Role.LABEL if node == node.parent.children[0] else Role.PLAIN
         return Role.PLAIN
+
+    def binds(self, row: int, column: int) -> bool:
+        """Whether the name there is being given its meaning."""
+        node, role = self._node(row, column), self.role(row, column)
+        if node and role == Role.MEMBER:
+            return _binds(node.parent)
+        is_imported = bool(node and node.parent and "import" in node.parent.type)
+        return role in (Role.DEFINITION, Role.METHOD) or is_imported or _binds(node)
 
     def home(self, row: int, names: re.Pattern[str]) -> range | None:
         """The lines of the innermost function around the line that binds one of the names."""
@@ -80,7 +95,8 @@ class Statement:
             rows = range(self._first + function.line - 1, self._first + function.end_line)
             if function.is_function and row in rows:
                 places = ((r, m.start()) for r in rows for m in names.finditer(self._lines[r]))
-                if any(_binds(self._node(*place), function) for place in places):
+                nodes, name = (self._node(*p) for p in places), function.node.child_by_field_name
+                if any(node != name("name") and _binds(node) for node in nodes):
                     return rows
         return None
 
@@ -90,8 +106,8 @@ class Statement:
         return self._tree.root_node.descendant_for_point_range(*points) if self._tree else None
 
 
-def _binds(node: Node | None, function: Definition) -> bool:
-    if node is None or node == function.node.child_by_field_name("name"):
+def _binds(node: Node | None) -> bool:
+    if node is None:
         return False
     while (parent := node.parent) and any(kind in parent.type for kind in ("pattern", "_list")):
         if "argument" in parent.type or "parameter" in parent.type:

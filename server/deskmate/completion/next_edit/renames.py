@@ -1,5 +1,6 @@
 """A name that was replaced by another."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +8,14 @@ from deskmate.completion.cursor import Cursor
 from deskmate.completion.next_edit.history import LineChange, tokens_of
 from deskmate.completion.next_edit.places import Edit, Role, Statement, matches
 
+_NAME, _MEMBER = {Role.PLAIN, Role.DEFINITION, Role.SHORTHAND}, {Role.MEMBER, Role.METHOD}
+_MOST_LOOKED_AT = 20
 _SAME_THING = {
-    Role.PLAIN: {Role.PLAIN, Role.DEFINITION},
-    Role.MEMBER: {Role.MEMBER, Role.DEFINITION},
-    Role.DEFINITION: {Role.PLAIN, Role.MEMBER, Role.DEFINITION},
+    Role.PLAIN: _NAME,
+    Role.DEFINITION: _NAME,
+    Role.SHORTHAND: _NAME,
+    Role.MEMBER: _MEMBER,
+    Role.METHOD: _MEMBER,
     Role.LABEL: {Role.LABEL},
     Role.TEXT: {Role.TEXT},
 }
@@ -24,7 +29,7 @@ def renamed(change: LineChange) -> tuple[str, str] | None:
 
 
 def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
-    """Once is enough for a name that is new to the file. One in use may have been a correction."""
+    """Once is enough if the file binds the old name and lacks the new. Else it may be a mere fix."""
     if not (pair := renamed(changes[-1])):
         return
     (old, new), buffer = pair, cursor.buffer
@@ -40,7 +45,12 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
     scope = (is_local and homes[0]) or range(len(buffer.lines))
     if len(alike) < 2:
         uses = (row for row, _ in matches(cursor, _word(new), new) if row in scope)
-        if not here or not roles & {Role.PLAIN, Role.MEMBER} or any(r != here[0].row for r in uses):
+        if not here or not roles & (_NAME | _MEMBER) or any(r != here[0].row for r in uses):
+            return
+        places = itertools.islice(matches(cursor, _word(old), old), _MOST_LOOKED_AT)
+        own = here[0].row, len("".join(here[0].difference.before))
+        bound = (own, *((row, match.start()) for row, match in places))
+        if not is_local and not any(Statement(buffer, r).binds(r, c) for r, c in bound):
             return
     statement_there: Statement | None = None
     for row, match in matches(cursor, _word(old), old):
@@ -51,8 +61,9 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
         role = statement_there.role(row, match.start())
         home = statement_there.home(row, either) if role == Role.PLAIN else None
         is_namesake = home is not None and not any(homes)
-        if role in (roles or _SAME_THING[Role.DEFINITION]) and not is_namesake:
-            yield Edit(row, match.start(), match.end(), new)
+        if role in (roles or _NAME | _MEMBER) and not is_namesake:
+            text = f"{old}: {new}" if role == Role.SHORTHAND else new
+            yield Edit(row, match.start(), match.end(), text)
 
 
 def _word(pattern: str) -> re.Pattern[str]:

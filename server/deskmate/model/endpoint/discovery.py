@@ -29,19 +29,13 @@ class Served:
 
 async def discover(connection: Connection, wanted: str | None) -> Served:
     try:
-        async with connection.client() as client:
-            listing = await client.get("/models", cast_to=object)
+        cards = await _cards(connection)
     except NotFoundError:
         if not wanted:
             raise
         return Served(wanted, None)
-    match listing:
-        case {"data": [{"id": _}, *_] as models}:
-            cards = {str(card["id"]): card for card in models if "id" in card}
-        case {"data": _}:
-            raise DeskmateError(f"The server at {connection.host} has no model. Give it one.")
-        case _:
-            raise DeskmateError(f"{connection.url} is not an OpenAI-compatible server's base URL.")
+    if not (models := cards.values()):
+        raise DeskmateError(f"The server at {connection.host} has no model. Give it one.")
     is_known = any(c.get("max_model_len") or c.get("owned_by") == "llamacpp" for c in models)
     if not is_known and (studio := await lm_studio_models(connection)):
         return _from_lm_studio(connection, studio, wanted)
@@ -64,8 +58,18 @@ async def discover(connection: Connection, wanted: str | None) -> Served:
 
 
 async def model_names(connection: Connection) -> list[str]:
+    return list(await _cards(connection))
+
+
+async def _cards(connection: Connection) -> dict[str, dict[str, Any]]:
     async with connection.client() as client:
-        return [model.id async for model in client.models.list()]
+        listing = await client.get("/models", cast_to=object)
+    match listing:
+        case {"data": [{"id": _}, *_] as models}:
+            return {str(card["id"]): card for card in models if "id" in card}
+        case {"data": _}:
+            return {}
+    raise DeskmateError(f"{connection.url} is not an OpenAI-compatible server's base URL.")
 
 
 async def ollama_models(connection: Connection) -> list[str]:

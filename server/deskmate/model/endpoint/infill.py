@@ -1,7 +1,9 @@
 """Completion on a server. Each kind takes the gap in its own way, and refuses the others."""
 
+import asyncio
 import contextlib
 import math
+import time
 from collections.abc import AsyncGenerator
 from typing import Any, Self
 
@@ -18,7 +20,7 @@ _SPELLINGS = (
     ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
     ("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"),
 )
-_SECONDS = 30  # Ollama may have to load the model
+_SECONDS, _AWAKE_SECONDS = 120, 240  # Ollama keeps a model for five minutes
 
 
 class EndpointFiller:
@@ -29,6 +31,8 @@ class EndpointFiller:
         self._session = connection.client()  # kept, since a new one takes longer than a keystroke
         self._client = self._session.client.with_options(max_retries=0)
         self._has_infill: bool | None = None
+        self._awake_until = 0.0
+        self._waking: asyncio.Task[Any] | None = None
         self._marks: tuple[str, str, str] | None = None
         """For a server that takes no suffix."""
         self.description = f"{model or 'a model'}; code is sent to {connection.host}"
@@ -37,7 +41,9 @@ class EndpointFiller:
     async def connect(cls, url: str, wanted: str | None) -> Self:
         connection = Connection(url, _SECONDS, prefix="completion_")
         try:
-            return cls(connection, choose_name(connection, await model_names(connection), wanted))
+            names = await model_names(connection)
+            # A name that is not listed is sent all the same: llama-server takes any.
+            return cls(connection, wanted or choose_name(connection, names, None))
         except NotFoundError:
             return cls(connection, wanted or "")
 
@@ -52,6 +58,7 @@ class EndpointFiller:
         owes_space = gap.typed.endswith(" ")
         before = gap.prefix + gap.typed.removesuffix(" ")
         while True:
+            self._wake()
             try:
                 events = events_of(self._client, *self._request(gap, before))
                 async with contextlib.aclosing(events):
@@ -69,6 +76,14 @@ class EndpointFiller:
                     raise self._session.explain(error) from None
             except FAULTS as error:
                 raise self._session.explain(error) from None
+
+    def _wake(self) -> None:
+        """Ollama gives up loading a model when its client hangs up, as the next keystroke does."""
+        if self._has_infill is False and time.monotonic() > self._awake_until:
+            self._awake_until = time.monotonic() + _AWAKE_SECONDS
+            loading = look(self._connection, "/api/generate", _SECONDS, {"model": self._model})
+            self._waking = asyncio.create_task(loading)
+            self._waking.add_done_callback(lambda task: task.cancelled() or task.exception())
 
     def _request(self, gap: Gap, before: str) -> tuple[str, dict[str, Any]]:
         shared = {"temperature": 0} | ({"model": self._model} if self._model else {})
@@ -117,7 +132,7 @@ class EndpointFiller:
 def _read(event: dict[str, Any]) -> tuple[str, float, str | None]:
     """Its text, how likely that is if the server says, and why it is the last if it is."""
     if "choices" not in event:
-        logs = [each.get("logprob", 0) for each in event.get("completion_probabilities") or ()]
+        logs = [each.get("logprob") or 0 for each in event.get("completion_probabilities") or ()]
         is_last = event.get("stop", "stop" not in event)
         reason = "length" if event.get("stop_type") == "limit" else "stop"
         return event.get("content") or "", math.exp(sum(logs)), reason if is_last else None

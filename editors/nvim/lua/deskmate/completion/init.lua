@@ -123,7 +123,7 @@ M.actions = vim.tbl_extend("force", ghost.actions, {
     return ghost.actions.accept() or next_edit.accept()
   end,
   dismiss = function()
-    return ghost.clear() or next_edit.clear()
+    return ghost.clear() or next_edit.dismiss()
   end,
   suggest = function()
     if not server.attached() then

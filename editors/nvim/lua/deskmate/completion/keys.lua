@@ -30,7 +30,12 @@ function M.borrow(modes, actions)
   end
   return function()
     for _, each in ipairs(held) do
-      pcall(vim.keymap.del, each[1], each[2], { buffer = buf })
+      pcall(vim.api.nvim_buf_call, buf, function()
+        local now = vim.fn.maparg(each[2], each[1], false, true)
+        if vim.startswith(now.desc or "", "Deskmate: ") then -- else another has mapped it since
+          vim.keymap.del(each[1], each[2], { buffer = buf })
+        end
+      end)
     end
     held = {}
   end

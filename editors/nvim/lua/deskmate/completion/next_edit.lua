@@ -20,6 +20,12 @@ function M.clear()
   return old ~= nil
 end
 
+---@return boolean was_shown
+function M.dismiss()
+  vim.b.deskmate_dismissed = vim.b.changedtick
+  return M.clear()
+end
+
 ---It lasts while the text is unchanged, and the cursor is on its line or the one it came from.
 ---@return boolean
 function M.holds()
@@ -54,6 +60,9 @@ end
 ---@param encoding string
 function M.show(edit, encoding)
   M.clear()
+  if vim.b.deskmate_dismissed == vim.b.changedtick then
+    return
+  end
   local row, origin = edit.range.start.line, vim.fn.line(".") - 1
   local line = vim.fn.getline(row + 1)
   local from = vim.str_byteindex(line, encoding, edit.range.start.character, false)
@@ -66,7 +75,7 @@ function M.show(edit, encoding)
   local added = { virt_text = { { text, "DiffAdd" } }, virt_text_pos = "inline" }
   vim.api.nvim_buf_set_extmark(buf, namespace, row, to, added)
   local both = keys.borrow({ "i", "n" }, { accept = M.accept })
-  local inserting = keys.borrow({ "i" }, { dismiss = M.clear })
+  local inserting = keys.borrow({ "i" }, { dismiss = M.dismiss })
   release = function()
     both()
     inserting()

@@ -1,0 +1,74 @@
+"""Git's ignore rules, for what the walker cannot judge.
+
+That is a file which is not on disk yet, a rule file that is not UTF-8, and the exclude file of a
+linked worktree.
+"""
+
+import contextlib
+from functools import lru_cache
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore import GitIgnorePatternError
+
+RULE_FILES = (".gitignore", ".ignore")
+
+
+def exclude_file(top: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that names the real folder."""
+    folder = top / ".git"
+    with contextlib.suppress(OSError, ValueError):
+        if folder.is_file():
+            folder = top / folder.read_text("utf-8").removeprefix("gitdir:").strip()
+            folder /= (folder / "commondir").read_text("utf-8").strip()
+    return folder / "info/exclude"
+
+
+class GitRules:
+    """Reads each file once, so make a new one for each request."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+        self._folders: dict[str, tuple[str, bool]] = {}
+
+    def ignores(self, parts: list[str], *, is_folder: bool = False) -> bool:
+        """`parts` lead from the top. Nothing in an ignored folder can be taken back."""
+        folders = (parts[:depth] for depth in range(1, len(parts)))
+        return any(self._decide(each, True) for each in folders) or self._decide(parts, is_folder)
+
+    def walker_misses(self, parts: list[str], *, is_folder: bool) -> bool:
+        """Costs next to nothing where all rule files are ordinary."""
+        is_odd = any(self._in("/".join(parts[:depth]))[1] for depth in range(len(parts)))
+        return is_odd and self._decide(parts, is_folder)
+
+    def _decide(self, parts: list[str], is_folder: bool) -> bool:
+        for depth in reversed(range(len(parts))):
+            rules = _compiled(self._in("/".join(parts[:depth]))[0])
+            rest = "/".join(parts[depth:]) + ("/" if is_folder else "")
+            if rules and (verdict := rules.check_file(rest).include) is not None:
+                return verdict
+        return False
+
+    def _in(self, folder: str) -> tuple[str, bool]:
+        """Its rules, and whether the walker would miss some."""
+        if folder not in self._folders:
+            place = self._top / folder
+            is_linked = (place / ".git").is_file()
+            data = b""
+            for file in (exclude_file(place), *(place / name for name in RULE_FILES)):
+                with contextlib.suppress(OSError):
+                    data += file.read_bytes() + b"\n" if file.is_file() else b""
+            text = data.decode(errors="replace")
+            is_odd = is_linked or "\ufffd" in text or "\ufeff" in text
+            self._folders[folder] = text.replace("\ufeff", ""), is_odd
+        return self._folders[folder]
+
+
+@lru_cache(maxsize=256)
+def _compiled(text: str) -> GitIgnoreSpec | None:
+    """As for git, a line that is no pattern matches nothing."""
+    patterns = []
+    for line in text.replace("\r\n", "\n").split("\n"):
+        with contextlib.suppress(GitIgnorePatternError):
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+    return GitIgnoreSpec(patterns, backend="simple") if patterns else None
