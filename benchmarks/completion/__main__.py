@@ -35,7 +35,8 @@ async def side(program: Path | None, has_context: bool) -> AsyncIterator[Side]:
     else:
         model = Path(os.environ["DESKMATE_COMPLETION_MODEL"])
         async with peer(program, model, _PEER_FLAGS) as server:
-            yield LlamaVim(server.http, has_context=has_context)
+            yield (plugin := LlamaVim(server.http, has_context=has_context))
+            await plugin.settle()
 
 
 def times(seconds: Sequence[float]) -> str:
@@ -59,7 +60,8 @@ def report_typing(runs: list[list[Keystroke]]) -> None:
     print(f"  keystrokes: {len(strokes)}")
 
 
-def report_lines(found: list[tuple[str, str, str]]) -> None:
+def report_lines(runs: list[tuple[Case, list[tuple[str, str]]]]) -> None:
+    found = [(case.language, *pair) for case, pairs in runs for pair in pairs]
     for language in (*dict.fromkeys(each[0] for each in found), "all"):
         pairs = [each[1:] for each in found if language in (each[0], "all")]
         right, shown = sum(is_right(*pair) for pair in pairs), sum(bool(p[0]) for p in pairs)
@@ -73,13 +75,14 @@ async def own_time(case: Case) -> list[float]:
     long = Case(case.root, case.path, above, case.lines, (case.below + file * 5000)[:5000], [])
     seconds = []
     async with deskmate(has_context=False) as ours:
+        ours.trigger = 1
         await ours.arrive(long)
         start = indent(case.lines[0])
-        line = start + (await ours.answer(start, trigger=1) or "").partition("\n")[0]
+        line = start + (await ours.answer(start) or "").partition("\n")[0]
         await asyncio.sleep(5)
         for count in [*range(len(start) + 1, len(line)), *range(len(line) - 2, len(start), -1)] * 5:
             started = time.perf_counter()
-            if await ours.answer(line[:count], trigger=1):
+            if await ours.answer(line[:count]):
                 seconds.append(time.perf_counter() - started)
             await asyncio.sleep(0.02)
     return seconds
@@ -104,7 +107,12 @@ async def main() -> None:
             print(f"{name}, the next line, {'with' if has_context else 'without'} other files")
             async with side(program, has_context) as one:
                 runs = [(c, await next_lines(one, c)) for c in cases(options.packages, 3, 4)]
-            report_lines([(case.language, *pair) for case, pairs in runs for pair in pairs])
+            report_lines(runs)
+    if options.only in (None, "lines"):
+        print("Deskmate, the next line, with other files and asked by hand")
+        async with deskmate(has_context=True) as ours:
+            ours.trigger = 1
+            report_lines([(c, await next_lines(ours, c)) for c in cases(options.packages, 3, 4)])
 
 
 asyncio.run(main())

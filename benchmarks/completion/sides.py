@@ -24,6 +24,8 @@ class Side(Protocol):
 
 class Deskmate:
     def __init__(self, client: Client, folder: Path, *, has_context: bool) -> None:
+        self.trigger = 2
+        """1 asks by hand."""
         self._client, self._folder, self._has_context = client, folder, has_context
         self._uri, self._row, self._typed, self._version = "", 0, "", 0
 
@@ -46,7 +48,7 @@ class Deskmate:
         self._client.open(self._uri, text)
         self._client.notify("deskmate/cursor", self._place(""))
 
-    async def answer(self, typed: str, trigger: int = 2) -> str | None:
+    async def answer(self, typed: str) -> str | None:
         same = min(typed, self._typed, key=len)
         span = {"start": self._place(same)["position"], "end": self._place(self._typed)["position"]}
         self._typed, self._version = typed, self._version + 1
@@ -55,7 +57,7 @@ class Deskmate:
             "contentChanges": [{"range": span, "text": typed[len(same) :]}],
         }
         self._client.notify("textDocument/didChange", change)
-        params = self._place(typed) | {"context": {"triggerKind": trigger}}
+        params = self._place(typed) | {"context": {"triggerKind": self.trigger}}
         items = (await self._client.request("textDocument/inlineCompletion", params))["items"]
         if typed != self._typed:
             return None
@@ -77,9 +79,12 @@ class LlamaVim:
         self._typed = ""
         self._job: asyncio.Task[None] | None = None
 
-    async def arrive(self, case: Case) -> None:
+    async def settle(self) -> None:
         if self._job:
             await self._job
+
+    async def arrive(self, case: Case) -> None:
+        await self.settle()
         self._case, self._cache = case, {}
         files = ((path, (case.root / path).read_text("utf-8")) for path in case.viewed)
         self._ring = [

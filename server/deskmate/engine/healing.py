@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from deskmate.engine.sampler import Logits
 
-_FURTHEST_BACK = 3  # tokens
+_FURTHEST_BACK, _MOST_RIVALS = 3, 6  # tokens
+_RIVAL = 0.2  # of the likeliest token's odds
 
 
 class _Way(NamedTuple):
@@ -56,9 +57,8 @@ class Chooser:
             if tokens.size:
                 wanted = np.zeros_like(odds)
                 wanted[tokens] = odds[tokens] * ~(self._ends_line[tokens] & needs_text)
-                token = int(tokens[wanted[tokens].argmax()])
-                likelihood = so_far * self._with_its_likes(wanted, token)
-                ways.append(_Way(kept, token, likelihood, so_far * float(odds[tokens].sum())))
+                token, chance = self._likeliest(wanted, tokens)
+                ways.append(_Way(kept, token, so_far * chance, so_far * float(odds[tokens].sum())))
             so_far *= float(odds[end[kept]])
         # As in plain decoding, a token is weighed against all that could follow its rival.
         way = next(w for n, w in enumerate(ways) if w.likelihood >= _mass(ways[n + 1 :]))
@@ -67,8 +67,14 @@ class Chooser:
         return [*end[: way.kept], way.token], added, share
 
     def choose(self, logits: Logits) -> tuple[int, float]:
-        token = int(logits.argmax())
-        return token, self._with_its_likes(_odds(logits), token)
+        odds = _odds(logits)
+        return self._likeliest(odds, np.flatnonzero(odds >= _RIVAL * odds.max()))
+
+    def _likeliest(self, odds: Logits, tokens: NDArray[np.int64]) -> tuple[int, float]:
+        """Several tokens that end the line may together outweigh one that goes on."""
+        best = tokens[np.argsort(-odds[tokens])[:_MOST_RIVALS]]
+        rivals = ((int(token), self._with_its_likes(odds, token)) for token in best)
+        return max(rivals, key=lambda rival: rival[1])
 
     def _with_its_likes(self, odds: Logits, token: int) -> float:
         """A line ends the same way, however many blank ones follow in the token."""
