@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 import time
 from collections.abc import Iterator
+from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -30,9 +31,20 @@ _MIGRATIONS = (
         """CREATE TABLE traces (
             id INTEGER PRIMARY KEY, thread TEXT NOT NULL UNIQUE, text TEXT NOT NULL)""",
     ),
+    (
+        # An outcome is recorded by this, also in a turn that has lost its key to forgetting.
+        "CREATE INDEX turns_by_proposal ON turns (json_extract(record, '$.proposal.id'))",
+        # Format 1 did not note which files a commit's diff showed, so that is not sent again.
+        """UPDATE turns SET record = json_set(record, '$.versions', json('{".": "stale"}'))
+           WHERE json_extract(record, '$.question') GLOB '/commit*'""",
+        """UPDATE threads SET title = title || '…' WHERE length(title) = 80 AND title != name
+           AND EXISTS (SELECT 1 FROM turns WHERE thread = threads.id AND number = 0
+                       AND length(json_extract(record, '$.question')) > 80)""",
+    ),
 )
 """The statements that lead to each format version, from 1. Append only."""
 
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -73,7 +85,9 @@ def _connection(file: Path) -> Iterator[sqlite3.Connection]:
                 f"This workspace's memory was damaged, and is set aside as {_set_aside(file)}. "
                 "A new one starts from here."
             ) from None
-        raise StoreError(f"The memory in {file} cannot be used: {error}.") from None
+        is_full = _code(error) in _NO_ROOM or getattr(error, "errno", 0) in (ENOSPC, EDQUOT, EFBIG)
+        cure = " Its disk is probably full: free some space, and try again." if is_full else ""
+        raise StoreError(f"The memory in {file} cannot be used: {error}.{cure}") from None
 
 
 def _code(error: Exception) -> int:

@@ -25,26 +25,22 @@ class Facts:
         """Those that hold, the oldest first."""
         return self._where("replaced_by IS NULL")
 
-    def replaced_by(self, fact: Fact) -> list[Fact]:
-        """They are kept only so that they can still be forgotten."""
-        return self._where(f"replaced_by = {fact.number}")
+    def replaced_by(self, facts: Sequence[Fact]) -> list[Fact]:
+        """Release 0.1.0 replaced facts, and kept the old ones so that they can be forgotten."""
+        return self._where(f"replaced_by IN ({', '.join(str(fact.number) for fact in facts)})")
 
     def forgotten(self, facts: Sequence[Fact]) -> list[Fact]:
         stored = {fact.number for fact in self._where("TRUE")}
         return [fact for fact in facts if fact.number not in stored]
 
     def add(self, text: str) -> list[Fact]:
-        """Returns the facts that it replaces."""
+        """Removes none. Returns the older facts that it seems to contradict."""
         with transaction(self._file, write=True) as database:
             rows = database.execute("SELECT id, text FROM facts WHERE replaced_by IS NULL")
-            replaced = [Fact(*row) for row in rows if same_subject(row[1], text)]
-            insert = "INSERT INTO facts VALUES (NULL, ?, ?, NULL)"
-            number = database.execute(insert, [text, time.time()]).lastrowid
-            database.executemany(
-                "UPDATE facts SET replaced_by = ? WHERE ? IN (id, replaced_by)",
-                [(number, fact.number) for fact in replaced],
-            )
-        return [fact for fact in replaced if fact.text != text]
+            older = [Fact(*row) for row in rows]
+            if text not in (fact.text for fact in older):
+                database.execute("INSERT INTO facts VALUES (NULL, ?, ?, NULL)", [text, time.time()])
+        return [fact for fact in older if fact.text != text and same_subject(fact.text, text)]
 
     def named(self, words: str) -> list[Fact]:
         """By number, by their whole text, or by words that they hold."""

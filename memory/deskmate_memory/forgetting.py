@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -19,39 +20,69 @@ FORGOTTEN = "[forgotten]"
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|$)", re.MULTILINE)
 
 
-def forget_fact(file: Path, fact: Fact) -> None:
-    repeats = partial(_repeats, *_values_and_subject(fact.text))
-    whole = re.compile(rf"(?<![^\W_]){re.escape(fact.text)}(?![^\W_])", re.ASCII)
+class _Trace:
+    """What one fact looks like where it is repeated."""
 
-    def without(turn: StoredTurn) -> StoredTurn:
+    def __init__(self, fact: Fact) -> None:
+        self.fact, self.in_json = fact, json.dumps(fact.text, ensure_ascii=False)[1:-1]
+        self.values, subject = _values_and_subject(fact.text)
+        self.repeats = partial(_repeats, self.values, subject)
+
+    def without(self, turn: StoredTurn) -> StoredTurn:
         def masked(text: str) -> str:
             return _SENTENCE.sub(
-                lambda s: FORGOTTEN if repeats(s[0], turn.question) else s[0], text
+                lambda s: FORGOTTEN if self.repeats(s[0], turn.question) else s[0], text
             )
 
+        whole = re.compile(rf"(?<![^\W_]){re.escape(self.fact.text)}(?![^\W_])", re.ASCII)
         record = _each_text(turn.model_dump(), lambda text: whole.sub(FORGOTTEN, text))
         # The conversation may have put it in other words. Code that was read or proposed stays.
         record |= {name: masked(record[name]) for name in ("question", "prompt", "answer")}
         for rewrite in record["proposal"]["rewrites"] if turn.proposal else ():
             rewrite["instruction"] = masked(rewrite["instruction"])
         for step in record["steps"]:
-            if repeats(json.dumps([step["arguments"], step["thought"]], ensure_ascii=False)):
+            if self.repeats(json.dumps([step["arguments"], step["thought"]], ensure_ascii=False)):
                 step.update(arguments={}, thought="")
             if step["tool"] == "recall" and step["observation"]:
                 step["observation"] = FORGOTTEN
         return StoredTurn(**record)
 
+
+def forget_facts(file: Path, facts: Sequence[Fact]) -> None:
+    traces = [_Trace(fact) for fact in facts]
+    by_word: dict[str | None, list[_Trace]] = defaultdict(list)
+    for trace in traces:
+        for value in trace.values or [set()]:
+            by_word[max(value, key=lambda w: (w.isdigit(), len(w)), default=None)].append(trace)
+
+    def suspects(text: str) -> list[_Trace]:
+        """Those with a value in it, and one more, since any takes out what a turn recalled."""
+        words = {None, *telling(re.sub(r"\\[nrt]", " ", text))} if len(traces) > 1 else set()
+        found = (trace for word in words & by_word.keys() for trace in by_word[word])
+        return list(dict.fromkeys([*found, *traces[:1]]))
+
+    def without(turn: StoredTurn) -> StoredTurn:
+        cleaned, record = turn, turn.model_dump_json()
+        said = turn.model_dump_json(exclude={"spans": True, "proposal": {"changes", "diff"}})
+        spoken = set(suspects(said))
+        for trace in suspects(record):
+            if trace in spoken or trace.in_json in record:
+                cleaned = trace.without(cleaned)
+        if cleaned.proposal and cleaned != turn:  # its code may have lost words too
+            closed = cleaned.proposal.model_copy(update={"is_restorable": False})
+            return cleaned.model_copy(update={"proposal": closed})
+        return cleaned
+
     with transaction(file, write=True) as database:
-        database.execute("DELETE FROM facts WHERE id = ?", [fact.number])
+        database.executemany("DELETE FROM facts WHERE id = ?", [[fact.number] for fact in facts])
         database.execute("DELETE FROM traces")
         changed = _rewrite(database, without)
-        for thread, *summaries in database.execute(
-            "SELECT id, summary, cut FROM threads"
-        ).fetchall():
-            if thread in changed or repeats(" ".join(summaries)):
+        query = "SELECT id, title, summary || ' ' || cut FROM threads"
+        for thread, title, summaries in database.execute(query).fetchall():
+            if thread in changed or any(each.repeats(summaries) for each in suspects(summaries)):
                 _start_summary_over(database, thread)
-        for thread, title in database.execute("SELECT id, title FROM threads").fetchall():
-            if repeats(title) or (thread in changed and fact.text[:30] in title):
+            is_quoted = thread in changed and any(fact.text[:30] in title for fact in facts)
+            if is_quoted or any(each.repeats(title) for each in suspects(title)):
                 database.execute("UPDATE threads SET title = ? WHERE id = ?", [FORGOTTEN, thread])
     overwrite_freed_space(file)
 

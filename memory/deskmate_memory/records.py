@@ -36,16 +36,21 @@ class StoredRewrite(BaseModel, frozen=True):
     new: tuple[str, ...]
 
 
+StoredLines = tuple[tuple[int, int, tuple[str, ...]], ...]
+"""The old lines from and up to, counted from 0, and the new ones."""
+
+
 class StoredChange(BaseModel, frozen=True):
-    """One file of a proposal, kept so that a follow-up can build on it."""
+    """One file of a proposal, kept so that it can be accepted later, or built on."""
 
     name: str
     before: str | None
     """None for a new file."""
-    hunks: tuple[tuple[int, int, tuple[str, ...]], ...]
-    """The old lines from and up to, counted from 0, and the new ones."""
+    hunks: StoredLines
     renamed_to: str | None = None
     is_deleted: bool = False
+    targets: StoredLines | None = None
+    """All that was rewritten. From format 2 on."""
 
 
 class StoredProposal(BaseModel, frozen=True):
@@ -58,6 +63,10 @@ class StoredProposal(BaseModel, frozen=True):
     """The id of the proposal that the user had before them, and whose changes this one holds."""
     description: str = ""
     """Deskmate's own words at the end of the answer."""
+    checks: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    is_restorable: bool = False
+    """`changes` are all of it, the user was offered it, and none of it has gone to an editor."""
 
     @property
     def is_pending(self) -> bool:

@@ -13,6 +13,8 @@ from deskmate_memory.errors import StoreError
 from deskmate_memory.records import Cut, StoredTurn, Summary, ThreadSummary
 from deskmate_memory.words import telling
 
+_LONGEST_TITLE = 80
+
 
 class Edition(NamedTuple):
     """Tells work from before something was forgotten, or the thread deleted, from work after."""
@@ -105,10 +107,12 @@ class Threads:
             ).fetchone()
             return StoredTurn.model_validate_json(row[0]) if row else None
 
-    def record_outcome(self, proposal: str, outcome: str) -> None:
+    def record_outcome(self, proposal: str, outcome: str, *, is_final: bool = False) -> None:
+        closed = ", '$.proposal.is_restorable', json('false')" if is_final else ""
         with transaction(self.file, write=True) as database:
             database.execute(
-                "UPDATE turns SET record = json_set(record, '$.proposal.outcome', ?) WHERE key = ?",
+                f"""UPDATE turns SET record = json_set(record, '$.proposal.outcome', ?{closed})
+                    WHERE json_extract(record, '$.proposal.id') = ?""",
                 [outcome, proposal],
             )
 
@@ -124,7 +128,7 @@ class Threads:
 
         A turn can be found again by its key, which for a turn with a proposal is that one's id.
         """
-        now, title = time.time(), " ".join(turn.question.split())[:80]
+        now, title = time.time(), _title(turn)
         with transaction(self.file, write=True) as database:
             [(owner, count)] = database.execute(
                 """INSERT INTO threads (name, title, turns, updated) VALUES (?, ?, 1, ?)
@@ -161,6 +165,15 @@ class Threads:
             )
             query = "UPDATE OR REPLACE traces SET thread = ? WHERE thread = ?"
             database.execute(query, [name, thread])
+
+
+def _title(turn: StoredTurn) -> str:
+    """A bare command says little, so what it was about goes with it."""
+    words = turn.question.split()
+    if len(words) == 1 and words[0].startswith("/") and turn.spans:
+        words.append(f"{(span := turn.spans[0]).path}:{span.line}-{span.end_line}")
+    title = " ".join(words)
+    return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…"
 
 
 def index_turn(database: sqlite3.Connection, row: int, thread: int, turn: StoredTurn) -> None:

@@ -101,6 +101,11 @@ class Settings(BaseSettings):
         return env_settings, init_settings
 
 
+def sent_to(endpoint: str) -> str:
+    """What a status says in place of a device."""
+    return endpoint and f"code is sent to {urlsplit(endpoint).netloc}"
+
+
 def load_settings(file: Path) -> Settings:
     values = _read(file)
     names = list(Settings.model_fields)

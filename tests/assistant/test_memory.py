@@ -93,7 +93,7 @@ async def test_a_fact_is_kept_exactly_for_all_threads_of_its_workspace(bench, tm
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "replaces"),
+    ("old", "new", "conflicts"),
     [
         ("the staging port is 8123", "The staging port is now 9000.", True),
         ("we deploy on Tuesdays", "we deploy on Fridays", True),
@@ -117,10 +117,20 @@ async def test_a_fact_is_kept_exactly_for_all_threads_of_its_workspace(bench, tm
         ("server 1 is in Oslo", "server 2 is in Oslo", False),
     ],
 )
-async def test_a_newer_fact_replaces_one_on_the_same_subject_aloud(bench, past, old, new, replaces):
+async def test_both_facts_stay_and_a_likely_conflict_is_pointed_out(
+    bench, past, old, new, conflicts
+):
     await bench.ask(f"/remember {old}")
-    assert (f"It replaces: {old}" in (await bench.ask(f"/remember {new}")).answer) == replaces
-    assert [fact.text for fact in past.facts.all()] == [old, new][replaces:]
+    answer = (await bench.ask(f"/remember {new}")).answer
+    assert (f"Still kept: {old} (/forget 1 removes it)" in answer) == conflicts
+    assert [fact.text for fact in past.facts.all()] == [old, new]
+
+
+async def test_a_fact_is_stored_once_and_shown_as_it_is(bench):
+    for _ in range(2):
+        await bench.ask("/remember src/__init__.py sets *all* of `a_*` and max_size")
+    shown = "- #1 `src/__init__.py` sets `*all*` of `a_*` and max_size"
+    assert (await bench.ask("/memory")).answer == shown
 
 
 async def test_neither_a_file_nor_the_model_can_store_a_fact(bench, write, past):
@@ -155,7 +165,7 @@ async def test_a_fact_forgotten_beside_a_running_turn_stays_forgotten(bench, pas
     assert past.read("t")[0].question == "What is the vault word?"
 
 
-async def test_a_fact_replaced_by_a_running_turn_is_forgotten_too(bench, past, folders):
+async def test_a_fact_stored_by_a_running_turn_is_forgotten_too(bench, past, folders):
     past.remember("the vault word is zanzibar")
     reply = says("A box.", meanwhile=lambda: past.forget("all"))
     await bench.ask(f"Remember that the vault word is quince. {GENERAL}", reply)
@@ -172,7 +182,7 @@ async def test_a_thread_deleted_beside_its_running_turn_starts_anew(bench, past,
     assert [turn.answer for turn in past.threads.recent("t").turns.values()] == [reply["text"]]
 
 
-async def test_a_replaced_fact_and_a_bare_answer_are_forgotten_too(bench, folders):
+async def test_an_older_fact_and_a_bare_answer_are_forgotten_too(bench, folders):
     for word in ("zanzibar", "mango", "quince"):
         await bench.ask(f"/remember the vault word is {word}", thread="t")
         await bench.ask("What is the vault word?", says(f"It is {word}."), thread="t")

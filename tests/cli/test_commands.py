@@ -98,3 +98,19 @@ def test_edit_prints_a_diff_and_writes_nothing(run, fake, root):
     assert (root / "src/port.py").read_text() == "LISTEN_PORT = 8123\n"
     unchanged = run("edit", "port.py", "nothing")
     assert (unchanged.returncode, unchanged.stdout) == (1, "")
+
+
+@pytest.mark.parametrize("options", [[], ["--workspace", "."]])
+def test_a_patch_applies_where_the_command_ran(git, run, fake, root, options):
+    fake.script.append(text("LISTEN_PORT = 9"))
+    patch = run("edit", "port.py:1-1", "use 9", *options).stdout
+    subprocess.run(["git", "apply"], cwd=root / "src", input=patch, text=True, check=True)
+    assert (root / "src/port.py").read_text() == "LISTEN_PORT = 9\n"
+
+
+def test_a_files_name_cannot_drive_the_terminal(run, fake, write):
+    write({"src/a\x1b[2J.py": "LIMIT = 77\n"})
+    fake.script.append(text("It is 77."))
+    outputs = [run("ask", 'What is in @"a\x1b[2J.py"?'), run("edit", "b\x1b[2J.py", "fix")]
+    shown = [each.stdout + each.stderr for each in outputs]
+    assert [("[2J.py" in each, "\x1b" in each) for each in shown] == [(True, False)] * 2

@@ -18,7 +18,7 @@ from tests.support.editors import (
     reasons,
     thinks,
 )
-from tests.support.fake_server import call, text
+from tests.support.fake_server import call, status, text
 from tests.support.neovim import Neovim
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
@@ -394,3 +394,56 @@ def test_the_real_model(start, with_small_model, folders):
     editor.command("Deskmate ask What is the value of MOST_ITEMS?")
     editor.shows("/chat", "`limits.py:2`")
     assert "8123" in editor.text("/chat")
+
+
+def test_the_download_question(start, folders):
+    editor = start()
+    editor.lua("vim.fn.inputlist = function(lines) vim.g.asked = lines[1] return 0 end")
+    editor.command("Deskmate ask What is the value of MOST_ITEMS?")
+    editor.shows("/chat", "the download was not confirmed")
+    assert editor.nvim.vars["asked"].endswith("from huggingface.co?")
+    assert not list(folders.models.rglob("*.gguf"))
+
+
+def test_a_thread_comes_back_whole_with_both_its_proposals(start, fake):
+    editor = start()
+    fake.script.append(text("So far", hang=True))
+    editor.command("Deskmate ask Hello")
+    editor.shows("/chat", "So far")
+    editor.command("Deskmate stop")
+    editor.propose(fake, TWO_HUNKS)
+    editor.keys("q")
+    editor.command("edit limits.py")
+    fake.script.append(text("MOST_ITEMS = 9"))
+    editor.command("%Deskmate edit change it")
+    editor.shows("after/limits.py", "MOST_ITEMS = 9")
+    editor.command("Deskmate reject")
+    editor.shows("/chat", "> Nothing was changed.")
+
+    editor = start()
+    editor.command("Deskmate chat")
+    for words in ("So far\n\nStopped.", "> It waits for you", "> Rejected."):
+        editor.shows("/chat", words)
+    editor.keys("<Esc>")
+    editor.press("/chat", "> Diff", "<CR>")
+    editor.shows("/chat", "+    unit = 4")
+    editor.command("Deskmate accept")
+    editor.shows("price.py", TWO_HUNKS)
+
+
+def test_a_retry_goes_to_the_first_target_and_an_unnamed_buffer_is_sent(start, fake):
+    editor = start()
+    fake.script += [status(400, "not now"), text("unit = 4", hang=True), text("It prints.")]
+    editor.command("2Deskmate edit change it")
+    editor.says("not now")
+    editor.command("normal! ggO")
+    editor.command("Deskmate retry")
+    eventually(lambda: [len(fake.requests)], 2)
+    assert "```python\nunit = 3\n```" in fake.prompt
+    editor.command("Deskmate new")
+    eventually(lambda: [fake.hung_up.is_set()], True)
+    editor.command(
+        "stopinsert | tabnew | call setline(1, 'print(77)') | Deskmate ask What is this?"
+    )
+    editor.shows("/chat", "It prints.")
+    assert "print(77)" in fake.prompt

@@ -18,7 +18,7 @@ from tests.support.editors import (
     reasons,
     thinks,
 )
-from tests.support.fake_server import call, text
+from tests.support.fake_server import call, status, text
 from tests.support.vscode import running
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
@@ -150,19 +150,20 @@ def test_threads_preparing_and_the_servers_question(fake, tap, two_folders, root
 
     code.run("Deskmate: Delete Thread")
     expect(code.dialog).to_contain_text("Delete the thread “Plans”?")
-    code.keys.press("Enter")
+    code.keys.press("Escape")
     expect(code.dialog).to_be_hidden()
     code.run("Deskmate: Delete Thread")
     code.dialog.get_by_role("button", name="Delete").click()
     expect(code.chat.locator("#welcome")).to_be_visible()
     assert tap.sent("deskmate/deleteThread") == [{"workspace": here, "thread": "Plans"}]
 
-    for key, reply in {"Escape": None, "Enter": {"title": "No"}}.items():
-        tap.ask(key, LONG_QUESTION)
-        expect(code.dialog).to_contain_text(LONG_QUESTION, use_inner_text=True)
-        code.keys.press(key)
-        assert tap.reply(key) == reply
+    tap.ask("no", LONG_QUESTION)
+    expect(code.dialog).to_contain_text(LONG_QUESTION, use_inner_text=True)
+    assert sorted(code.dialog.locator(".dialog-buttons a").all_text_contents()) == ["Allow", "No"]
+    code.keys.press("Escape")
+    assert tap.reply("no") == {"title": "No"}
     tap.ask("yes", LONG_QUESTION)
+    code.read_dialog()
     code.dialog.get_by_role("button", name="Allow").click()
     assert tap.reply("yes") == {"title": "Allow"}
 
@@ -228,6 +229,7 @@ def test_explain_and_edit(fake, tap, code, root):
     expect(code.page.locator(".tab.active")).to_contain_text("test_price.py (proposed, new)")
     act("Accept Proposal")
     expect(code.page.locator(".statusbar")).to_contain_text("Changed test_price.py")
+    expect(code.page.locator(".tab.active")).to_have_text("test_price.py")
 
 
 def test_proposals_across_files(fake, tap, code, root, write):
@@ -326,3 +328,100 @@ def test_the_real_model(with_small_model, code, folders):
     expect(code.chat.get_by_role("button", name="limits.py:2")).to_be_visible()
     expect(code.chat.locator(".answer")).to_contain_text("8123")
     expect(code.status).to_contain_text("tokens/s")
+
+
+def test_the_download_question(code, folders):
+    code.run("Deskmate: Open Chat")
+    code.ask("What is the value of MOST_ITEMS?")
+    expect(code.dialog).to_contain_text("from huggingface.co?")
+    code.dialog.get_by_role("button", name="No").click()
+    expect(code.chat.locator(".error")).to_contain_text("the download was not confirmed")
+    assert not list(folders.models.rglob("*.gguf"))
+
+
+def test_a_thread_comes_back_whole_with_both_its_proposals(fake, tap, code, root):
+    def button(name):
+        return code.chat.get_by_role("button", name=name, exact=True)
+
+    def propose(name, reply):
+        fake.script.append(text(reply))
+        code.open(name)
+        code.keys.press("Control+A")
+        code.ask("/edit change it")
+        expect(code.page.locator(".tab.active")).to_contain_text(f"{name} (proposed)")
+
+    code.run("Deskmate: Open Chat")
+    fake.script.append(text("So far", hang=True))
+    code.ask("Hello")
+    expect(code.chat.locator(".answer")).to_have_text("So far")
+    button("Stop").click()
+    propose("price.py", TWO_HUNKS)
+    propose("limits.py", "MOST_ITEMS = 9")
+    expect(button("Accept")).to_have_count(2)
+    expect(code.chat.locator("#context")).to_have_text("limits.py")
+    button("Accept").first.dblclick()
+    expect(code.chat.locator(".verdict")).to_contain_text("Changed price.py")
+    assert len(tap.sent("deskmate/resolveProposal")) == 1
+
+    code.run("File: Save All Files")
+    code.page.reload()
+    expect(code.status).to_contain_text("code is sent to 127.0.0.1")
+    code.run("Deskmate: Open Chat")
+    expect(code.chat.locator(".error")).to_have_text("Stopped.")
+    expect(code.chat.locator(".verdict")).to_have_text("Accepted.")
+    expect(code.chat.locator(".diff").first).to_contain_text("+    unit = 4")
+    button("Accept").click()
+    expect(code.chat.locator(".verdict").last).to_contain_text("Changed limits.py")
+    code.run("File: Save All Files")
+    eventually((root / "limits.py").read_text, "MOST_ITEMS = 9")
+
+    propose("old.py", "UNUSED = 2")
+    code.run("Deskmate: Delete Thread")
+    code.dialog.get_by_role("button", name="Delete").click()
+    expect(code.page.locator(".tab", has_text="(proposed)")).to_have_count(0)
+
+
+def test_retrying_leaving_continuing_and_citing(fake, tap, code, root):
+    code.run("Deskmate: Open Chat")
+    fake.script.append(status(400, "not now"))
+    code.open("price.py")
+    for key in ("Control+Home", "ArrowDown", "Shift+End"):
+        code.keys.press(key)
+    code.ask("/edit change it")
+    expect(code.chat.locator(".error")).to_contain_text("not now")
+    code.open("price.py")
+    code.keys.press("Control+Home")
+    code.keys.press("Enter")
+    fake.script.append(text("unit = 4", hang=True))
+    code.chat.get_by_role("button", name="Retry").click()
+    eventually(lambda: [len(fake.requests)], 2)
+    assert "```python\nunit = 3\n```" in fake.prompt
+    code.run("Deskmate: New Thread")
+    eventually(lambda: [fake.hung_up.is_set()], True)
+
+    fake.hung_up.clear()
+    fake.script.append(text("Use `f[0](x)`:\n```py\ng[1](y)\n```\nAnd", hang=True))
+    code.open("price.py")
+    code.run("Deskmate: Explain")
+    expect(code.page.locator(".comment-body")).to_contain_text("And")
+    assert "\u200b" not in (shown := code.page.locator(".comment-body").text_content())
+    assert ("f[0](x)" in shown, "g[1](y)" in shown) == (True, True)
+    code.page.get_by_role("button", name="Continue in Chat").click()
+    expect(code.chat.locator(".answer")).to_contain_text("And")
+    assert not fake.hung_up.is_set()
+    code.chat.get_by_role("button", name="Stop").click()
+
+    code.run("Deskmate: New Thread")
+    fake.script.append(text("It is 8123."))
+    code.ask(f"What is in @limits.py? {'Tell me. ' * 9}")
+    citation = code.chat.get_by_role("button", name="limits.py:1-2")
+    expect(citation).to_be_visible()
+    renaming = {"kind": "rename", "oldUri": (root / "limits.py").as_uri()}
+    tap.apply("move", {"documentChanges": [renaming | {"newUri": (root / "most.py").as_uri()}]})
+    citation.click()
+    expect(code.page.locator(".tab.active")).to_have_text("most.py")
+    expect(code.page.locator(".view-overlays [class*=TextEditorDecorationType]")).to_have_count(2)
+    code.run("Deskmate: Pick Thread")
+    rows = code.page.locator(".quick-input-list .monaco-list-row")
+    expect(rows.first).to_contain_text("…")
+    expect(rows.filter(has_text="/explain")).to_have_count(0)

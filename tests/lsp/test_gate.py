@@ -48,7 +48,7 @@ class Editor:
         lines = tuple(Lines(start, end, tuple(new)) for start, end, new in targets)
         return FileChange(Source(name, self.uri(name), text, **more), lines)
 
-    def record_outcome(self, key, outcome):
+    def record_outcome(self, key, outcome, is_final):
         self.outcomes.append(outcome)
 
     async def open_quietly(self, uri):

@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import sqlite3
 import stat
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deskmate.assistant.context.history import History
 from deskmate_memory.errors import StoreError
 from deskmate_memory.facts import Fact, Facts
 from deskmate_memory.history import Strategy, fit_history
@@ -78,6 +80,47 @@ def test_format_1_opens(threads):
     assert Facts(threads.file).all() == [Fact(1, "the café opens at 7")]
     assert Traces(threads.file).latest("sample") == "Route: a question."
     assert Recall(threads.file).find("which port", "sample")[0].turn == SAMPLE
+
+
+def test_format_1_is_migrated(threads, folders, root):
+    threads.file.parent.mkdir()
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), threads.file)
+    waiting = PROPOSING.proposal.model_copy(update={"id": "q", "outcome": None})
+    added = [
+        StoredTurn(question="why " * 30, prompt="", answer="So far", ending="cancelled"),
+        StoredTurn(question="/commit", prompt="+HUSH = 1", answer="Add a"),
+        PROPOSING.model_copy(update={"proposal": waiting}),
+    ]
+    new_fields = {"proposal": {"checks", "warnings", "is_restorable"}}
+    with contextlib.closing(sqlite3.connect(threads.file)) as old, old:
+        assert old.execute("PRAGMA user_version").fetchone() == (1,)
+        old.execute("INSERT INTO threads VALUES (9, 'b', ?, 3, 0, '{}', '{}', 0)", ["why " * 20])
+        rows = [(n, turn.model_dump_json(exclude=new_fields)) for n, turn in enumerate(added)]
+        old.executemany("INSERT INTO turns VALUES (NULL, 9, ?, 0, ?, NULL)", rows)
+        old.execute("INSERT INTO facts VALUES (7, 'the café opens at 6', 0, 1)")
+    history = History(folders, root)
+    accepted, (stopped, _, expired) = history.read("sample")[1].proposal, history.read("b")
+    assert (accepted.outcome, accepted.diff) == ("applied", "-x = 1\n+x = 2\n")
+    assert (stopped.error, expired.proposal.outcome) == ("Stopped.", "expired")
+    assert threads.turns("b")[1].versions == {".": "stale"}
+    assert threads.summaries()[-1].title == f"{'why ' * 20}…"
+    threads.record_outcome("q", "declined")
+    assert history.read("b")[2].proposal.outcome == "declined"
+    history.forget("all")
+    assert b"opens at 6" not in threads.file.read_bytes()
+
+
+def test_a_full_disk_is_named(threads, monkeypatch):
+    threads.append("t", SAMPLE)
+    connect = sqlite3.connect
+
+    def cramped(*arguments, **options):
+        (database := connect(*arguments, **options)).execute("PRAGMA max_page_count = 1")
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", cramped)
+    with pytest.raises(StoreError, match="free some space"):
+        threads.append("t", SAMPLE.model_copy(update={"answer": "a" * 100_000}))
 
 
 def test_writers_at_once_lose_nothing(threads):

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import socket
 import subprocess
 import urllib.request
@@ -218,3 +219,25 @@ async def test_a_real_llama_server(program, small_model, ask, opened, monkeypatc
     finally:
         server.kill()
         server.wait()
+
+
+def whole(message, finish):
+    reply = {"choices": [{"message": message, "finish_reason": finish}]}
+    return {"bytes": json.dumps(reply, indent=1).encode()}
+
+
+async def test_a_server_may_ignore_stream(fake, ask):
+    function = {"name": "read_file", "arguments": '{"path": "port.py"}'}
+    calling = {"content": None, "tool_calls": [{"id": "c", "function": function}]}
+    fake.script += [whole(calling, "tool_calls"), whole({"content": "It is 8123."}, None)]
+    turn = await ask()
+    assert (turn.steps[-1].result, turn.answer) == ("1: LISTEN_PORT = 8123", "It is 8123.")
+
+
+async def test_odd_streams(fake, ask):
+    event = 'data: {"choices": [{"delta": {"content": "é\u2028b"}, "finish_reason": "stop"}]}'
+    fake.script.append({"bytes": f": hi\r\ndata: null\r\n\r\n{event}".encode()})
+    assert (await ask()).answer == "é\u2028b"
+    fake.script.append({"bytes": event.encode().partition(b"\xa9")[0]})
+    with pytest.raises(DeskmateError, match="cut its reply off midway"):
+        await ask()

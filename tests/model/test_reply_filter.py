@@ -1,4 +1,5 @@
 import pytest
+import regex
 
 from deskmate.model.formats.known import CHANNELS, DESCRIBED, UNSEEN
 from deskmate.model.formats.speech import Speech
@@ -63,11 +64,30 @@ def test_a_thought_is_kept_apart_from_the_answer(reply, size):
     [
         "It ends with `</think>`.",
         '```py\nEND = "</think>"\nx.split(\n</think>\n```',
+        "To strip it, match \\s*</think> in the reply.",
         "Wrap it in <think>like this</think> and go on.",
     ],
 )
 def test_an_answer_may_be_about_the_markers(reply, size):
     assert parted(ReplyFilter(UNSEEN, []), reply, size) == (reply, "")
+
+
+def test_a_closing_tag_on_its_own_line_ends_a_thought_with_a_stray_backtick():
+    assert parted(ReplyFilter(UNSEEN, []), "A `b.\n</think>\n\nIt is.", 3) == ("It is.", "A `b.")
+
+
+@pytest.mark.parametrize("filler", [" ", "\n", "[ ", "[", "{ ", "```", "<", "`</think>`"])
+@pytest.mark.parametrize("start", ["", "Total:", "Total: [", "<think>"])
+def test_the_text_that_is_searched_does_not_grow_with_the_reply(monkeypatch, start, filler):
+    lengths, search = [], regex.search
+    monkeypatch.setattr(
+        regex,
+        "search",
+        lambda p, text, **more: lengths.append(len(text)) or search(p, text, **more),
+    )
+    text, thought = parted(ReplyFilter(UNSEEN, ["grep"]), f"{start}{filler * 300}end", 2)
+    assert (text or thought).endswith("end")
+    assert max(lengths) < 100 or start + filler.strip() == ""
 
 
 def test_a_thought_that_never_ends_is_no_answer():

@@ -76,7 +76,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         with contextlib.suppress(OSError):
-            self.stream(reply)
+            self.wfile.write(reply["bytes"]) if "bytes" in reply else self.stream(reply)
 
     def stream(self, reply):
         for delta in reply["deltas"]:

@@ -79,6 +79,11 @@ class VsCode:
         self.chat.get_by_label("Message").fill(words)
         self.chat.get_by_label("Message").press("Enter")
 
+    def read_dialog(self):
+        """A yes that comes sooner is taken for a stray key."""
+        expect(self.dialog).to_be_visible()
+        self.page.wait_for_timeout(1200)
+
     def notified(self, words):
         expect(self.page.locator(".notification-toast", has_text=words)).to_be_visible()
 

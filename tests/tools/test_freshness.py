@@ -229,3 +229,17 @@ def test_two_stores_share_one_index(root, write, folders):
     write({"0.txt": "melon"})
     read.clear()
     assert (len(search(one)), len(search(other)), len(read)) == (39, 39, 1)
+
+
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda root: root.rename(root.with_name("old"))])
+async def test_a_workspace_that_is_cloned_again_is_found_again(root, write, folders, remove):
+    write({"src/a.py": "zebra = 1"})
+    watched = Watched(root, folders.indexes)
+    await watched.start()
+    await watched.finds("zebra", "src/a.py")
+    remove(root)
+    await until(lambda: not (listing := watched.store.watcher.listing) or not listing.paths, 10)
+    write({"src/b.py": "zebra = 2"})
+    await watched.finds("zebra", "src/b.py")
+    watched.store.watcher.close()
+    assert watched.warnings == []

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore import GitIgnorePatternError
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 RULE_FILES = (".gitignore", ".ignore")
 
@@ -67,7 +68,7 @@ class GitRules:
 @lru_cache(maxsize=256)
 def _compiled(text: str) -> GitIgnoreSpec | None:
     """As for git, a line that is no pattern matches nothing."""
-    patterns = []
+    patterns = list[GitIgnoreSpecPattern]()
     for line in text.replace("\r\n", "\n").split("\n"):
         with contextlib.suppress(GitIgnorePatternError):
             patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns

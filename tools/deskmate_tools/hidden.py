@@ -1,49 +1,30 @@
 """What is never read or indexed: secrets, and what `.deskmateignore` files name."""
 
-import fnmatch
-import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from pathspec import GitIgnoreSpec
 
 from deskmate_tools.errors import ToolError
+from deskmate_tools.secrets import is_secret, originals
 
 IGNORE_FILE = ".deskmateignore"
 
-_SECRET_NAMES = (
-    ".env*", "*.env", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.ppk",
-    "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.tfstate", ".netrc", "_netrc", ".npmrc",
-    ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", "credentials", "credentials.json",
-)  # fmt: skip
-_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES)))
-_SECRET_FOLDERS = {".ssh", ".gnupg", ".aws", ".kube", ".env"}
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}"
-)
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
-
-
-def is_secret(path: PurePath) -> bool:
-    name = path.name.lower()
-    named = name != ".env.example" and _SECRET_NAME.match(name)
-    return bool(named) or any(part.lower() in _SECRET_FOLDERS for part in path.parts)
-
-
-def holds_private_key(text: str) -> bool:
-    return "PRIVATE KEY" in text and _PRIVATE_KEY.search(text) is not None
 
 
 class HiddenPaths:
     """Reads each ignore file once, so make a new one for each request.
 
-    Case is ignored throughout, since on many file systems another case opens the same file.
+    Case and the composing of accents are ignored, since on many file systems they open one file.
     """
 
     def __init__(self, root: Path, own_folders: Iterable[Path]) -> None:
         inside = (path for path in own_folders if path != root and path.is_relative_to(root))
         self._own = tuple(f"{path.relative_to(root).as_posix().lower()}/" for path in inside)
         self._is_all_secret = is_secret(root / "-")
+        self._folders: dict[tuple[str, ...], bool] = {}
         self._rules: dict[str, GitIgnoreSpec | None] = {}
         # A repository's rules hold in its subfolders too, when one of those is the workspace.
         self.top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
@@ -59,13 +40,25 @@ class HiddenPaths:
             return "belongs to version control"
         if f"{relative.lower()}/".startswith(self._own):
             return "is one of Deskmate's own files"
-        parts = self.above + parts
+        *folders, name = self.above + parts
+        names = [name] if is_folder else [name, *originals(name.lower())]
+        is_named = self._names_folder(tuple(folders)) or any(
+            self._names((*folders, each), "/" if is_folder else "") for each in names
+        )
+        return f"is named in {IGNORE_FILE}" if is_named else None
+
+    def _names_folder(self, parts: tuple[str, ...]) -> bool:
+        """As for git, no `!` takes back what lies in a folder that is named."""
+        if parts and parts not in self._folders:
+            self._folders[parts] = self._names_folder(parts[:-1]) or self._names(parts, "/")
+        return self._folders.get(parts, False)
+
+    def _names(self, parts: tuple[str, ...], ending: str) -> bool:
         for depth in range(len(parts)):
-            rest = "/".join(parts[depth:]).lower() + ("/" if is_folder else "")
             rules = self._rules_in("/".join(parts[:depth]))
-            if rules and rules.match_file(rest):
-                return f"is named in {IGNORE_FILE}"
-        return None
+            if rules and rules.match_file(_folded("/".join(parts[depth:])) + ending):
+                return True
+        return False
 
     def _rules_in(self, folder: str) -> GitIgnoreSpec | None:
         if folder not in self._rules:
@@ -74,7 +67,7 @@ class HiddenPaths:
                 text = file.read_text("utf-8-sig") if file.is_file() else ""
                 if "\0" in text:
                     raise ValueError("it is not UTF-8 text")
-                lines = [line.strip() for line in text.lower().splitlines()]
+                lines = [line.strip() for line in _folded(text).splitlines()]
                 self._rules[folder] = GitIgnoreSpec.from_lines(lines) if text else None
             except PermissionError:
                 self._rules[folder] = GitIgnoreSpec.from_lines(["*"])
@@ -83,3 +76,7 @@ class HiddenPaths:
                     f"{file} cannot be read ({error}), so no file is. Mend it and save it as UTF-8."
                 ) from None
         return self._rules[folder]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).lower()

@@ -6,7 +6,7 @@ from collections import Counter
 from pathspec import GitIgnoreSpec
 
 from deskmate_tools.errors import ToolError
-from deskmate_tools.spans import Budget, Observation, Span, split_lines
+from deskmate_tools.spans import Budget, Observation, Span
 from deskmate_tools.workspace import Workspace
 
 
@@ -14,7 +14,7 @@ def read_file(
     workspace: Workspace, budget: Budget, requested: str, start: int | None, end: int | None
 ) -> Observation:
     path = workspace.locate(requested)
-    lines = split_lines(workspace.read(path))
+    lines = workspace.lines(requested)
     if not lines:
         return Observation(f"{path.relative} is empty.")
     first, last = max(start or 1, 1), min(end or len(lines), len(lines))

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser, Tree
@@ -101,8 +101,13 @@ def syntax_errors(path: str, lines: list[str]) -> list[int] | None:
 def enclosing(path: str, lines: list[str], first: int, last: int) -> Definition | None:
     """The smallest definition that holds these lines."""
     language = language_of(path)
-    found = definitions(parse(language, lines), nested=True) if language else []
+    found = _all_definitions(language, tuple(lines)) if language else []
     return next((d for d in reversed(found) if d.line <= first and last <= d.end_line), None)
+
+
+@lru_cache(maxsize=2)  # one turn asks several times about one file
+def _all_definitions(language: str, lines: tuple[str, ...]) -> list[Definition]:
+    return definitions(parse(language, list(lines)), nested=True)
 
 
 def definitions(tree: Tree, *, nested: bool = False) -> list[Definition]:

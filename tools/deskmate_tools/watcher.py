@@ -17,7 +17,7 @@ _OWN_RULES = ".git/info/exclude"
 # Linux needs a watch for each folder, ignored ones too if it is left to find them.
 _BY_FOLDER = sys.platform == "linux"
 _FEW = 50  # with more files coming and going, one walk over all is quicker
-_RETRY_SECONDS = 1.0
+_RETRY_SECONDS, _ABSENT_SECONDS = 1.0, 0.2
 
 
 class Watcher:
@@ -53,6 +53,8 @@ class Watcher:
             listing = view.listing
             while listing.complete and not self._stop.is_set():
                 listing = self._watch(view.root, listing)
+                while not view.root.is_dir() and not self._stop.wait(_ABSENT_SECONDS):
+                    pass  # it may be cloned again
             cause = "it has too many files"
         except Exception as error:  # the library raises several kinds, and so can an ignore file
             cause = str(error).partition("\n")[0][:200].rstrip(".")
@@ -77,7 +79,10 @@ class Watcher:
             ignore_permission_denied=True,
         )
         try:
+            identity = root.stat().st_ino
             for events in batches:
+                if root.stat().st_ino != identity:  # moved away, with the watches on it
+                    break
                 if known is None:  # the watches stand, so nothing after this walk can be missed
                     listing = self._view().listing
                     if listing.folders != watched.folders:
@@ -104,8 +109,7 @@ class Watcher:
                             self._suspects |= changed
                     self._on_change()
         except FileNotFoundError:  # a folder went before it could be watched
-            if not root.is_dir():
-                raise
+            pass
         except WatchfilesRustInternalError as error:
             if "Unable to decode path" not in str(error):  # one name that is not UTF-8 ends a watch
                 raise

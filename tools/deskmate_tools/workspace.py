@@ -20,10 +20,13 @@ import rignore
 
 from deskmate_tools.errors import ToolError
 from deskmate_tools.gitignore import GitRules
-from deskmate_tools.hidden import HiddenPaths, holds_private_key
+from deskmate_tools.hidden import HiddenPaths
+from deskmate_tools.notebooks import cells_of
+from deskmate_tools.secrets import holds_private_key
 from deskmate_tools.spans import Span, split_lines
 
 MAX_FILE_BYTES = 20 * 2**20
+_GLIMPSE_BYTES = 2**19
 MAX_FILES = 500_000
 _WALK_SECONDS = 60
 _UNSHOWABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
@@ -64,6 +67,10 @@ class Workspace:
         self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
         self.changes: Mapping[str, str | None] = {}
         """Proposed text by the file's name. None for a file that is to go."""
+        self.bases: Sequence[Path] = (self.root,)
+        """The folders from which the user's own paths count, the likeliest first."""
+        self.neighbours: Sequence[Workspace] = ()
+        """The editor's other folders. The user may mention their files, and no tool reads them."""
         self._hidden = HiddenPaths(self.root, [path.resolve() for path in own])
 
     def on_disk(self, listing: Listing | None = None) -> Self:
@@ -119,6 +126,13 @@ class Workspace:
             raise ToolError(f"{path.relative} holds a private key, so it is never read.")
         return text
 
+    def glimpse(self, name: str) -> str:
+        """The ASCII words of a file in any encoding, to tell whether it matters. Never shown."""
+        with contextlib.suppress(ToolError):
+            data = self._read_disk(self.locate(name))[:_GLIMPSE_BYTES].replace(b"\0", b"")
+            return " ".join({word.decode() for word in re.findall(rb"\w+", data)})
+        return ""
+
     def has_bom(self, path: WorkspacePath) -> bool:
         return path.absolute.is_file() and self._read_disk(path).startswith(codecs.BOM_UTF8)
 
@@ -141,7 +155,15 @@ class Workspace:
         return (self.root / requested).is_symlink()
 
     def lines(self, requested: str) -> list[str]:
-        return split_lines(self.read(self.locate(requested)))
+        """As they are searched and shown. Text that is to be changed comes from `read`."""
+        path = self.locate(requested)
+        return split_lines(cells_of(path.relative, self.read(path)))
+
+    def way_to(self, other: "Workspace", name: str) -> str:
+        """The path from here to a file of another folder. It is absolute across drives."""
+        with contextlib.suppress(ValueError):
+            return Path(os.path.relpath(other.root / name, self.root)).as_posix()
+        return (other.root / name).as_posix()
 
     def current(self, spans: Sequence[Span]) -> list[Span]:
         """Those whose lines are still as they were read."""

@@ -2,13 +2,16 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import type { Citations } from "./citations";
 import type { Draft } from "./draft";
 import type { NewErrors } from "./errors";
-import { codeEditor, describePlace, openCitation, workspaceOf } from "./place";
+import { codeEditor, describePlace, workspaceOf } from "./place";
 import type { Completion, FromView, ToView } from "./protocol";
 import type { Review } from "./review";
-import type { Server } from "./server";
+import { messageOf, withoutLinks, type Server } from "./server";
 import type { Thread } from "./thread";
+
+const LONGEST_DIFF = 20_000;
 
 export class ChatView implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
@@ -21,6 +24,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     private readonly review: Review,
     private readonly errors: NewErrors,
     private readonly draft: Draft,
+    private readonly citations: Citations,
   ) {}
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -28,7 +32,11 @@ export class ChatView implements vscode.WebviewViewProvider {
     view.onDidDispose(() => (this.view = undefined));
     view.webview.options = { enableScripts: true, localResourceRoots: [this.home] };
     view.webview.html = this.page(view.webview);
-    view.webview.onDidReceiveMessage((message: FromView) => this.handle(message));
+    view.webview.onDidReceiveMessage((message: FromView) =>
+      this.handle(message).catch((error: unknown) =>
+        vscode.window.showWarningMessage(withoutLinks(messageOf(error))),
+      ),
+    );
   }
 
   async focus(): Promise<void> {
@@ -45,13 +53,15 @@ export class ChatView implements vscode.WebviewViewProvider {
         proposal: turn.proposal && {
           ...turn.proposal,
           hunks: [],
+          diff: turn.proposal.diff.slice(0, LONGEST_DIFF),
+          message: this.review.verdicts.get(turn.proposal.id) ?? turn.proposal.message,
           files: turn.proposal.files.map((file) => ({ ...file, before: "", after: "" })),
         },
       }));
       this.post({
         kind: "state",
         turns,
-        pending: this.review.pending?.id,
+        pending: [...this.review.pending.keys()],
         newErrors: this.errors.count,
         context: describePlace(),
       });
@@ -76,16 +86,15 @@ export class ChatView implements vscode.WebviewViewProvider {
         return this.thread.retry();
       case "complete": {
         const params = { text: message.text, workspace: this.thread.place().workspace };
-        const { items } = await this.server.request<{ items: Completion[] }>(
-          "deskmate/complete",
-          params,
-        );
-        return this.post({ kind: "completions", typed: message.text, items });
+        const found = await this.server.hint<{ items: Completion[] }>("deskmate/complete", params);
+        return this.post({ kind: "completions", typed: message.text, items: found?.items ?? [] });
       }
       case "open":
-        return this.thread.workspace && openCitation(this.thread.workspace, message.citation);
+        return (
+          this.thread.workspace && this.citations.open(this.thread.workspace, message.citation)
+        );
       case "showFile":
-        return this.review.show(message.path);
+        return this.review.show(message.path, message.id);
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
       case "insert": {
@@ -93,7 +102,10 @@ export class ChatView implements vscode.WebviewViewProvider {
         return editor?.edit((edit) => edit.insert(editor.selection.active, message.text));
       }
       default:
-        return vscode.commands.executeCommand(`deskmate.${message.kind}`);
+        return vscode.commands.executeCommand(
+          `deskmate.${message.kind}`,
+          "id" in message ? message.id : undefined,
+        );
     }
   }
 

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { ChatView } from "./chatView";
+import { Citations } from "./citations";
 import { Completion } from "./completion";
 import { Draft } from "./draft";
 import { NewErrors } from "./errors";
@@ -9,7 +10,8 @@ import { InlineAnswers } from "./inline";
 import { NextEdit } from "./nextEdit";
 import { workspaceOf } from "./place";
 import type { Place } from "./protocol";
-import { Review, SCHEME } from "./review";
+import { SCHEME } from "./proposal";
+import { Review, type Which } from "./review";
 import { messageOf, Server, withoutLinks } from "./server";
 import { showStatus } from "./statusItem";
 import { Thread } from "./thread";
@@ -28,8 +30,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const thread = new Thread(server, review, context.workspaceState);
   const draft = new Draft(server, thread);
   const upkeep = new Upkeep(server, thread);
-  const chat = new ChatView(context.extensionUri, server, thread, review, errors, draft);
-  const inline = new InlineAnswers(server);
+  const citations = new Citations();
+  const chat = new ChatView(context.extensionUri, server, thread, review, errors, draft, citations);
+  const inline = new InlineAnswers(server, chat.refresh);
   const completion = new Completion(server);
   const nextEdit = new NextEdit(server, completion);
   const item = vscode.window.createStatusBarItem("deskmate", vscode.StatusBarAlignment.Right);
@@ -57,7 +60,7 @@ export function activate(context: vscode.ExtensionContext): void {
     const items = server.request<{ models: Model[] }>("deskmate/models", {}).then(({ models }) =>
       models.map((model) => ({
         label: model.name,
-        description: model.current ? "in use" : "",
+        description: model.current ? "$(check) in use" : "",
         detail: model.detail,
       })),
     );
@@ -65,7 +68,7 @@ export function activate(context: vscode.ExtensionContext): void {
     if (chosen) await server.request("deskmate/selectModel", { name: chosen.label });
   }
 
-  const commands: Record<string, (comments: vscode.CommentThread) => unknown> = {
+  const commands: Record<string, (argument: never) => unknown> = {
     ...Object.fromEntries(
       [...INLINE, ...EDITS, "commit"].map((name) => [name, () => act(name, thread.place())]),
     ),
@@ -85,15 +88,15 @@ export function activate(context: vscode.ExtensionContext): void {
     dismissNextEdit: () => nextEdit.dismiss(),
     stop: () => server.stop(),
     restart: () => server.restart(),
-    review: () => review.open(),
-    accept: () => review.resolve(true),
-    acceptFiles: () => review.acceptFiles(),
-    acceptHunks: () => review.acceptHunks(),
-    reject: () => review.resolve(false),
-    dismiss: (comments) => inline.dismiss(comments),
-    continueInChat: async (comments) => {
-      const answer = await inline.dismiss(comments);
-      await thread.open(answer?.place.workspace, answer?.turn.thread);
+    review: (which: Which) => review.open(which),
+    accept: (which: Which) => review.resolve(true, which),
+    acceptFiles: (which: Which) => review.acceptFiles(which),
+    acceptHunks: (which: Which) => review.acceptHunks(which),
+    reject: (which: Which) => review.resolve(false, which),
+    dismiss: (comments: vscode.CommentThread) => inline.dismiss(comments),
+    continueInChat: async (comments: vscode.CommentThread) => {
+      const answer = inline.take(comments);
+      if (answer) thread.adopt(answer.turn, answer.place);
       await chat.focus();
     },
   };
@@ -105,11 +108,14 @@ export function activate(context: vscode.ExtensionContext): void {
     completion,
     nextEdit,
     item,
+    citations,
     server.onStatus((status) => showStatus(item, status)),
+    server.onStatus(({ state }) => state === "idle" && thread.read()),
+    vscode.workspace.onDidChangeTextDocument(thread.typed),
     thread.onChange(chat.refresh),
     review.onChange(chat.refresh),
     errors.onChange(chat.refresh),
-    vscode.window.onDidChangeActiveTextEditor(chat.refresh),
+    vscode.window.onDidChangeActiveTextEditor(review.refresh),
     vscode.window.onDidChangeTextEditorSelection(chat.refresh),
     vscode.workspace.onDidChangeConfiguration(
       (change) =>
@@ -121,16 +127,13 @@ export function activate(context: vscode.ExtensionContext): void {
       webviewOptions: { retainContextWhenHidden: true },
     }),
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(
-        `deskmate.${name}`,
-        async (comments: vscode.CommentThread) => {
-          try {
-            await run(comments);
-          } catch (error) {
-            void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
-          }
-        },
-      ),
+      vscode.commands.registerCommand(`deskmate.${name}`, async (argument: never) => {
+        try {
+          await run(argument);
+        } catch (error) {
+          void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
+        }
+      }),
     ),
   );
   void server.restart();

@@ -1,22 +1,26 @@
 /** Answers in comment threads, beside the code that they are about. */
 
+import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import { asSafeMarkdown } from "./markdown";
 import { codeEditor } from "./place";
 import type { Place, Turn } from "./protocol";
 import { newTurn, type Server } from "./server";
+import { INLINE_THREAD } from "./thread";
 
 interface Answer {
   turn: Turn;
   place: Place;
-  source: vscode.CancellationTokenSource;
-  done: Promise<void>;
 }
 
 export class InlineAnswers implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("deskmate", "Deskmate");
   private readonly answers = new Map<vscode.CommentThread, Answer>();
 
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly changed: () => void,
+  ) {}
 
   dispose(): void {
     this.controller.dispose();
@@ -39,7 +43,7 @@ export class InlineAnswers implements vscode.Disposable {
     comments.canReply = false;
     comments.label = question;
     comments.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    const [turn, source] = [newTurn(question), new vscode.CancellationTokenSource()];
+    const turn = newTurn(question, INLINE_THREAD + randomUUID().slice(0, 8));
     // The comment is updated in place: a new one would be drawn anew, and flicker.
     const comment: vscode.Comment = {
       author: { name: "Deskmate" },
@@ -47,41 +51,36 @@ export class InlineAnswers implements vscode.Disposable {
       body: "",
     };
     const show = () => {
-      if (source.token.isCancellationRequested && !this.answers.has(comments)) return;
-      comment.body = markdown(turn);
+      if (!this.answers.has(comments)) return this.changed(); // the chat may have it now
+      comment.body = bodyOf(turn);
       comments.comments = [comment];
     };
-    this.answers.set(comments, {
-      turn,
-      place,
-      source,
-      done: this.server.run(turn, place, show, source),
-    });
+    this.answers.set(comments, { turn, place });
+    void this.server.run(turn, place, show);
   }
 
-  /** Stops the answer if it still runs, and gives it once it is stored. */
-  async dismiss(comments: vscode.CommentThread): Promise<Answer | undefined> {
+  /** Closes it and gives its answer, which runs on if it is not done. */
+  take(comments: vscode.CommentThread): Answer | undefined {
     const answer = this.answers.get(comments);
     this.answers.delete(comments);
-    answer?.source.cancel();
     comments.dispose();
-    await answer?.done;
     return answer;
+  }
+
+  dismiss(comments: vscode.CommentThread): void {
+    const answer = this.take(comments);
+    if (answer) this.server.stop([answer.turn]);
   }
 }
 
-/** VS Code would fetch an image from the web. Without `](` and `]:` there is no image or link. */
-function markdown(turn: Turn): vscode.MarkdownString {
+function bodyOf(turn: Turn): vscode.MarkdownString {
   const parts = [
     ...(turn.notices ?? []),
     turn.answer,
     turn.error,
     turn.progress && `${turn.progress}…`,
   ];
-  return new vscode.MarkdownString(
-    parts
-      .filter(Boolean)
-      .join("\n\n")
-      .replace(/\](?=[(:])/g, "]\u200b"),
-  );
+  const body = new vscode.MarkdownString(asSafeMarkdown(parts.filter(Boolean).join("\n\n")));
+  body.supportHtml = true;
+  return body;
 }

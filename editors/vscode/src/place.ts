@@ -1,7 +1,8 @@
 /** Where the user is. */
 
 import * as vscode from "vscode";
-import type { Citation, Place, Range } from "./protocol";
+import { SCHEME } from "./proposal";
+import type { Place, Range } from "./protocol";
 
 /** The editor that the user was last in, also while a panel or a proposal has the focus. */
 export function codeEditor(): vscode.TextEditor | undefined {
@@ -21,33 +22,66 @@ export function workspaceOf(uri = codeEditor()?.document.uri, usual?: string): s
 }
 
 export function currentPlace(usual?: string): Place {
-  const editor = codeEditor();
-  if (!editor) return { workspace: workspaceOf(undefined, usual) };
-  const uri = editor.document.uri;
+  const here = whereTheUserIs();
+  if (!here) return { workspace: workspaceOf(undefined, usual) };
   return {
-    workspace: workspaceOf(uri, usual),
-    textDocument: { uri: uri.toString() },
-    range: plain(editor.selection),
-    diagnostics: vscode.languages
-      .getDiagnostics(uri)
-      .map((found) => ({ range: plain(found.range), message: found.message })),
+    workspace: workspaceOf(here.uri, usual),
+    textDocument: { uri: here.uri.toString() },
+    range: plain(here.selection),
+    diagnostics: problemsIn(here.uri),
   };
 }
 
 export function describePlace(): string {
-  const editor = codeEditor();
-  const name = editor?.document.uri.path.split("/").pop() ?? "";
-  if (!editor || editor.selection.isEmpty) return name;
-  const { start, end } = editor.selection;
+  const here = whereTheUserIs();
+  const name = here?.uri.path.split("/").pop() ?? "";
+  if (!here || here.selection.isEmpty) return name;
+  const { start, end } = here.selection;
   return `${name}:${start.line + 1}-${Math.max(end.line + Math.sign(end.character), start.line + 1)}`;
 }
 
-export async function openCitation(workspace: string, citation: Citation): Promise<void> {
-  const selection = new vscode.Range(citation.line - 1, 0, citation.line - 1, 0);
-  await vscode.window.showTextDocument(
-    vscode.Uri.joinPath(vscode.Uri.parse(workspace), citation.path),
-    { selection },
-  );
+/** The same place, after changes to its document. */
+export function movedAlong(place: Place, event: vscode.TextDocumentChangeEvent): Place {
+  if (!place.range || place.textDocument?.uri !== event.document.uri.toString()) return place;
+  let { start, end } = place.range;
+  for (const { range, text } of event.contentChanges) {
+    const added = text.split("\n");
+    const last = (added.length > 1 ? 0 : range.start.character) + (added.at(-1)?.length ?? 0);
+    const [from, to] = [
+      range.start,
+      new vscode.Position(range.start.line + added.length - 1, last),
+    ];
+    const move = (point: Range["start"], inside: vscode.Position) => {
+      const at = new vscode.Position(point.line, point.character);
+      if (at.isBefore(from) || (inside === from && at.isEqual(from) && !range.isEmpty))
+        return point;
+      if (at.isBefore(range.end)) return { line: inside.line, character: inside.character };
+      const shift = at.line === range.end.line ? to.character - range.end.character : 0;
+      return { line: at.line + to.line - range.end.line, character: at.character + shift };
+    };
+    [start, end] = [move(start, from), move(end, to)];
+  }
+  return { ...place, range: { start, end } };
+}
+
+export function problemsIn(uri: vscode.Uri): Place["diagnostics"] {
+  return vscode.languages
+    .getDiagnostics(uri)
+    .map((found) => ({ range: plain(found.range), message: found.message }));
+}
+
+/** A proposal's diff stands for its file. Only its lines are roughly that file's, so none is selected. */
+function whereTheUserIs(): { uri: vscode.Uri; selection: vscode.Range } | undefined {
+  const front = vscode.window.activeTextEditor;
+  if (front?.document.uri.scheme === SCHEME && front.document.uri.fragment) {
+    const at = new vscode.Position(front.selection.active.line, 0);
+    return {
+      uri: vscode.Uri.parse(front.document.uri.fragment),
+      selection: new vscode.Range(at, at),
+    };
+  }
+  const editor = codeEditor();
+  return editor && { uri: editor.document.uri, selection: editor.selection };
 }
 
 function plain({ start, end }: vscode.Range): Range {

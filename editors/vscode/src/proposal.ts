@@ -2,6 +2,8 @@
 
 import type { FileName, Proposal, ProposedFile } from "./protocol";
 
+export const SCHEME = "deskmate-proposal";
+
 export function kindOf(file: ProposedFile): "changed" | "new" | "deleted" | "renamed" {
   if (file.isNew) return "new";
   if (file.isDeleted) return "deleted";

@@ -40,8 +40,10 @@ export interface Proposal {
   files: ProposedFile[];
   hunks: Hunk[];
   warnings: string[];
-  /** Ours: what the server last said of it. */
-  verdict?: string;
+  diff: string;
+  /** Of a stored one. */
+  outcome?: string;
+  message?: string;
 }
 
 /** Ours: the thread that made a proposal. */
@@ -54,6 +56,7 @@ export interface ThreadSummary {
   name: string;
   title: string;
   updated: number;
+  turns: number;
 }
 
 export interface Status {
@@ -108,14 +111,14 @@ export interface Place {
 }
 
 export type ToView =
-  | { kind: "state"; turns: Turn[]; pending?: string; newErrors: number; context: string }
+  | { kind: "state"; turns: Turn[]; pending: string[]; newErrors: number; context: string }
   | { kind: "completions"; typed: string; items: Completion[] }
   | { kind: "focus" };
 
 export type FromView =
   | { kind: "ready" | "stop" | "retry" | "fixErrors" }
-  | { kind: "review" | "accept" | "acceptFiles" | "acceptHunks" | "reject" }
-  | { kind: "showFile"; path: string }
+  | { kind: "review" | "accept" | "acceptFiles" | "acceptHunks" | "reject"; id: string }
+  | { kind: "showFile"; path: string; id: string }
   | { kind: "send" | "draft" | "complete" | "copy" | "insert"; text: string }
   | { kind: "open"; citation: Citation };
 

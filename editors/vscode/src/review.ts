@@ -1,16 +1,19 @@
-/** A proposal in the diff editor. Closing that applies nothing. */
+/** Proposals in the diff editor. Each stays until it is decided, and closing its diff applies nothing. */
 
 import * as vscode from "vscode";
 import { snapshot, type NewErrors } from "./errors";
-import { changedFiles, hunksOf, kindOf, nameOf } from "./proposal";
+import { changedFiles, hunksOf, kindOf, nameOf, SCHEME } from "./proposal";
 import type { Origin, Proposal, ProposedFile } from "./protocol";
 import { withoutLinks, type Server } from "./server";
 
-export const SCHEME = "deskmate-proposal";
+/** An id, or one side of a diff. Without either, the diff in front, else the latest proposal. */
+export type Which = string | vscode.Uri | undefined;
 
 export class Review implements vscode.TextDocumentContentProvider {
-  pending?: Proposal;
-  private origin: Origin = {};
+  readonly pending = new Map<string, { proposal: Proposal; origin: Origin }>();
+  /** What the server last said of each. */
+  readonly verdicts = new Map<string, string>();
+  private readonly deciding = new Set<string>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onChange = this.changed.event;
 
@@ -20,54 +23,73 @@ export class Review implements vscode.TextDocumentContentProvider {
   ) {}
 
   provideTextDocumentContent(uri: vscode.Uri): string {
-    const file = this.pending?.files.find(({ path }) => `/${path}` === uri.path);
+    const file = this.find(uri)?.proposal.files.find(({ path }) => `/${path}` === uri.path);
     return (uri.query.startsWith("before") ? file?.before : file?.after) ?? "";
   }
 
+  /** One that was made earlier, and still waits. */
+  keep(proposal: Proposal, origin: Origin): void {
+    this.pending.set(proposal.id, { proposal, origin });
+    this.refresh();
+  }
+
   async offer(proposal: Proposal, origin: Origin): Promise<void> {
-    await this.set(proposal);
-    this.origin = origin;
-    await this.open();
+    await closeDiffs(() => true);
+    this.keep(proposal, origin);
+    await this.open(proposal.id);
     proposal.warnings.forEach(
       (warning) => void vscode.window.showWarningMessage(withoutLinks(warning)),
     );
   }
 
-  /** `id` names a proposal that a later turn has replaced. */
-  async withdraw(id: string): Promise<void> {
-    if (this.pending?.id === id) await this.set(undefined);
+  async withdraw(id: string, verdict: string): Promise<void> {
+    this.verdicts.set(id, verdict);
+    this.pending.delete(id);
+    await closeDiffs((uri) => idOf(uri) === id);
+    this.refresh();
+  }
+
+  /** Follows a thread's rename, or with no new `name` its deletion. */
+  async follow(workspace: string | undefined, old: string, name?: string): Promise<void> {
+    for (const [id, { origin }] of this.pending) {
+      if (origin.workspace !== workspace || origin.name !== old) continue;
+      origin.name = name;
+      if (!name) await this.withdraw(id, "");
+    }
   }
 
   /** A tab for each file, with the first in front. */
-  async open(): Promise<void> {
-    for (const file of this.pending?.files.toReversed() ?? []) await this.show(file.path);
+  async open(which?: Which): Promise<void> {
+    const proposal = this.find(which)?.proposal;
+    for (const file of proposal?.files.toReversed() ?? []) await this.show(file.path, proposal?.id);
   }
 
-  async show(path: string): Promise<void> {
-    const file = this.pending?.files.find((each) => each.path === path);
-    if (!file) return;
+  async show(path: string, which?: Which): Promise<void> {
+    const proposal = this.find(which)?.proposal;
+    const file = proposal?.files.find((each) => each.path === path);
+    if (!proposal || !file) return;
     const kind = kindOf(file);
     await vscode.commands.executeCommand(
       "vscode.diff",
-      this.uri(file, "before"),
-      this.uri(file, "after"),
+      sideOf(proposal, file, "before"),
+      sideOf(proposal, file, "after"),
       `${nameOf(file)} (proposed${kind === "changed" ? "" : `, ${kind}`})`,
       { preview: false },
     );
   }
 
-  async acceptFiles(): Promise<void> {
-    const proposal = this.pending;
+  async acceptFiles(which?: Which): Promise<void> {
+    const proposal = this.find(which)?.proposal;
     const items = proposal?.files.map((file) => ({
       hunks: hunksOf(proposal, file),
       label: nameOf(file),
       description: kindOf(file),
     }));
-    await this.acceptSome(items ?? [], "Tick the files to accept; the rest is dropped");
+    await this.acceptSome(proposal, items ?? [], "Tick the files to accept; the rest is dropped");
   }
 
-  async acceptHunks(): Promise<void> {
-    const proposal = this.pending;
+  async acceptHunks(which?: Which): Promise<void> {
+    const proposal = this.find(which)?.proposal;
     const items = proposal?.hunks.map(({ path, line, old, new: added, operation }, index) => {
       const file = operation && proposal.files.find((each) => each.path === path);
       return {
@@ -77,12 +99,40 @@ export class Review implements vscode.TextDocumentContentProvider {
         detail: [...added, ...old].find((text) => text.trim())?.trim(),
       };
     });
-    await this.acceptSome(items ?? [], "Tick the hunks to accept; the rest is dropped");
+    await this.acceptSome(proposal, items ?? [], "Tick the hunks to accept; the rest is dropped");
   }
 
-  async resolve(accept: boolean, hunks?: number[]): Promise<void> {
-    const [proposal, origin] = [this.pending, this.origin];
-    if (!proposal) return;
+  /** The second of two clicks finds it being decided, or gone. */
+  async resolve(accept: boolean, which?: Which, hunks?: number[]): Promise<void> {
+    const found = this.find(which);
+    if (!found || this.deciding.has(found.proposal.id)) return;
+    this.deciding.add(found.proposal.id);
+    try {
+      await this.decide(found.proposal, found.origin, accept, hunks);
+    } finally {
+      this.deciding.delete(found.proposal.id);
+    }
+  }
+
+  /** Tells the menus about the proposal that a command would act on. */
+  readonly refresh = (): void => {
+    const count = this.find()?.proposal.files.length ?? 0;
+    void vscode.commands.executeCommand("setContext", "deskmate.hasProposal", count > 0);
+    void vscode.commands.executeCommand("setContext", "deskmate.fileCount", count);
+    this.changed.fire();
+  };
+
+  private find(which: Which = diffInFront()): { proposal: Proposal; origin: Origin } | undefined {
+    if (!which) return [...this.pending.values()].at(-1);
+    return this.pending.get(typeof which === "string" ? which : idOf(which));
+  }
+
+  private async decide(
+    proposal: Proposal,
+    origin: Origin,
+    accept: boolean,
+    hunks?: number[],
+  ): Promise<void> {
     // An open document is synced at every keystroke, so the server has it as it is now.
     const existing = accept ? proposal.files.filter((file) => !file.isNew) : [];
     await Promise.allSettled(
@@ -90,54 +140,64 @@ export class Review implements vscode.TextDocumentContentProvider {
         vscode.workspace.openTextDocument(vscode.Uri.parse(file.oldUri ?? file.uri)),
       ),
     );
-    const before = snapshot(changedFiles(proposal, hunks));
+    const changed = changedFiles(proposal, hunks);
+    const before = snapshot(changed);
     const { outcome, message } = await this.server.request<{ outcome: string; message: string }>(
       "deskmate/resolveProposal",
       { id: proposal.id, accept, hunks },
     );
-    proposal.verdict = message;
-    if (outcome === "applied") this.errors.watch(origin, before);
-    this.changed.fire();
-    if (outcome === "applied" || outcome === "declined") {
-      if (proposal === this.pending) await this.set(undefined);
-      vscode.window.setStatusBarMessage(message, 6000);
-    } else {
-      void vscode.window.showWarningMessage(withoutLinks(message));
+    if (outcome !== "applied" && outcome !== "declined") {
+      this.verdicts.set(proposal.id, message);
+      this.changed.fire();
+      return void vscode.window.showWarningMessage(withoutLinks(message));
     }
+    await this.withdraw(proposal.id, message);
+    vscode.window.setStatusBarMessage(message, 6000);
+    if (outcome !== "applied") return;
+    this.errors.watch(origin, before);
+    const made = proposal.files.find((file) => file.isNew && changed.includes(file));
+    if (made) await vscode.window.showTextDocument(vscode.Uri.parse(made.uri), { preview: false });
   }
 
   private async acceptSome(
+    proposal: Proposal | undefined,
     items: (vscode.QuickPickItem & { hunks: number[] })[],
     placeHolder: string,
   ): Promise<void> {
-    const proposal = this.pending;
     const chosen = await vscode.window.showQuickPick(items, { canPickMany: true, placeHolder });
     const hunks = chosen?.flatMap((item) => item.hunks);
-    if (hunks?.length && proposal === this.pending) await this.resolve(true, hunks);
+    if (proposal && hunks?.length) await this.resolve(true, proposal.id, hunks);
   }
+}
 
-  private async set(proposal?: Proposal): Promise<void> {
-    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    await vscode.window.tabGroups.close(
-      tabs.filter(
-        ({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME,
-      ),
-    );
-    this.pending = proposal;
-    await vscode.commands.executeCommand("setContext", "deskmate.hasProposal", Boolean(proposal));
-    await vscode.commands.executeCommand(
-      "setContext",
-      "deskmate.fileCount",
-      proposal?.files.length,
-    );
-    this.changed.fire();
-  }
+/** Its fragment is the file that it stands for, if that exists. */
+function sideOf(proposal: Proposal, file: ProposedFile, side: "before" | "after"): vscode.Uri {
+  return vscode.Uri.from({
+    scheme: SCHEME,
+    path: `/${file.path}`,
+    query: `${side}-${proposal.id}`,
+    fragment: file.isNew ? "" : (file.oldUri ?? file.uri),
+  });
+}
 
-  private uri(file: ProposedFile, side: "before" | "after"): vscode.Uri {
-    return vscode.Uri.from({
-      scheme: SCHEME,
-      path: `/${file.path}`,
-      query: `${side}-${this.pending?.id}`,
-    });
-  }
+function idOf(side: vscode.Uri): string {
+  return side.query.replace(/^\w+-/, "");
+}
+
+function diffOf(tab?: vscode.Tab): vscode.Uri | undefined {
+  const input = tab?.input;
+  return input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME
+    ? input.modified
+    : undefined;
+}
+
+function diffInFront(): vscode.Uri | undefined {
+  return diffOf(vscode.window.tabGroups.activeTabGroup.activeTab);
+}
+
+async function closeDiffs(isMeant: (side: vscode.Uri) => boolean): Promise<void> {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  await vscode.window.tabGroups.close(
+    tabs.filter((tab) => [diffOf(tab)].some((side) => side && isMeant(side))),
+  );
 }

@@ -12,10 +12,9 @@ import {
   LanguageClient,
   ProgressType,
   ShowMessageRequest,
-  type MessageActionItem,
-  type ShowMessageRequestParams,
 } from "vscode-languageclient/node";
 import { applyWhole } from "./apply";
+import { askUser } from "./asking";
 import type { CompletionStatus, Place, Status, Turn, TurnEvent } from "./protocol";
 
 const MISSING =
@@ -25,7 +24,7 @@ export class Server implements vscode.Disposable {
   private client?: Promise<LanguageClient>;
   private readonly log = vscode.window.createOutputChannel("Deskmate", { log: true });
   private readonly status = new vscode.EventEmitter<Status>();
-  private readonly running = new Set<vscode.CancellationTokenSource>();
+  private readonly running = new Map<Turn, vscode.CancellationTokenSource>();
   private readonly completionStatus = new vscode.EventEmitter<CompletionStatus>();
   readonly onStatus = this.status.event;
   readonly onCompletionStatus = this.completionStatus.event;
@@ -67,21 +66,17 @@ export class Server implements vscode.Disposable {
     if (!this.isBusy) this.notify("deskmate/prepare", params);
   }
 
-  stop(): void {
-    this.running.forEach((source) => source.cancel());
+  /** Those turns, or else all. */
+  stop(turns = [...this.running.keys()]): void {
+    turns.forEach((turn) => this.running.get(turn)?.cancel());
   }
 
   /** Fills in `turn` as it streams. A failure ends up in `turn.error`. */
-  async run(
-    turn: Turn,
-    place: Place,
-    changed: () => void,
-    source = new vscode.CancellationTokenSource(),
-  ): Promise<void> {
-    const token = randomUUID();
+  async run(turn: Turn, place: Place, changed: () => void): Promise<void> {
+    const [token, source] = [randomUUID(), new vscode.CancellationTokenSource()];
     let listening: vscode.Disposable | undefined;
     Object.assign(turn, { running: true, progress: "Working", notices: [] });
-    this.running.add(source);
+    this.running.set(turn, source);
     changed();
     try {
       const client = await this.connected();
@@ -103,7 +98,7 @@ export class Server implements vscode.Disposable {
       turn.error = source.token.isCancellationRequested ? "Stopped." : messageOf(error);
     } finally {
       listening?.dispose();
-      this.running.delete(source);
+      this.running.delete(turn);
       Object.assign(turn, { running: false, progress: undefined });
       changed();
     }
@@ -179,15 +174,6 @@ export function messageOf(error: unknown): string {
 /** A notification turns `[text](command:…)` into a link, and these words may be a model's. */
 export function withoutLinks(message: string): string {
   return message.replaceAll("](", "] (");
-}
-
-/** A dialog, since a notification cuts long text short, joins its lines and makes links of it. */
-async function askUser({
-  message,
-  actions = [],
-}: ShowMessageRequestParams): Promise<MessageActionItem | null> {
-  const options = { modal: true, detail: message };
-  return (await vscode.window.showInformationMessage("Deskmate", options, ...actions)) ?? null;
 }
 
 function hear(turn: Turn, event: TurnEvent): void {

@@ -1,16 +1,22 @@
 /** The thread that the chat is in, whether or not its view is open. */
 
 import * as vscode from "vscode";
-import { currentPlace } from "./place";
+import { ResponseError } from "vscode-languageclient/node";
+import { currentPlace, movedAlong, problemsIn } from "./place";
 import type { Origin, Place, ThreadSummary, Turn } from "./protocol";
 import type { Review } from "./review";
 import { newTurn, type Server } from "./server";
+
+/** Starts the name of an inline answer's thread, which is listed only once it has been continued. */
+export const INLINE_THREAD = "inline-";
+const INVALID_PARAMS = -32602;
 
 export class Thread {
   workspace?: string;
   turns: Turn[] = [];
   private name?: string;
   private entered = false;
+  private isUnread = false;
   private lastPlace?: Place;
   private readonly origins: Origin[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
@@ -30,27 +36,52 @@ export class Thread {
     return this.isIn(workspace) ? this.name : this.state.get<string>(`thread ${workspace}`);
   }
 
-  /** Without a name, a new thread. */
+  /** Without a name, a new thread. An answer that would run on unseen is stopped. */
   async open(workspace: string | undefined, name?: string): Promise<void> {
-    const turns: Turn[] = [];
-    Object.assign(this, { workspace, turns, entered: true, lastPlace: undefined });
-    this.remember(workspace, name);
-    this.changed.fire();
-    if (!name) return;
-    const stored = await this.server
-      .request<{ turns: Turn[] }>("deskmate/thread", { workspace, thread: name })
-      .catch(() => ({ turns: [] })); // a thread whose only turn failed was never stored
-    turns.unshift(...stored.turns);
+    this.begin(workspace, name, []);
+    this.isUnread = Boolean(name);
+    await this.read();
+  }
+
+  /** Takes over an inline answer, whether or not it still runs. */
+  adopt(turn: Turn, place: Place): void {
+    this.begin(place.workspace, turn.thread, [turn]);
+    this.lastPlace = place;
+  }
+
+  /** Fetches the stored turns, unless it has them. Without a server, that is left for later. */
+  async read(): Promise<void> {
+    if (!this.isUnread) return;
+    const { workspace, name, turns } = this;
+    this.isUnread = false;
+    try {
+      const params = { workspace, thread: name };
+      const stored = await this.server.request<{ turns: Turn[] }>("deskmate/thread", params);
+      turns.unshift(...stored.turns);
+      for (const { proposal } of stored.turns)
+        if (proposal?.outcome === "pending")
+          this.review.keep(proposal, this.originOf(workspace, name));
+    } catch (error) {
+      // A thread whose only turn failed was never stored.
+      const isUnknown = error instanceof ResponseError && error.code === INVALID_PARAMS;
+      if (turns === this.turns) this.isUnread = !isUnknown;
+    }
     this.changed.fire();
   }
 
+  /** So that a retry finds the code that the last message was about. */
+  readonly typed = (event: vscode.TextDocumentChangeEvent): void => {
+    this.lastPlace &&= movedAlong(this.lastPlace, event);
+  };
+
   /** Goes back to the workspace's last thread, unless the chat is in that workspace already. */
   async enter(workspace: string | undefined): Promise<void> {
-    if (!this.isIn(workspace)) await this.open(workspace, this.nameIn(workspace));
+    await (this.isIn(workspace) ? this.read() : this.open(workspace, this.nameIn(workspace)));
   }
 
   /** Follows a rename, or with no new `name` a deletion. */
   async replace(workspace: string | undefined, old: string, name?: string): Promise<void> {
+    await this.review.follow(workspace, old, name);
     for (const origin of this.origins)
       if (origin.workspace === workspace && origin.name === old) origin.name = name;
     if (this.nameIn(workspace) !== old) return;
@@ -68,12 +99,9 @@ export class Thread {
         this.remember(place.workspace, turn.thread);
       this.changed.fire();
     });
-    if (turn.replaces) await this.review.withdraw(turn.replaces);
-    if (turn.proposal) {
-      const origin = { workspace: place.workspace, name: turn.thread };
-      this.origins.push(origin);
-      await this.review.offer(turn.proposal, origin);
-    }
+    if (turn.replaces) await this.review.withdraw(turn.replaces, "A later turn took its place.");
+    if (turn.proposal)
+      await this.review.offer(turn.proposal, this.originOf(place.workspace, turn.thread));
     return turn;
   }
 
@@ -83,13 +111,14 @@ export class Thread {
     await this.send(question, { workspace });
   }
 
-  /** An edit's range may be out of date by now, so that takes the place as it is. */
+  /** In the same place as before. That of a turn from an earlier run is not known. */
   async retry(): Promise<void> {
     const here = this.place();
-    const place = this.isIn(here.workspace) ? here : { workspace: this.workspace };
+    const place =
+      this.lastPlace ?? (this.isIn(here.workspace) ? here : { workspace: this.workspace });
+    const diagnostics = place.textDocument && problemsIn(vscode.Uri.parse(place.textDocument.uri));
     const question = this.turns.at(-1)?.question;
-    if (question)
-      await this.send(question, question.startsWith("/") ? place : (this.lastPlace ?? place));
+    if (question) await this.send(question, { ...place, diagnostics });
   }
 
   async list(workspace: string | undefined): Promise<ThreadSummary[]> {
@@ -98,7 +127,10 @@ export class Thread {
   }
 
   async pick(workspace: string | undefined): Promise<void> {
-    const items = (await this.list(workspace)).map(({ name, title, updated }) => ({
+    const threads = (await this.list(workspace)).filter(
+      ({ name, turns }) => turns > 1 || name === this.name || !name.startsWith(INLINE_THREAD),
+    );
+    const items = threads.map(({ name, title, updated }) => ({
       name,
       label: title,
       description: new Date(updated * 1000).toLocaleString(),
@@ -107,6 +139,19 @@ export class Thread {
       placeHolder: items.length ? "Thread" : "No threads yet",
     });
     if (chosen) await this.open(workspace, chosen.name);
+  }
+
+  private begin(workspace: string | undefined, name: string | undefined, turns: Turn[]): void {
+    this.server.stop(this.turns);
+    Object.assign(this, { workspace, turns, entered: true, lastPlace: undefined, isUnread: false });
+    this.remember(workspace, name);
+    this.changed.fire();
+  }
+
+  private originOf(workspace: string | undefined, name?: string): Origin {
+    const origin = { workspace, name };
+    this.origins.push(origin);
+    return origin;
   }
 
   private isIn(workspace: string | undefined): boolean {

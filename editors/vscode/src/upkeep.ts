@@ -24,13 +24,7 @@ export class Upkeep {
   async delete(): Promise<void> {
     const { workspace, thread, title } = await this.stored();
     const question = `Delete the thread “${title}”?`;
-    // Enter takes the first button.
-    const choice = await vscode.window.showWarningMessage(
-      question,
-      { modal: true },
-      "No",
-      "Delete",
-    );
+    const choice = await vscode.window.showWarningMessage(question, { modal: true }, "Delete");
     if (choice !== "Delete") return;
     await this.change("deskmate/deleteThread", { workspace, thread });
     await this.thread.replace(workspace, thread, undefined);

@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from deskmate.assistant.actions import route as actions
 from deskmate.assistant.actions.format import ModelHelp
 from deskmate.assistant.actions.memory_commands import fact_in, run_command
 from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Command
 from deskmate.assistant.agent import route as agent
+from deskmate.assistant.context.briefing import Briefing
+from deskmate.assistant.context.budget import TokenBudget
 from deskmate.assistant.context.history import History, encodable
 from deskmate.assistant.context.indexes import Indexes
 from deskmate.assistant.context.pending import resume_pending, settle, versions_of
@@ -44,6 +47,7 @@ from deskmate_memory.history import Strategy
 from deskmate_memory.recall import Recall
 from deskmate_memory.threads import Recent, Threads
 from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.spans import Budget
 
 MAX_QUESTION_CHARACTERS = 1_000_000
 _INDEXING_SECONDS = 20
@@ -103,6 +107,11 @@ class Assistant:
         for proposed in log.of(Proposed):
             self.pending.add(Pending(proposed.proposal, scope.root, turn.history.threads))
         return result_of(log, outcome, turn.replaces)
+
+    def recover(self, proposal: str, roots: Iterable[Path]) -> Pending | None:
+        """A pending proposal that this server has not made, or no longer holds."""
+        found = (History(self._folders, root).pending(proposal) for root in roots)
+        return next(filter(None, found), None)
 
     async def prepare(self, scope: Scope, question: Question) -> None:
         """Builds the turn's first prompt, which the engine then evaluates.
@@ -178,7 +187,10 @@ class Assistant:
         self, turn: _Turn, settings: Settings, chat: ChatModel, searcher: Searcher | None
     ) -> tuple[Route, TurnModel]:
         profile, question, log = profile_of(chat, settings), turn.question, turn.log
-        model = TurnModel(chat, profile.limits, log, turn.history.threads.key)
+        tokens, count = TokenBudget.of(chat.window, profile.limits), chat.get_num_tokens
+        budgets = Budget(tokens.notes, count), Budget(min(tokens.context, chat.window // 5), count)
+        briefing = Briefing(searcher, question.text, log, budgets)
+        model = TurnModel(chat, profile.limits, log, turn.history.threads.key, briefing)
         memory = await asyncio.to_thread(self._memory, turn, settings, model)
         action = turn.registry.actions.get(turn.command.name) if turn.command else None
         tools = [] if action else await self._mcp.tools(settings.mcp, log.notice)
@@ -211,6 +223,8 @@ class Assistant:
             may_widen = settings.memory == "window"  # since `memory_turns` may have been raised
             recent = history.threads.recent(turn.thread, characters, past_cut=may_widen)
             facts = history.facts.all()
+            for offer in history.offers() if recent.edition is None else ():
+                turn.log.notice(offer)
         except NewerFormatError:
             raise
         except StoreError as error:
@@ -245,10 +259,14 @@ def _store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:
     try:
         if answer_of(log) or outcome.ending != Ending.FAILED:
             stored = stored_form(log, turn.said, outcome, versions)
+            stored = stored.model_copy(
+                update={"notices": (*stored.notices, *filter(None, [fault]))}
+            )
             history.threads.append(turn.thread, stored, outcome.cut, outcome.key, edition)
     except StoreError as error:
         log.notice(f"This turn was not saved. {error}")
     else:
+        history.note_home()
         if not outcome.is_aside:
             with log.surviving(StoreError):
                 history.traces.keep(turn.thread, trace_of(log, turn.route, outcome.ending, fault))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from deskmate import __version__
+from deskmate.cli.printing import warn
 from deskmate.errors import DeskmateError, UsageError
 from deskmate_memory.errors import StoreError
 
@@ -96,12 +97,17 @@ def threads(
     name: Annotated[str | None, typer.Argument(help="Print this thread as Markdown.")] = None,
     rename: Annotated[str | None, typer.Option(help="Give the thread this name.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete the thread for good.")] = False,
+    adopt: Annotated[
+        Path | None, typer.Option(help="Take over the threads and facts of this folder's old path.")
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the workspace's threads, or print, rename or delete one."""
     from deskmate.cli import memory as commands
 
+    if adopt:
+        commands.adopt(find_root(workspace), adopt)
     commands.threads(find_root(workspace), name, rename, delete, as_json)
 
 
@@ -212,5 +218,5 @@ def run() -> None:
     try:
         app(prog_name="deskmate")
     except (DeskmateError, StoreError, OSError) as error:
-        print(f"deskmate: {error}", file=sys.stderr)
+        warn(f"deskmate: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -2,7 +2,8 @@
 
 import asyncio
 
-from deskmate.cli.display import Display, printable
+from deskmate.cli.display import Display
+from deskmate.cli.printing import printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.model.infill import turn_on

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import select
 import sys
 from types import TracebackType
@@ -18,13 +17,7 @@ from rich.text import Text
 
 from deskmate.assistant.turn import events
 from deskmate.assistant.turn.result import Turn
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """A model's or a file's text must not be able to drive the terminal."""
-    return _CONTROL.sub("", text)
+from deskmate.cli.printing import printable
 
 
 def _has_input() -> bool:
@@ -103,7 +96,7 @@ class Display:
         self._aside(message, "yellow")
 
     def progress(self, message: str, fraction: float | None) -> None:
-        label = message if fraction is None else f"{message} {fraction:.0%}"
+        label = printable(message) if fraction is None else f"{printable(message)} {fraction:.0%}"
         self._spinner.update(text=Text(label, "dim"))
         stage = message, int((fraction or 0) * 10)
         is_slow = message not in ("Reading", "Writing", "Trying again")
@@ -140,7 +133,9 @@ class Display:
             self._out.print(Text("\nSources:", "dim"))
         for citation in turn.citations:
             end = f"-{citation.end_line}" if citation.end_line > citation.line else ""
-            self._out.print(Text(f"  {citation.path}:{citation.line}{end}", "cyan"), soft_wrap=True)
+            self._out.print(
+                Text(printable(f"  {citation.path}:{citation.line}{end}"), "cyan"), soft_wrap=True
+            )
 
     def diff(self, diff: str) -> None:
         if self._out.is_terminal:

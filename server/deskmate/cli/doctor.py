@@ -12,6 +12,7 @@ from deskmate import gpu_backend
 from deskmate.cli.completion import completion_in_use
 from deskmate.cli.display import Display
 from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
+from deskmate.cli.printing import printable
 from deskmate.engine import messages
 from deskmate.errors import DeskmateError, ToolsUnsupportedError
 from deskmate.folders import Folders
@@ -108,4 +109,4 @@ def gpu_cure(backend: str) -> str:
 
 
 def _row(label: str, value: str) -> None:
-    print(f"{label:<9} {value}", flush=True)
+    print(printable(f"{label:<9} {value}"), flush=True)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from deskmate.assistant.context.history import History, listed
-from deskmate.cli.display import printable
+from deskmate.cli.printing import printable, warn
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.settings import load_settings
@@ -31,6 +31,10 @@ def threads(
         print(printable(history.markdown(name)), end="")
 
 
+def adopt(root: Path, old: Path) -> None:
+    History(Folders.from_environment(), root).adopt(old.expanduser())
+
+
 def memory(root: Path, add: str | None, forget: str | None, as_json: bool) -> None:
     history = _history(root)
     if forget is not None:
@@ -49,6 +53,8 @@ def _history(root: Path) -> History:
     folders = Folders.from_environment()
     history = History(folders, root)
     history.expire(load_settings(folders.settings).keep_days)
+    for offer in history.offers():
+        warn(offer)
     return history
 
 

@@ -6,7 +6,8 @@ import json
 from pathlib import Path
 
 from deskmate.cli.completion import completion_in_use
-from deskmate.cli.display import Display, printable
+from deskmate.cli.display import Display
+from deskmate.cli.printing import printable
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, fitting

@@ -12,7 +12,9 @@ from deskmate.assistant.context.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Focus, Question, Scope
 from deskmate.assistant.turn.result import Status, Turn
-from deskmate.cli.display import Display, printable
+from deskmate.cli.display import Display
+from deskmate.cli.patches import patch_for_here
+from deskmate.cli.printing import warn
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
@@ -22,13 +24,13 @@ from deskmate_memory.threads import Threads
 
 def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:
     with Display(show_text=not as_json) as display:
-        turn = asyncio.run(new_assistant().ask(Scope(root), Question(text, thread), display))
+        turn = asyncio.run(new_assistant().ask(_scope(root), Question(text, thread), display))
         if not as_json:
             display.finish(turn)
     if as_json:
         print(json.dumps(turn.to_json(), indent=2))
     elif sys.stderr.isatty():
-        print(_footer(turn), file=sys.stderr)
+        warn(_footer(turn))
 
 
 def edit(root: Path, place: str, instruction: str) -> None:
@@ -43,23 +45,25 @@ def edit(root: Path, place: str, instruction: str) -> None:
         focus = Focus(path.name, path, cursor=lines[0])
     question = Question(instruction if is_command else f"/edit {instruction}", focus=focus)
     with Display(show_text=False) as display:
-        turn = asyncio.run(new_assistant().ask(Scope(root), question, display))
-    print(printable(turn.answer), file=sys.stderr)
+        turn = asyncio.run((assistant := new_assistant()).ask(_scope(root), question, display))
+    warn(turn.answer)
     if turn.proposal is None:
         sys.exit(1)
     if sys.stdout.isatty():
         Display().diff(turn.proposal.diff)
     else:
-        sys.stdout.buffer.write(turn.proposal.diff.encode())
+        sys.stdout.buffer.write(
+            patch_for_here(assistant.pending[turn.proposal.id].proposal, root).encode()
+        )
 
 
 def chat(root: Path, thread: str | None) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  (gives input() editing and history)
 
-    indexes = Indexes(Folders.from_environment(), _warn, watch=True)
+    indexes = Indexes(Folders.from_environment(), warn, watch=True)
     assistant, thread = new_assistant(indexes), thread or Threads.new_name()
-    print(f"{root.name}, thread {thread}. /new starts another; Ctrl-D leaves.", file=sys.stderr)
+    warn(f"{root.name}, thread {thread}. /new starts another; Ctrl-D leaves.")
     # The loop has a thread of its own, so that summarizing goes on while input() waits.
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -69,7 +73,11 @@ def chat(root: Path, thread: str | None) -> None:
                 thread = Threads.new_name()
                 print(f"Thread {thread}.", file=sys.stderr)
             elif text:
-                _converse(assistant, Scope(root), Question(text, thread), loop)
+                _converse(assistant, _scope(root), Question(text, thread), loop)
+
+
+def _scope(root: Path) -> Scope:
+    return Scope(root, bases=(Path.cwd(), root))
 
 
 def _converse(
@@ -92,7 +100,7 @@ def _converse(
         ended.wait(2)
         print("Stopped.", file=sys.stderr)
     except (DeskmateError, StoreError) as error:
-        print(error, file=sys.stderr)
+        warn(error)
 
 
 def new_assistant(indexes: Indexes | None = None) -> Assistant:
@@ -104,11 +112,7 @@ def new_assistant(indexes: Indexes | None = None) -> Assistant:
             told.add(status.endpoint)
             print(f"Code is sent to {status.endpoint}.", file=sys.stderr)
 
-    return Assistant(folders, Backend(folders), indexes or Indexes(folders, _warn), report)
-
-
-def _warn(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    return Assistant(folders, Backend(folders), indexes or Indexes(folders, warn), report)
 
 
 def _read_line() -> str | None:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from deskmate.assistant.context.indexes import Indexes
 from deskmate.assistant.turn.request import Scope
-from deskmate.cli.display import Display, printable
+from deskmate.cli.display import Display
+from deskmate.cli.printing import printable
 from deskmate.folders import Folders
 
 _SKIPPED_SHOWN = 10
@@ -42,6 +43,7 @@ def index(root: Path, list_all: bool) -> None:
         if more := len(paths) - len(shown):
             print(f"  and {more} more, which --all lists")
     by = "words and meaning" if report.has_vectors else "words"
-    print(f"{report.files - len(report.skipped)} files of {root} can be searched by {by}.")
+    count = report.files - len(report.skipped)
+    print(printable(f"{count} files of {root} can be searched by {by}."))
     if not report.complete:
         print("There are more files than can be listed. Open a subfolder.")

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 from deskmate.completion.cursor import Buffer
 from deskmate_tools.errors import ToolError
-from deskmate_tools.hidden import IGNORE_FILE, HiddenPaths, holds_private_key, is_secret
+from deskmate_tools.hidden import IGNORE_FILE, HiddenPaths
+from deskmate_tools.secrets import holds_private_key, is_secret
 from deskmate_tools.workspace import Workspace
 
 _RULES = (IGNORE_FILE, ".gitignore", ".git/info/exclude")

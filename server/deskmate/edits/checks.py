@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 
 from deskmate.edits import python
+from deskmate.edits.elision import stand_in
 from deskmate.edits.proposal import FileChange, Proposal
 from deskmate.edits.text import BOM, lines_of
 from deskmate_tools.syntax import syntax_errors
@@ -17,18 +18,20 @@ _COMMENT = r"(^|\s)(#|//|/\*|--|<!--)"
 _ASIDE = rf"({_COMMENT}|\.\.\.|…)[\s(\[]*"
 _ELISION = re.compile(
     rf"{_COMMENT}\s*(\.\.\.|…)|^[(\[](\.\.\.|…)[)\]]$"
-    rf"|{_ASIDE}(the )?(rest|remainder) (of( \w+){{1,2}}\W*$|is|as|unchanged|stays|remains)"
+    rf"|{_ASIDE}(the )?(rest|remainder) (of( \w+){{1,2}}(\W*$| (is|stays|remains))|is|as|"
+    r"unchanged|stays|remains)"
     rf"|{_ASIDE}(existing|remaining|other|previous|original|your) "
     r"(code|methods|functions|logic|lines|implementation)\b"
     rf"|{_COMMENT}.*\b(same as (before|above)|(remains?|stays?) (unchanged|the same)|for brevity)"
     r"|^(#|//)\s*\(?unchanged",
     re.IGNORECASE,
 )
-_STANDS_IN = re.compile(
-    rf"{_COMMENT}.*\b(omitted|unchanged|existing|rest|remaining|as is|snip|truncated)\b", re.I
-)
-"""In a comment that takes the place of code, these words are enough."""
-_READERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
+_READERS: dict[str, Callable[[str], object]] = {
+    "json": json.loads,
+    "ipynb": json.loads,
+    "toml": tomllib.loads,
+}
+_NAMES_CHECKED = "no new undefined names"
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt")
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
 _DEFINED = re.compile(
@@ -66,6 +69,10 @@ def propose(changes: Sequence[FileChange], across_files: Sequence[str] = ()) -> 
         name = change.destination.name
         try:
             checks += (passed := check_syntax(name, change.source.text, change.result))
+            if python.is_python(name) and _NAMES_CHECKED not in passed:
+                warnings.append(
+                    f"The check for undefined names was skipped: it cannot read {name}."
+                )
             if not passed:
                 warnings.append(f"There is no parser for {name}, so its syntax is unchecked.")
         except RejectedError as error:
@@ -86,15 +93,15 @@ def check_syntax(name: str, before: str, after: str, is_tolerated: Tolerance = _
             raise RejectedError(f"it does not parse ({fault})")
         return ["parses"]
     lines = lines_of(after)
-    old, new = syntax_errors(name, lines_of(before)), syntax_errors(name, lines)
-    if old is None or new is None:
-        return []
     if python.is_python(name):
         fault = python.compile_error(after)
         if fault is None:  # the compiler outranks tree-sitter
             return ["compiles", *_check_names(before, after, is_tolerated)]
         if python.compile_error(before) is None:
             raise RejectedError(f"it does not compile ({fault})")
+    if (new := syntax_errors(name, lines)) is None:
+        return []
+    old = (syntax_errors(name, lines_of(before)) or []) if new else []
     if len(new) > len(old):
         line = next((n for n in new if n not in old), new[0])
         near = lines[min(line, len(lines)) - 1].strip()[:80]
@@ -105,38 +112,31 @@ def check_syntax(name: str, before: str, after: str, is_tolerated: Tolerance = _
 def _data_error(read: Callable[[str], object], text: str) -> str | None:
     try:
         read(text.removeprefix(BOM))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         return str(error)
     return None
 
 
 def _check_names(before: str, after: str, is_tolerated: Tolerance) -> list[str]:
-    old = python.undefined_names(before)
-    known = set(re.findall(r"\w+", before) if old is None else old)
-    undefined = set(python.undefined_names(after) or ()) - known
+    if (undefined := python.newly_undefined(before, after)) is None:
+        return []
     if new := sorted(name for name in undefined if not is_tolerated(name)):
         raise RejectedError(f"it uses undefined names: {', '.join(new)}")
-    return ["no new undefined names"]
+    return [_NAMES_CHECKED]
 
 
 def check_complete(change: FileChange, *, only_removals: bool = False) -> None:
     """With `only_removals`, a comment that takes the place of no code may say what it likes."""
     old = {line.strip() for line in change.source.lines}
-    is_prose = change.source.name.endswith(_PROSE)
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
-        replaces_code = not is_prose and _code_count(removed) > _code_count(hunk.new)
-        if only_removals and _code_count(removed) <= _code_count(
-            [s for s in hunk.new if s.strip(" \t.…")]
-        ):
+        if comment := stand_in(change.source.name, removed, hunk.new, 2 if only_removals else 1):
+            raise RejectedError(f"it leaves code out (`{comment[:80]}`)")
+        written = [line for line in hunk.new if line.strip(" \t.…")]
+        if only_removals and _code_count(removed) <= _code_count(written):
             continue
-        for line in (line.strip() for line in hunk.new if line.strip() not in old):
-            stands_in = replaces_code and _STANDS_IN.search(line)
-            if (
-                stands_in
-                or _ELISION.search(line)
-                or (line in ("...", "…") and hunk.end - hunk.start > 1)
-            ):
+        for line in (line.strip()[:300] for line in hunk.new if line.strip() not in old):
+            if _ELISION.search(line) or (line in ("...", "…") and hunk.end - hunk.start > 1):
                 raise RejectedError(f"it leaves code out (`{line[:80]}`)")
 
 

@@ -1,14 +1,11 @@
-"""Makes new lines follow the file's indentation."""
+"""Fits new lines into the place of old ones."""
 
 import difflib
-import math
 import os
 import re
 from collections.abc import Sequence
 
-
-def indent_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
+from deskmate.edits.indenting import indent_of, reindented
 
 
 def margin_of(lines: Sequence[str]) -> str:
@@ -20,22 +17,12 @@ def dedented(lines: Sequence[str]) -> list[str]:
     return [line.removeprefix(margin) for line in lines]
 
 
-def indent_unit(file: Sequence[str]) -> str:
-    """A tab, or some spaces. Empty if the file has no indentation to go by."""
-    # The lines inside a block comment stand one space in, whatever the unit.
-    indents = [
-        indent_of(line) for line in file if line.strip() and not line.lstrip().startswith("*")
-    ]
-    spaces = [len(indent) for indent in indents if indent.startswith(" ")]
-    if sum(indent.startswith("\t") for indent in indents) > len(spaces):
-        return "\t"
-    return " " * min(spaces, default=0)
-
-
-def fitted(new: Sequence[str], old: Sequence[str], file: Sequence[str]) -> list[str]:
+def fitted(
+    new: Sequence[str], old: Sequence[str], file: Sequence[str], name: str = ""
+) -> list[str]:
     """`new` in the place of `old`: at its depth, with its kind of indent and its blank ends."""
     filled = [index for index, line in enumerate(new) if line.strip()]
-    lines = _with_unit(new[filled[0] : filled[-1] + 1], indent_unit(file), old) if filled else []
+    lines = reindented(new[filled[0] : filled[-1] + 1], old, file, name) if filled else []
     if lines and not margin_of(lines) and (margin := margin_of(old)):
         count = 1 if _lacks_only_first_indent(lines, margin) else len(lines)
         lines[:count] = [margin + line if line.strip() else line for line in lines[:count]]
@@ -50,16 +37,6 @@ def _lacks_only_first_indent(lines: Sequence[str], margin: str) -> bool:
         return False
     opens_a_block = re.search(r"[:{(\[]\s*(#.*|//.*)?$|\b(do|then)$", lines[0]) is not None
     return (indent_of(rest[0]) != margin) == opens_a_block
-
-
-def _with_unit(lines: Sequence[str], unit: str, old: Sequence[str]) -> list[str]:
-    own = indent_unit(lines)
-    if not unit or not own or (own == "\t") == (unit == "\t"):
-        return list(lines)
-    if (indent_unit(old) or unit)[0] == own[0]:  # this part of the file differs from the rest
-        return list(lines)
-    step = own if own == "\t" else " " * (math.gcd(len(own), 4) if len(own) > 4 else len(own))
-    return [indent_of(line).replace(step, unit) + line.lstrip(" \t") for line in lines]
 
 
 def _with_trailing_space(new: list[str], old: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import difflib
 import re
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -86,9 +86,9 @@ class FileChange:
             moved.append(hunk.moved(by))
         return splices(text, moved)
 
-    def diff(self) -> str:
-        """As `git apply` takes it."""
-        name, to = self.source.name, self.destination.name
+    def diff(self, spelt: Callable[[str], str] = str) -> str:
+        """As `git apply` takes it, with each name as `spelt` gives it."""
+        name, to = spelt(self.source.name), spelt(self.destination.name)
         mark = BOM if self.source.has_bom and self.source.text[:1] != BOM else ""
         old, new = (
             re.findall(r"[^\n]*\n|[^\n]+", mark + t) for t in (self.source.text, self.result)
@@ -130,8 +130,8 @@ class Proposal:
     """The checks that fail, each with its file. They are among the warnings."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
-    def diff(self) -> str:
-        return "".join(change.diff() for change in self.changes)
+    def diff(self, spelt: Callable[[str], str] = str) -> str:
+        return "".join(change.diff(spelt) for change in self.changes)
 
     @property
     def hunk_count(self) -> int:

@@ -5,10 +5,12 @@ import re
 import sys
 import warnings
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from pyflakes.checker import Checker
 from pyflakes.messages import UndefinedExport, UndefinedLocal, UndefinedName
 
+from deskmate.edits.alignment import shared_ends
 from deskmate.edits.text import BOM, Lines
 
 _HOMES = {
@@ -20,6 +22,8 @@ _HOMES = {
     "functools": "lru_cache reduce partial wraps",
     "decimal": "Decimal",
 }
+_STATEMENT = re.compile(r"[^\W\d]|@")
+_LONG_FILE = 5000  # lines; pyflakes reads 50,000 in a second
 _IMPORT = re.compile(r"import [\w., ]+|from [\w.]+ import [\w, ]+")
 
 
@@ -27,6 +31,7 @@ def is_python(name: str) -> bool:
     return name.endswith((".py", ".pyi", ".pyw"))
 
 
+@lru_cache(maxsize=4)
 def compile_error(text: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -47,13 +52,49 @@ def parsed(text: str) -> ast.Module | None:
         return None
 
 
-def undefined_names(text: str) -> list[str] | None:
-    """A name for each use. None if the text does not parse."""
+@lru_cache(maxsize=4)
+def undefined_names(text: str) -> tuple[str, ...] | None:
+    """A name for each use. None if the text does not parse, or is nested too deeply to tell."""
     if (tree := parsed(text)) is None:
         return None
-    faults = Checker(tree).messages
+    try:
+        faults = Checker(tree).messages
+    except RecursionError:
+        return None
     kinds = UndefinedName | UndefinedLocal | UndefinedExport
-    return [fault.message_args[0] for fault in faults if isinstance(fault, kinds)]
+    return tuple(fault.message_args[0] for fault in faults if isinstance(fault, kinds))
+
+
+def newly_undefined(before: str, after: str) -> set[str] | None:
+    """None if that cannot be told. Of a long file, only the changed definition may be read."""
+    if parts := changed_definition(before, after):
+        old, new = parts
+        if (found := undefined_names(new)) is not None:
+            elsewhere = before.replace(old, "", 1)
+            unknown = set(found) - set(undefined_names(old) or ())
+            return {name for name in unknown if not re.search(rf"\b{name}\b", elsewhere)}
+    if not (found := undefined_names(after)):
+        return None if found is None else set()
+    known = undefined_names(before)
+    return set(found) - set(re.findall(r"\w+", before) if known is None else known)
+
+
+def changed_definition(before: str, after: str) -> tuple[str, str] | None:
+    """In a long file, the old and new text of the outermost definition that holds all changes."""
+    if before.count("\n") < _LONG_FILE:
+        return None
+    old, new = before.split("\n"), after.split("\n")
+    head, tail = shared_ends(old, new)
+    start = next((n for n in reversed(range(head)) if _STATEMENT.match(old[n])), 0)
+    ends = (
+        next((n for n in range(start + 1, len(lines)) if _STATEMENT.match(lines[n])), len(lines))
+        for lines in (old, new)
+    )
+    old_end, new_end = ends
+    is_inside = head > start and old_end >= len(old) - tail and new_end >= len(new) - tail
+    if not is_inside or not old[start].startswith(("def ", "async def ", "class ")):
+        return None
+    return "\n".join(old[start:old_end]), "\n".join(new[start:new_end])
 
 
 def take_imports(new: Sequence[str], old: Sequence[str]) -> tuple[list[str], list[str]]:

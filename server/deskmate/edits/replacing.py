@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from deskmate.edits.alignment import occurrences
 from deskmate.edits.checks import RejectedError, check_syntax
-from deskmate.edits.layout import dedented, fitted, indent_unit, margin_of
+from deskmate.edits.indenting import indent_unit
+from deskmate.edits.layout import dedented, fitted, margin_of
 from deskmate.edits.reply import fenced
 from deskmate.edits.text import lines_of
 
@@ -29,7 +30,7 @@ def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -
             return exact[0]
         raise RejectedError(_fault(lines, text, old, starts))
     start, end = starts[0], starts[0] + len(quoted)
-    loose = [*lines[:start], *_shifted(old, new, lines[start:end], lines), *lines[end:]]
+    loose = [*lines[:start], *_shifted(old, new, lines[start:end], lines, name), *lines[end:]]
     units = {indent_unit(block)[:1] for block in (lines[start:end], lines_of(new))}
     readings = [*exact, loose]
     if units == {" ", "\t"} and loose != list(lines):
@@ -39,13 +40,13 @@ def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -
     return next((each for each in readings if _parses(name, text, each)), readings[0])
 
 
-def _shifted(old: str, new: str, found: Sequence[str], file: Sequence[str]) -> list[str]:
+def _shifted(old: str, new: str, found: Sequence[str], file: Sequence[str], name: str) -> list[str]:
     """`new` is as far off in its depth as the quote was."""
     quoted, actual, given = margin_of(lines_of(old)), margin_of(found), lines_of(new)
     is_even = dedented(lines_of(old.strip("\n"))) == dedented(found)
     if quoted and quoted != actual and is_even and margin_of(given).startswith(quoted):
         given = [actual + line.removeprefix(quoted) if line.strip() else line for line in given]
-    return fitted(given, found, file)
+    return fitted(given, found, file, name)
 
 
 def _parses(name: str, before: str, lines: Sequence[str]) -> bool:

@@ -4,9 +4,11 @@ import difflib
 import re
 from collections.abc import Sequence
 
+from deskmate.edits.layout import dedented
+from deskmate.edits.remarks import without_remarks
 from deskmate.edits.text import lines_of
 
-_FENCE = re.compile(r"\s*(`{3,})\s*([\w+#.-]*)[^`]*")
+_FENCE = re.compile(r"\s*+(`{3,}+)\s*+([\w+#.-]*+)[^`]*+")
 _REASONING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?:(?!<think>).)*?^</think>", re.S | re.M)
 _PREAMBLE = re.compile(
     r"(here(’s|'s| is| are)|below is|sure|certainly|of course|okay|i(’ve|'ve| have))[ ,!].*[:.!]"
@@ -17,8 +19,10 @@ _PREAMBLE = re.compile(
 _DEMONSTRATION = re.compile(r"(#|//) *(example|usage|test)|print\(|console\.log\(", re.IGNORECASE)
 
 
-def new_text(reply: str, original: Sequence[str], *, is_prose: bool = False) -> list[str]:
-    """Without reasoning, a preamble or the outer fence. Inner fences are content."""
+def new_text(
+    reply: str, original: Sequence[str], *, is_prose: bool = False, may_be_words: bool = False
+) -> list[str]:
+    """Without reasoning, remarks or the outer fence. Inner fences are content."""
     own = {line.strip() for line in original} - {""}
     if not any("</think>" in line for line in own):
         reply = _REASONING.sub("", reply)
@@ -33,9 +37,12 @@ def new_text(reply: str, original: Sequence[str], *, is_prose: bool = False) -> 
             is_certain = opening and (len(opening[1]) > 3 or opening[2] in ("md", "markdown"))
             if not lead or is_certain or _PREAMBLE.fullmatch(lead[0]):
                 return _unwrap(lines[fences[0] :], original)
-        return _without_preamble(lines, own, ending=":")
+        text = _without_preamble(lines, own, ending=":" if not is_prose else (":", "."))
+        text = text or lines
+        return _without_postscript(text, original) if any(lines[: -len(text)]) else text
     if not fences or own.intersection(lead):
-        return _without_preamble(lines, own, ending="")
+        text = _without_preamble(lines, own, ending="")
+        return text if may_be_words else without_remarks(text, dedented(original))
     ends = [*fences[1::2], len(lines)]
     blocks = [lines[start + 1 : end] for start, end in zip(fences[::2], ends, strict=False)]
     # A reply may quote the old code first, or show a use of the new code after it.
@@ -43,11 +50,39 @@ def new_text(reply: str, original: Sequence[str], *, is_prose: bool = False) -> 
     return max(changed, key=lambda b: difflib.SequenceMatcher(None, b, original).ratio())
 
 
-def _without_preamble(lines: list[str], own: set[str], ending: str) -> list[str]:
+def _without_preamble(lines: list[str], own: set[str], ending: str | tuple[str, ...]) -> list[str]:
     for index, line in enumerate(line.strip() for line in lines):
         if line and (line in own or not (line.endswith(ending) and _PREAMBLE.fullmatch(line))):
             return lines[index:]
     return []
+
+
+def _without_postscript(lines: list[str], original: Sequence[str]) -> list[str]:
+    """A model that spoke before a text speaks after it too, in a paragraph past its old end."""
+    last = next((line for line in reversed(original) if line.strip()), None)
+    gap = max((i for i, line in enumerate(lines[:-1]) if not line.strip()), default=0)
+    is_added = (
+        gap
+        and last not in lines[gap:]
+        and difflib.get_close_matches(last or "", lines[gap - 1 : gap])
+    )
+    return lines[:gap] if is_added else lines
+
+
+def message_in(reply: str) -> str:
+    """A commit message, without what the model said around it."""
+    lines = lines_of(_REASONING.sub("", reply).strip())
+    fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
+    lead = [line.strip() for line in lines[: fences[0] if fences else 1] if line.strip()]
+    is_lead_in = not lead or lead[-1].rstrip("*").endswith((":", "："))
+    if fences and (is_lead_in or lead[0].endswith((".", "!", "。", "！"))) and len(lead) <= 2:
+        is_closed = len(fences) % 2 == 0
+        lines = lines[fences[0] + 1 : fences[-1] if is_closed else None]
+    elif len(lines) > 1 and (is_lead_in or _PREAMBLE.fullmatch(lead[0])):
+        lines = lines[1:]
+    text = "\n".join(lines).strip()
+    wrapped = re.fullmatch(r'(["`]|\*\*)((?:(?!\1).)+)\1', text, re.DOTALL)
+    return (wrapped[2] if wrapped else text) or reply.strip()
 
 
 def _unwrap(lines: list[str], original: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.folders import Folders
 from deskmate.lsp.documents import Documents, path_of
 from deskmate.lsp.editor import RUN, Editor
-from deskmate_tools.hidden import is_secret
+from deskmate_tools.secrets import is_secret
 
 _MOST_DIAGNOSTICS = 3
 

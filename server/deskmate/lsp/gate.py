@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -74,16 +74,19 @@ class Gate:
         pending: PendingProposals,
         folders: Folders,
         patience: float = 3,
+        recover: Callable[[str], Pending | None] = lambda _: None,
     ) -> None:
         """`patience` is how many seconds an editor gets to show an edit that it has agreed to."""
         self._editor, self._pending, self._folders = editor, pending, folders
-        self._patience = patience
+        self._patience, self._recover = patience, recover
         self._one_at_a_time = asyncio.Lock()
 
     async def resolve(
         self, key: str, accept: bool, hunks: Collection[int] | None = None
     ) -> Verdict:
         async with self._one_at_a_time:
+            if key not in self._pending and (stored := await asyncio.to_thread(self._recover, key)):
+                self._pending.add(stored)
             if (pending := self._pending.get(key)) is None:
                 return Verdict(
                     "failed", "That proposal is resolved already, or unknown. Ask again."
@@ -101,7 +104,7 @@ class Gate:
             if outcome == "applied" and len(chosen) < len(every):
                 left = pending.proposal.select(set(every) - chosen)
                 outcome += f" in part; left out in {', '.join(c.change.source.name for c in left)}"
-            await asyncio.to_thread(pending.record, outcome)
+            await asyncio.to_thread(pending.record, outcome, is_final=key not in self._pending)
             return verdict
 
     async def _accept(self, pending: Pending, chosen: set[int]) -> Verdict:
@@ -134,6 +137,8 @@ class Gate:
         )
         if text is None or not is_as_it_was or (splices := change.onto(text, hunks)) is None:
             raise _StaleError(f"{source.name} has changed there since")
+        if text != source.text and change.hunks and shows(source.text, change.result, text):
+            raise _StaleError(f"{source.name} has that change already")
         if change.is_deleted:
             self._check_deletion(pending, source, text)
         to = change.renamed_to if choice.takes_operation else None

@@ -60,7 +60,11 @@ class WorkspaceParams(Wire):
             root = path_of(self.workspace)
             if root is None or root.resolve() not in (f.resolve() for f in documents.folders):
                 raise UsageError(f"{self.workspace} is not the URI of a folder that is open.")
-        return request.Scope(root, documents.unsaved())
+        path = path_of(self.text_document.uri) if self.text_document else None
+        # The root comes first, since that is where completed mentions count from.
+        bases = (root, path.parent) if root and path else ()
+        others = [f for f in documents.folders if root and f.resolve() != root.resolve()]
+        return request.Scope(root, documents.unsaved(), bases, others)
 
 
 class ResolveParams(Wire):

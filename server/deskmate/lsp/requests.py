@@ -14,6 +14,7 @@ from deskmate.assistant.context.history import History
 from deskmate.assistant.context.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.events import EventLog
+from deskmate.assistant.turn.proposals import Pending
 from deskmate.assistant.turn.request import Scope
 from deskmate.assistant.turn.result import Status, Turn, Wire
 from deskmate.errors import UsageError
@@ -37,7 +38,7 @@ from deskmate.lsp.streaming import Stream
 from deskmate.model.backend import Backend
 from deskmate.model.choices import list_choices
 from deskmate.model.store import ModelStore
-from deskmate.settings import load_settings, save_setting
+from deskmate.settings import load_settings, save_setting, sent_to
 from deskmate_tools.search.searcher import Searcher
 
 Params = TypeVar("Params", bound=Wire)
@@ -57,12 +58,15 @@ class Requests:
         self._indexes = Indexes(self._folders, warn, watch=True)
         backend = Backend(self._folders)
         self._assistant = Assistant(self._folders, backend, self._indexes, self._report)
-        self._gate = Gate(editor, self._assistant.pending, self._folders)
+        self._gate = Gate(editor, self._assistant.pending, self._folders, recover=self._recover)
         self.plain = PlainEditor(editor, self._gate, self._folders.views)
 
     def close(self) -> None:
         self.plain.close()
         self._indexes.close()
+
+    def _recover(self, proposal: str) -> Pending | None:
+        return self._assistant.recover(proposal, self._editor.documents.folders)
 
     def searcher(self, root: Path) -> AbstractContextManager[Searcher | None]:
         """Of the saved files. What is not indexed soon is left to the background."""
@@ -143,10 +147,10 @@ class Requests:
 
     async def select_model(self, raw: Any, _: Documents) -> None:
         name = _parse(ModelParams, raw).name
-        if not load_settings(self._folders.settings).endpoint:
+        if not (endpoint := load_settings(self._folders.settings).endpoint or ""):
             ModelStore(self._folders.models).locate(name)  # refuses a name that means nothing
         save_setting(self._folders.settings, "model", name)
-        self._report(Status(state="idle", model=name))
+        self._report(Status(state="idle", model=name, endpoint=endpoint, device=sent_to(endpoint)))
 
     async def enable_completion(self, raw: Any, _: Documents) -> dict[str, str]:
         with Stream(self._editor, bar=_parse(WorkspaceParams, raw).work_done_token) as stream:

@@ -68,9 +68,7 @@ class Server:
 
         @editor.feature(types.INITIALIZED)
         def initialized(_: types.InitializedParams) -> None:
-            unknown = dict.fromkeys(("model", "device", "profile", "message", "endpoint"), "")
-            status = {"state": "idle", **unknown}
-            editor.protocol.notify("deskmate/status", status)
+            editor.protocol.notify("deskmate/status", _first_status())
             self._menu.registry(None)  # so that the first menu is as quick as the rest
             self._completions.start()
             gc.freeze()  # else a full collection over all that was imported stalls some menu
@@ -179,6 +177,18 @@ class Server:
             task.add_done_callback(self._commands.discard)
 
         return handle
+
+
+def _first_status() -> dict[str, str]:
+    """Where code will be sent is said before any is."""
+    from deskmate.folders import Folders
+    from deskmate.settings import load_settings, sent_to
+
+    status = dict.fromkeys(("model", "device", "profile", "message", "endpoint"), "")
+    with contextlib.suppress(DeskmateError):  # the first turn tells of a wrong setting
+        if endpoint := load_settings(Folders.from_environment().settings).endpoint:
+            status |= {"endpoint": endpoint, "device": sent_to(endpoint)}
+    return {"state": "idle", **status}
 
 
 def _likely_request(found: Sequence[types.CodeAction], context: types.CodeActionContext) -> Any:

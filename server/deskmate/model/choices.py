@@ -26,7 +26,8 @@ async def list_choices(settings: Settings, store: ModelStore) -> list[Choice]:
         connection = Connection(settings.endpoint, settings.endpoint_timeout)
         names = await model_names(connection)
         where = f"on {connection.host}"
-        return [Choice(name, where, name == settings.model or len(names) == 1) for name in names]
+        used = (settings.model, f"{settings.model}:latest")
+        return [Choice(name, where, name in used or len(names) == 1) for name in names]
     machine = await asyncio.to_thread(Machine.probe)
     current = store.locate(settings.model) if settings.model else store.default()
     places = {entry: store.locate(entry.name) for entry in CATALOG}
@@ -42,6 +43,9 @@ async def list_choices(settings: Settings, store: ModelStore) -> list[Choice]:
     choices += [Choice(file.stem, _size(file), file == current) for file in others]
     for name, file in held_models().items():
         choices.append(Choice(name, f"{_size(file)}, held by {owner_of(name)}", file == current))
+    if settings.model and not any(choice.current for choice in choices):  # a path, or a reference
+        detail = _size(current) if isinstance(current, Path) else "to be downloaded"
+        choices.insert(0, Choice(settings.model, detail, True))
     return choices
 
 

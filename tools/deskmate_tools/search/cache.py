@@ -31,7 +31,10 @@ class Cache:
         except (sqlite3.Error, OSError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if not may_rebuild or code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise ToolError(f"The search index {self.file} cannot be used: {error}.") from None
+                fault = f"The search index {self.file} cannot be used: {error}."
+                if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                    fault += " Its disk is probably full: free some space, and try again."
+                raise ToolError(fault) from None
         for part in self.file.parent.glob(f"{self.file.name}*"):
             part.unlink(missing_ok=True)
         return self.use(work, may_rebuild=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from deskmate_tools.errors import ToolError
+from deskmate_tools.notebooks import cells_of
 from deskmate_tools.search.chunks import Chunk, chunk_file
 from deskmate_tools.search.imports import imports_in
 from deskmate_tools.search.terms import terms
@@ -45,7 +46,7 @@ def read_entries(workspace: Workspace, path: str) -> FileEntries:
     if path.endswith(_MINIFIED + _GENERATED):
         return FileEntries(skipped="is minified" if path.endswith(_MINIFIED) else "is generated")
     try:
-        text = workspace.read(workspace.locate(path))
+        text = cells_of(path, workspace.read(workspace.locate(path)))
     except ToolError as error:
         return FileEntries(skipped=str(error).removeprefix(f"{path} ").rstrip("."))
     if len(text) > MAX_INDEXED_BYTES:

@@ -3,6 +3,8 @@ local server = require("deskmate.server")
 
 local M = {}
 
+local namespace = vim.api.nvim_create_namespace("deskmate.places")
+
 ---@class deskmate.Place
 ---@field root string
 ---@field params table The editor's part of `deskmate/chat`'s parameters.
@@ -79,7 +81,10 @@ function M.place(win, lines)
   local client = server.ready(root)
   server.attach(buf)
   local is_synced = client and vim.lsp.buf_is_attached(buf, client.id)
-  if not client or not (is_synced or lines) then
+  local is_unnamed = vim.bo[buf].buftype == "" and vim.api.nvim_buf_get_name(buf) == ""
+  local has_text = is_unnamed
+    and vim.api.nvim_buf_get_offset(buf, vim.api.nvim_buf_line_count(buf)) > 1
+  if not client or not (is_synced or lines or has_text) then
     return { root = root, params = {} }
   end
   local encoding, cursor = client.offset_encoding, vim.api.nvim_win_get_cursor(win)
@@ -93,6 +98,32 @@ function M.place(win, lines)
       diagnostics = M.diagnostics(buf, encoding),
     },
   }
+end
+
+---@param place deskmate.Place
+---@return fun(): deskmate.Place again The same lines, wherever edits have moved them.
+function M.track(place)
+  local document, range = place.params.textDocument, place.params.range
+  local buf = document and range and M.of(document.uri)
+  local marks = {}
+  for _, side in ipairs(buf and vim.api.nvim_buf_is_loaded(buf) and { "start", "end" } or {}) do
+    marks[side] =
+      vim.api.nvim_buf_set_extmark(buf, namespace, range[side].line, 0, { strict = false })
+  end
+  return function()
+    local now, client = vim.deepcopy(place), server.ready(place.root)
+    if client and next(marks) and vim.api.nvim_buf_is_loaded(buf) then
+      for side, mark in pairs(marks) do
+        local row = vim.api.nvim_buf_get_extmark_by_id(buf, namespace, mark, {})[1]
+        now.params.range[side].line = row or range[side].line
+      end
+      now.params.diagnostics = M.diagnostics(buf, client.offset_encoding)
+      if M.is_untitled(document.uri) then
+        M.send_untitled(client, buf)
+      end
+    end
+    return now
+  end
 end
 
 ---Before an accept: every file is open, and the server has its latest text.

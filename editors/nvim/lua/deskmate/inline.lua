@@ -1,6 +1,7 @@
 ---An answer in a floating window beside the code that it is about.
 local buffers = require("deskmate.buffers")
 local reply = require("deskmate.reply")
+local thread = require("deskmate.thread")
 local turns = require("deskmate.turn")
 
 local M = {}
@@ -39,18 +40,21 @@ function M.ask(question, place)
       vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, most))
     end
   end
-  local turn = turns.start(question, place, nil, render)
+  local is_continued = false
+  local name = ("inline-%x"):format(vim.uv.hrtime() % 2 ^ 32)
+  local turn = turns.start(question, place, name, function(turn)
+    return is_continued and thread.on_change() or render(turn)
+  end)
   render(turn)
 
   local function close()
     vim.api.nvim_win_close(win, true)
   end
   local function continue()
-    if not turn.stop and turn.thread then
-      close()
-      require("deskmate.thread").open(place.root, turn.thread)
-      require("deskmate.panel").open()
-    end
+    is_continued, turn.again = true, buffers.track(place)
+    close()
+    thread.open(place.root, name, turn)
+    require("deskmate.panel").open()
   end
   local function toggle()
     local target = targets[vim.fn.line(".")]
@@ -70,7 +74,7 @@ function M.ask(question, place)
   vim.api.nvim_create_autocmd("BufWipeout", {
     buffer = buf,
     callback = function()
-      return turn.stop and turn.stop()
+      return not is_continued and turn.stop and turn.stop()
     end,
   })
 end

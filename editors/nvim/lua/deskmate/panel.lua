@@ -110,10 +110,14 @@ local function follow()
   if target.toggle then
     reply.toggle(target, render)
   elseif target.file then
-    review.open(target.file)
+    review.open(target.proposal, target.file)
   elseif citation then
+    local path = vim.fs.joinpath(thread.root, citation.path)
+    if not vim.uv.fs_stat(path) and vim.fn.bufloaded(path) == 0 then
+      return status.notify(vim.fn.strtrans(citation.path) .. " has been moved or deleted since.")
+    end
     vim.api.nvim_set_current_win(code_window())
-    vim.cmd("hide edit " .. vim.fn.fnameescape(vim.fs.joinpath(thread.root, citation.path)))
+    vim.cmd("hide edit " .. vim.fn.fnameescape(path))
     vim.cmd(("normal! %dGzvzz"):format(citation.line))
   end
 end

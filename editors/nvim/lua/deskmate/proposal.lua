@@ -24,6 +24,9 @@ local M = {}
 ---@field hunks deskmate.Hunk[]
 ---@field checks string[]
 ---@field warnings string[]
+---@field diff string
+---@field outcome? string Of a stored one, as is `message`.
+---@field message? string
 
 ---@param file deskmate.File
 ---@return "changed"|"new"|"deleted"|"renamed"

@@ -1,11 +1,13 @@
 ---A turn's reply as lines of Markdown, and what <CR> means on each.
 local proposals = require("deskmate.proposal")
+local review = require("deskmate.review")
 
 local M = {}
 
 ---@class deskmate.Target
 ---@field citation? deskmate.Citation
----@field file? deskmate.File
+---@field proposal? string With the number of one of its files.
+---@field file? integer
 ---@field toggle? fun() Unfolds or folds a step, or the reasoning.
 ---@field above? integer How many lines above this one that step is.
 
@@ -68,10 +70,14 @@ function M.render(turn)
   end
   if turn.proposal then
     gap()
-    for _, file in ipairs(turn.proposal.files) do
+    for number, file in ipairs(turn.proposal.files) do
       add(("- %s `%s`"):format(proposals.kind(file), proposals.name(file)))
-      targets[#lines] = { file = file }
+      targets[#lines] = { proposal = turn.proposal.id, file = number }
     end
+    gap()
+    fold("diff", "Diff", turn.proposal.diff)
+    local verdict = review.verdicts[turn.proposal.id] or turn.proposal.message or ""
+    add(verdict ~= "" and verdict or "It waits for you: :Deskmate review", "> ")
   end
   if #turn.citations > 0 then
     gap()

@@ -1,4 +1,4 @@
----The pending proposal, and the user's decision on it. Closing its diff applies nothing.
+---The pending proposals, and the user's decision on each. Closing a diff applies nothing.
 local buffers = require("deskmate.buffers")
 local diff = require("deskmate.diff")
 local errors = require("deskmate.errors")
@@ -6,23 +6,39 @@ local proposals = require("deskmate.proposal")
 local server = require("deskmate.server")
 local status = require("deskmate.status")
 
-local M = {}
+local M = {
+  ---@type table<string, string> What the server last said of each.
+  verdicts = {},
+  on_change = function() end,
+}
 
 ---@class deskmate.Review
 ---@field origin deskmate.Origin
 ---@field proposal deskmate.Proposal
 ---@field skipped table<integer, boolean> By a hunk's index.
 ---@field resolve fun(accept: boolean)
+---@field is_deciding? boolean
 
----@type deskmate.Review?
-local current
+---@type deskmate.Review[] A command acts on the last.
+local pending = {}
+
+---@param id string
+---@return deskmate.Review?
+local function remove(id)
+  for index, review in ipairs(pending) do
+    if review.proposal.id == id then
+      return table.remove(pending, index)
+    end
+  end
+end
 
 ---@param accept boolean
 function M.resolve(accept)
-  if not current then
+  local review = pending[#pending]
+  if not review or review.is_deciding then
     return status.notify("there is no proposal.")
   end
-  local review, root, hunks = current, current.origin.root, {}
+  local root, hunks = review.origin.root, {}
   for index in ipairs(review.proposal.hunks) do
     if not review.skipped[index] then
       table.insert(hunks, index - 1)
@@ -32,9 +48,18 @@ function M.resolve(accept)
   buffers.sync(root, accept and review.proposal.files or {})
   local before = errors.snapshot(proposals.changed_files(review.proposal, review.skipped))
   local params = { id = review.proposal.id, accept = accept, hunks = hunks }
-  server.ask(root, "deskmate/resolveProposal", params, function(result)
+  review.is_deciding = true
+  server.request(root, "deskmate/resolveProposal", params, function(err, result)
+    review.is_deciding = false
+    if err then
+      return status.notify(err.message, vim.log.levels.ERROR)
+    end
     local is_over = result.outcome == "applied" or result.outcome == "declined"
-    current = not (is_over and current == review) and current or nil
+    if is_over then
+      remove(review.proposal.id)
+    end
+    M.verdicts[review.proposal.id] = result.message
+    M.on_change()
     if result.outcome ~= "applied" then
       return status.notify(result.message, not is_over and vim.log.levels.WARN or nil)
     end
@@ -45,22 +70,31 @@ function M.resolve(accept)
   end)
 end
 
----@param file? deskmate.File The default is the first.
-function M.open(file)
+---@param id? string The default is the latest.
+---@param number? integer Of a file. The default is the first.
+function M.open(id, number)
+  local current = id and remove(id) or not id and table.remove(pending)
   if not current then
-    return status.notify("there is no proposal.")
+    return status.notify(id and "that proposal is no longer pending." or "there is no proposal.")
   end
-  local number = vim.iter(ipairs(current.proposal.files)):find(function(_, each)
-    return not file or each == file
-  end)
-  if not number then
-    return status.notify("that proposal is no longer pending.")
-  end
+  table.insert(pending, current)
   vim.cmd.stopinsert()
-  diff.show(current, number)
+  diff.show(current, number or 1)
   local warnings = table.concat(current.proposal.warnings, " ")
   if warnings ~= "" then
     status.notify(warnings, vim.log.levels.WARN)
+  end
+end
+
+---One that was made earlier, and still waits. It must not take the place of one that is shown.
+---@param origin deskmate.Origin
+---@param proposal deskmate.Proposal
+function M.keep(origin, proposal)
+  if not vim.iter(pending):any(function(each)
+    return each.proposal.id == proposal.id
+  end) then
+    local review = { origin = origin, proposal = proposal, skipped = {}, resolve = M.resolve }
+    table.insert(pending, 1, review)
   end
 end
 
@@ -70,7 +104,7 @@ end
 ---@param is_waiting boolean
 function M.offer(origin, proposal, is_waiting)
   diff.close()
-  current = { origin = origin, proposal = proposal, skipped = {}, resolve = M.resolve }
+  table.insert(pending, { origin = origin, proposal = proposal, skipped = {}, resolve = M.resolve })
   if is_waiting then
     M.open()
   else
@@ -80,9 +114,19 @@ end
 
 ---@param id string A proposal that a later turn has replaced.
 function M.withdraw(id)
-  if current and current.proposal.id == id then
+  local last = pending[#pending]
+  if remove(id) == last and last then
     diff.close()
-    current = nil
+  end
+  M.verdicts[id] = "A later turn took its place."
+end
+
+---@param origin deskmate.Origin Of a thread that was deleted.
+function M.withdraw_from(origin)
+  for _, review in ipairs(vim.list_slice(pending)) do
+    if review.origin == origin then
+      M.withdraw(review.proposal.id)
+    end
   end
 end
 

@@ -1,4 +1,5 @@
 ---The thread that the chat is in, whether or not its panel is open.
+local buffers = require("deskmate.buffers")
 local review = require("deskmate.review")
 local server = require("deskmate.server")
 local status = require("deskmate.status")
@@ -20,6 +21,10 @@ local M = {
 
 ---@type table<deskmate.Origin, boolean>
 local origins = setmetatable({}, { __mode = "k" })
+local is_unread = false
+review.on_change = function()
+  M.on_change()
+end
 
 ---Holds the name of a workspace's last thread.
 local function record(root)
@@ -54,20 +59,46 @@ function M.name_in(root)
   return vim.fn.filereadable(record(root)) == 1 and vim.fn.readfile(record(root))[1] or nil
 end
 
+local function origin_of(root, name)
+  local origin = { root = root, name = name }
+  origins[origin] = true
+  return origin
+end
+
+---Fetches the stored turns. Without a server, that is left for the next time.
+local function read()
+  local list, root, name = M.turns, M.root, M.name
+  is_unread = false
+  server.request(root, "deskmate/thread", { thread = name }, function(err, result)
+    -- A thread whose only turn failed was never stored.
+    if err and err.code ~= vim.lsp.protocol.ErrorCodes.InvalidParams and list == M.turns then
+      is_unread = true
+    end
+    for index, turn in ipairs(result and result.turns or {}) do
+      table.insert(list, index, turn)
+      if turn.proposal and turn.proposal.outcome == "pending" then
+        review.keep(origin_of(root, name), turn.proposal)
+      end
+    end
+    M.on_change()
+  end)
+end
+
+---An answer that would run on unseen is stopped.
 ---@param root string
 ---@param name? string Nil starts a new thread.
-function M.open(root, name)
-  local list = {}
-  M.root, M.turns = root, list
+---@param running? deskmate.Turn Its only turn, if that is not stored yet.
+function M.open(root, name, running)
+  for _, turn in ipairs(M.turns) do
+    if turn.stop then
+      turn.stop()
+    end
+  end
+  M.root, M.turns, is_unread = root, { running }, false
   remember(root, name)
   M.on_change()
-  if name then
-    server.request(root, "deskmate/thread", { thread = name }, function(_, result)
-      for index, turn in ipairs(result and result.turns or {}) do
-        table.insert(list, index, turn)
-      end
-      M.on_change()
-    end)
+  if name and not running then
+    read()
   end
 end
 
@@ -76,6 +107,8 @@ end
 function M.enter(root)
   if root ~= M.root then
     M.open(root, M.name_in(root))
+  elseif is_unread then
+    read()
   end
 end
 
@@ -87,6 +120,9 @@ function M.replace(root, old, new)
   for origin in pairs(origins) do
     if origin.root == root and origin.name == old then
       origin.name = new
+      if not new then
+        review.withdraw_from(origin)
+      end
     end
   end
   if M.name_in(root) ~= old then
@@ -113,14 +149,13 @@ function M.send(question, place, done)
       review.withdraw(turn.replaces)
     end
     if not turn.stop and turn.proposal then
-      local origin = { root = place.root, name = turn.thread }
-      origins[origin] = true
-      review.offer(origin, turn.proposal, is_waiting)
+      review.offer(origin_of(place.root, turn.thread), turn.proposal, is_waiting)
     elseif not turn.stop and done then
       done(turn)
     end
   end)
   table.insert(list, turn)
+  turn.again = buffers.track(place)
   M.on_change()
 end
 
@@ -134,30 +169,29 @@ function M.retry(place)
   if place.root ~= M.root then
     place = { root = M.root, params = {} }
   end
-  -- An edit's range may be out of date by now, so that takes the place as it is.
-  M.send(last.question, not last.question:find("^/") and last.place or place)
+  M.send(last.question, last.again and last.again() or place)
 end
 
 ---@param root string
 ---@param chosen fun()
 function M.pick(root, chosen)
   server.ask(root, "deskmate/threads", {}, function(result)
-    vim.ui.select(
-      { { title = "New thread" }, unpack(result.threads, 1, math.min(#result.threads, 200)) },
-      {
-        prompt = "Thread",
-        format_item = function(item)
-          return item.name and os.date("%b %d %H:%M  ", math.floor(item.updated)) .. item.title
-            or item.title
-        end,
-      },
-      function(item)
-        if item then
-          M.open(root, item.name)
-          chosen()
-        end
+    -- An inline answer's thread is listed only once it has been continued.
+    local listed = vim.tbl_filter(function(each)
+      return each.turns > 1 or each.name == M.name or not vim.startswith(each.name, "inline-")
+    end, result.threads)
+    vim.ui.select({ { title = "New thread" }, unpack(listed, 1, math.min(#listed, 200)) }, {
+      prompt = "Thread",
+      format_item = function(item)
+        return item.name and os.date("%b %d %H:%M  ", math.floor(item.updated)) .. item.title
+          or item.title
+      end,
+    }, function(item)
+      if item then
+        M.open(root, item.name)
+        chosen()
       end
-    )
+    end)
   end)
 end
 

@@ -29,7 +29,7 @@ local M = {}
 ---@field unfolded? table<integer|string, boolean> By a step's index, or `reasoning`.
 ---@field progress? string
 ---@field error? string
----@field place? deskmate.Place
+---@field again? fun(): deskmate.Place Where its code is now.
 ---@field stop? fun() Set while it runs.
 
 local count = 0
@@ -69,7 +69,7 @@ end
 function M.start(question, place, thread, changed)
   count = count + 1
   local token = "deskmate-" .. count
-  local turn = { question = question, answer = "", place = place, progress = "Working" }
+  local turn = { question = question, answer = "", progress = "Working" }
   turn.steps, turn.citations, turn.notices = {}, {}, {}
   running[turn] = true
   server.streams[token] = function(event)

@@ -25,6 +25,7 @@ export function element(
 
 export function button(label: string, className: string, message: FromView): HTMLElement {
   const made = element("button", className, label);
-  made.addEventListener("click", () => post(message));
+  // After the first click of two, another button may have come under the pointer.
+  made.addEventListener("click", ({ detail }) => detail < 2 && post(message));
   return made;
 }

@@ -10,14 +10,14 @@ const log = find("#turns");
 let drawn: string[] = [];
 
 /** Only what changed is drawn again, so that a selection or the focus in an earlier turn stays. */
-function draw(turns: Turn[], pending?: string): void {
+function draw(turns: Turn[], pending: string[]): void {
   const follows =
     turns.length !== drawn.length || log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   drawn = turns.map((turn, index) => {
     const view = [
       turn,
       index === turns.length - 1,
-      pending !== undefined && turn.proposal?.id === pending,
+      pending.includes(turn.proposal?.id ?? ""),
     ] as const;
     const key = JSON.stringify(view);
     const old = log.children[index];

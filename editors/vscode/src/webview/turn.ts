@@ -1,12 +1,9 @@
-/** Draws a turn. A model's words are untrusted: no raw HTML, no images, and links only to the web. */
+/** Draws a turn. */
 
-import MarkdownIt from "markdown-it";
+import { markdown } from "../markdown";
 import { kindOf, nameOf } from "../proposal";
 import type { Proposal, Step, Turn } from "../protocol";
 import { button, element } from "./dom";
-
-const markdown = new MarkdownIt({ html: false }).disable("image");
-markdown.validateLink = (url) => /^https?:\/\//i.test(url);
 
 export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLElement {
   const article = element("article", "", element("div", "question", turn.question));
@@ -46,22 +43,24 @@ function drawStep({ tool, arguments: given, thought, result }: Step): HTMLElemen
   return step;
 }
 
-function drawProposal({ files, verdict }: Proposal, isPending: boolean): HTMLElement {
+function drawProposal({ id, files, diff, message }: Proposal, isPending: boolean): HTMLElement {
   const rows = files.map((file) => {
     const name = isPending
-      ? button(nameOf(file), "link", { kind: "showFile", path: file.path })
+      ? button(nameOf(file), "link", { kind: "showFile", path: file.path, id })
       : element("span", "", nameOf(file));
     return element("li", "", element("span", `kind ${kindOf(file)}`, kindOf(file)), " ", name);
   });
   const proposal = element("div", "", element("ul", "aside files", ...rows));
-  if (verdict) proposal.append(element("div", "aside", verdict));
+  const fold = [element("summary", "", "Diff"), element("pre", "diff", diff)];
+  proposal.append(element("details", "aside", ...fold));
+  if (message) proposal.append(element("div", "aside verdict", message));
   if (isPending) {
     const choices = [
-      button("Accept", "primary", { kind: "accept" }),
-      ...(files.length > 1 ? [button("Some files…", "", { kind: "acceptFiles" })] : []),
-      button("Some hunks…", "", { kind: "acceptHunks" }),
-      button("Reject", "", { kind: "reject" }),
-      button("Show diff", "link", { kind: "review" }),
+      button("Accept", "primary", { kind: "accept", id }),
+      ...(files.length > 1 ? [button("Some files…", "", { kind: "acceptFiles", id })] : []),
+      button("Some hunks…", "", { kind: "acceptHunks", id }),
+      button("Reject", "", { kind: "reject", id }),
+      button("Show diff", "link", { kind: "review", id }),
     ];
     proposal.append(element("div", "row", ...choices));
   }

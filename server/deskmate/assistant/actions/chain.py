@@ -1,14 +1,19 @@
 """Fills in an action's prompt templates, and runs its steps."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+)
 from langchain_core.prompts import HumanMessagePromptTemplate, SystemMessagePromptTemplate
 
 from deskmate.assistant.actions.format import Action
@@ -34,12 +39,19 @@ class Chain:
 
     def request(self, variables: Variables) -> BaseMessage:
         message = _filled(self._request, variables)
-        return message.model_copy(update={"content": re.sub(r"\A\n+|[ \n]+\Z", "", message.text)})
+        return message.model_copy(update={"content": message.text.lstrip("\n").rstrip(" \n")})
 
     def messages(self, variables: Variables, *, examples: bool = True) -> list[BaseMessage]:
         shown = self._action.header.examples if examples else ()
         chat = [m for each in shown for m in (self.request(each), AIMessage(each["reply"]))]
-        return [_filled(self._system, variables), *chat, self.request(variables)]
+        notes, mentioned = self._briefing(variables)
+        system = _joined(_filled(self._system, variables).text, notes)
+        request = _joined(mentioned, self.request(variables).text)
+        return [SystemMessage(system), *chat, HumanMessage(request)]
+
+    def _briefing(self, variables: Variables) -> tuple[str, str]:
+        briefing, shown = self._model.briefing, variables.get("selection", "")
+        return briefing.notes, briefing.mentioned(variables.get("file", ""), shown)
 
     def room(self, variables: Variables, *, examples: bool = True) -> int:
         """What the window has left beside the prompt."""
@@ -50,7 +62,7 @@ class Chain:
         """The same for a request that would get the same answer."""
         model, action = self._model.chat, self._action
         given = model.model, model.sampling, action.header, action.template, variables
-        return hashlib.sha256(ascii(given).encode()).hexdigest()
+        return hashlib.sha256(ascii((given, self._briefing(variables))).encode()).hexdigest()
 
     def first_call(self, variables: Variables, **options: Any) -> ModelCall:
         steps = self._action.steps
@@ -97,6 +109,10 @@ class Chain:
         header, template = action.header.model_copy(update={"examples": ()}), action.steps[name]
         step = replace(action, name=f"{action.name} {name}", template=template, header=header)
         return Chain(replace(step, steps={}), self._model)
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
 
 
 def _filled(

@@ -18,13 +18,11 @@ from deskmate.edits.target import Target
 from deskmate.errors import PromptTooLongError, UsageError
 from deskmate_memory.errors import StoreError
 from deskmate_memory.threads import Threads
-from deskmate_tools.git import condensed, staged_diffs
 from deskmate_tools.search.excerpts import definition_of
 from deskmate_tools.search.query import names_used
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 from deskmate_tools.syntax import language_of
-from deskmate_tools.workspace import Workspace
 
 _CONTEXTS_IN_A_PART = 4
 _MOST_PARTS = 24
@@ -157,26 +155,3 @@ def definitions_used(target: Target, searcher: Searcher | None, model: TurnModel
             tokens -= budget.count(shown.text)
     text = "\n\n".join(["Definitions that the code uses:", *(shown.text for shown in found)])
     return Observation(text if found else "", tuple(s for shown in found for s in shown.spans))
-
-
-def draft_commit(
-    action: Action, instruction: str, workspace: Workspace | None, model: TurnModel
-) -> Route:
-    if workspace is None:
-        raise UsageError("No folder is open, so there is no repository.")
-    diffs, hidden = staged_diffs(workspace)
-    if hidden:
-        model.log.notice(f"Staged files left out as secret, ignored or too many: {hidden}.")
-    if not diffs:
-        raise UsageError("Nothing is staged. Run `git add` first.")
-    chain = Chain(action, model)
-    room = chain.room({"instruction": instruction}) - chain.reply_tokens
-    shown, is_cut = condensed(diffs, model.budget(min(room, 3 * model.tokens.context)))
-    if is_cut:
-        model.log.notice("The diff is long, so only the start of each file's was read.")
-    variables = {"selection": shown, "instruction": instruction}
-
-    async def run() -> Outcome:
-        return Outcome(await chain.answer(variables))
-
-    return Route(action.title, run, lambda: chain.first_call(variables))

@@ -3,6 +3,7 @@
 import re
 
 from deskmate.assistant.context.history import History, listed
+from deskmate.assistant.context.transcript import literal
 
 _IN_WORDS = re.compile(
     r"(?:(?:please|also|and|oh|ok),? )*((?:can|could) you (?:please )?)?"
@@ -33,11 +34,11 @@ def fact_in(text: str) -> tuple[str, str]:
 
 def run_command(history: History, thread: str, name: str, argument: str) -> str:
     if name == "remember":
-        return history.remember(argument)
+        return literal(history.remember(argument))
     if name == "forget":
-        return history.forget(argument)
+        return literal(history.forget(argument))
     if name == "memory":
-        return listed(history.facts.all()) or "No facts yet. /remember stores one."
+        return literal(listed(history.facts.all())) or "No facts yet. /remember stores one."
     if name == "trace":
         return history.traces.latest(thread) or "No turn has been traced here yet."
     return _context(history, thread)

@@ -22,14 +22,16 @@ def suggest(typed: str, registry: ActionRegistry, searcher: Searcher | None) -> 
             for name, description in registry.descriptions.items()
             if name.startswith(typed[1:])
         ]
-    mention = re.search(r"(?<!\S)@(\S*)\Z", typed[-300:])
+    mention = re.search(r'(?<!\S)@"?(\S*)\Z', typed[-300:])
     if not mention or not searcher:
         return []
-    part = mention[1].lower()
-    paths = [p for p in searcher.workspace.listing.paths if part in p.lower() and " " not in p]
+    part, workspace = mention[1].lower(), searcher.workspace
+    outside = (f"{w.root.name}/{path}" for w in workspace.neighbours for path in w.listing.paths)
+    paths = [path for path in (*workspace.listing.paths, *outside) if part in path.lower()]
     paths.sort(key=lambda path: (not path.rpartition("/")[2].lower().startswith(part), len(path)))
     names = {}
     if len(part) > 1:
         names = searcher.use(lambda index: index.names_starting(mention[1], _MOST // 2))
     found = [Suggestion(text=f"@{name}", detail=path) for name, path in names.items()]
-    return [Suggestion(text=f"@{p}", detail="file") for p in paths[: _MOST - len(found)]] + found
+    quoted = (f'"{path}"' if " " in path else path for path in paths[: _MOST - len(found)])
+    return [Suggestion(text=f"@{path}", detail="file") for path in quoted] + found

@@ -12,7 +12,7 @@ from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus, Question
 from deskmate_tools.errors import ToolError
 from deskmate_tools.reading import read_file
-from deskmate_tools.search.excerpts import excerpts
+from deskmate_tools.search.excerpts import excerpts, passage
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
@@ -66,7 +66,10 @@ def _mentions(searcher: Searcher, text: str, model: TurnModel, room: int) -> lis
             continue
         budget = model.budget().at_most(share)
         try:
-            shown = read_file(searcher.workspace, budget, place.path, place.first, place.last)
+            if place.is_outside:
+                shown = passage(place.path, place.lines, place.first, place.last, budget)
+            else:
+                shown = read_file(searcher.workspace, budget, place.path, place.first, place.last)
         except ToolError as error:
             shown = Observation(str(error), cut=str(error))
         lines = {} if place.is_whole else {"start": place.first, "end": place.last}

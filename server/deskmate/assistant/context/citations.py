@@ -13,6 +13,7 @@ from deskmate_tools.spans import Span
 
 _MOST = 3
 _LINES_AROUND = 2
+_VALUE = 4  # what a number counts for, against a word that a comment may have too
 _EARLIER = 0.5  # what a line counts for that an earlier turn read
 
 
@@ -25,7 +26,21 @@ def cite(
     asks_where: bool = False,
 ) -> list[Citation]:
     """`new` is the evidence that was read for this question, and not for an earlier one."""
-    return _stated(answer, evidence) or _inferred(question, answer, evidence, set(new), asks_where)
+    stated, said = _stated(answer, evidence), _telling(answer) - _telling(question)
+    inferred = _inferred(question, answer, evidence, set(new), asks_where)
+
+    def held(citations: list[Citation]) -> set[str]:
+        lines = ((s.path, *line) for s in evidence for line in s.numbered())
+        cited = (
+            text
+            for path, number, text in lines
+            if any(c.path == path and c.line <= number <= c.end_line for c in citations)
+        )
+        return said & _telling("\n".join(cited))
+
+    # A small model copies the numbers that head an excerpt, wherever the value stands in it.
+    lacks_value = any(map(_is_value, held(inferred[:1]) - held(stated)))
+    return inferred if not stated or lacks_value else stated
 
 
 def citations_of(spans: Iterable[Span]) -> list[Citation]:
@@ -53,8 +68,11 @@ def _inferred(
     held = {(span, number): shared for span, number, shared in lines}
     spread = Counter(word for _, _, shared in lines for word in shared)
 
+    def worth(word: str) -> float:
+        return 0.3 if word in asked else _VALUE if _is_value(word) else 1
+
     def weight(shared: set[str]) -> float:
-        return sum((0.3 if word in asked else 1) / spread[word] ** 0.5 for word in shared)
+        return sum(worth(word) / spread[word] ** 0.5 for word in shared)
 
     def support(entry: tuple[Span, int, set[str]]) -> float:
         span, number, shared = entry
@@ -81,7 +99,11 @@ def _inferred(
     return found
 
 
+def _is_value(word: str) -> bool:
+    return len(word) > 1 and any(map(str.isdigit, word))
+
+
 def _telling(text: str) -> set[str]:
     """Words, and whole values such as `a-b` or `1.5`, which may be made of the question's words."""
     text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", text.lower())
-    return {*words(text), *re.findall(r"\w+(?:[-./]\w+)+", text)} - FILLER
+    return {*words(text), *re.findall(r"\b\w++(?:[-./]\w++)+", text)} - FILLER

@@ -1,28 +1,10 @@
-"""What the system prompt holds beside our own words: AGENTS.md, and the user's facts."""
+"""The user's facts, as the system prompt holds them."""
 
 from collections.abc import Sequence
 
 from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate_memory.facts import Fact
-from deskmate_tools.errors import ToolError
-from deskmate_tools.workspace import Workspace
-
-_FILE = "AGENTS.md"
-
-
-def workspace_notes(workspace: Workspace | None, model: TurnModel) -> str:
-    if workspace is None or not (workspace.root / _FILE).exists():
-        return ""
-    try:
-        text = "\n".join(line.rstrip() for line in workspace.lines(_FILE) if line.strip())
-    except ToolError as error:
-        model.log.notice(str(error))
-        return ""
-    shown = model.budget(model.tokens.notes).start_of(text)
-    if shown != text:
-        model.log.notice(f"{_FILE} is long: its first {model.tokens.notes} tokens were used.")
-    return shown and prompt("notes", notes=shown)
 
 
 def fact_list(facts: Sequence[Fact], model: TurnModel) -> str:

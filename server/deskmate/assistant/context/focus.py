@@ -6,8 +6,8 @@ from pathlib import PurePath
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
 from deskmate_tools.errors import ToolError
-from deskmate_tools.hidden import holds_private_key, is_secret
 from deskmate_tools.search.excerpts import passage
+from deskmate_tools.secrets import holds_private_key, is_secret
 from deskmate_tools.spans import Budget, Observation
 from deskmate_tools.workspace import Workspace
 
@@ -23,7 +23,7 @@ def open_file(workspace: Workspace, name: str, *, may_be_new: bool = False) -> S
 
 
 def open_focus(focus: Focus, workspace: Workspace | None) -> Source:
-    """Text that the user selected may come from any buffer but a secret one."""
+    """An untitled buffer may be read, and so may a selection in any other but a secret one."""
     refusal = ToolError(f"{focus.name} is not part of a workspace. Select the text that you mean.")
     if workspace and focus.path:
         try:
@@ -33,7 +33,7 @@ def open_focus(focus: Focus, workspace: Workspace | None) -> Source:
     names = [focus.path, focus.path.resolve()] if focus.path else [PurePath(focus.name)]
     if any(map(is_secret, names)) or holds_private_key(focus.text or ""):
         raise ToolError(f"{focus.name} looks like a secret, so it is never read.")
-    if focus.text is None or focus.lines is None:
+    if focus.text is None or (focus.lines is None and focus.path):
         raise refusal
     return Source(focus.name, focus.uri, focus.text, in_workspace=False)
 
@@ -52,8 +52,22 @@ def show_focus(
 
 def file_named(workspace: Workspace, word: str) -> str | None:
     """The file that a word of a question names, if it names just one."""
-    with contextlib.suppress(OSError, ValueError):
-        if (workspace.root / word).is_file():
-            return workspace.locate(word).relative
-    matches = [path for path in workspace.listing.paths if f"/{path}".endswith(f"/{word}")]
-    return matches[0] if len(matches) == 1 else None
+    return matches[0] if len(matches := files_named(workspace, word)) == 1 else None
+
+
+def files_named(workspace: Workspace, word: str) -> list[str]:
+    """The one at that path from where the user is, else all whose paths end so."""
+    for base in workspace.bases:
+        with contextlib.suppress(OSError, ValueError):
+            is_own = base == workspace.root or (base / word).resolve().is_relative_to(
+                workspace.root
+            )
+            if is_own and (base / word).is_file():
+                start = (
+                    base.relative_to(workspace.root)
+                    if base.is_relative_to(workspace.root)
+                    else base
+                )
+                return [workspace.locate(word if base == workspace.root else start / word).relative]
+    ending = f"/{word}"
+    return [path for path in workspace.listing.paths if path == word or path.endswith(ending)]

@@ -1,29 +1,24 @@
 """A workspace's stored threads and facts, as front ends show and change them."""
 
-import json
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from deskmate.assistant.turn.folds import step_view
-from deskmate.assistant.turn.result import Citation, Step, Wire
+from deskmate.assistant.context.transcript import EarlierTurn, earlier_turn, markdown
+from deskmate.assistant.turn.proposals import Pending, restored
 from deskmate.engine.client import forget_states
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
-from deskmate_memory import forgetting
+from deskmate_memory import forgetting, homes
 from deskmate_memory.facts import Fact, Facts
+from deskmate_memory.merging import absorb
 from deskmate_memory.records import StoredTurn, ThreadSummary
 from deskmate_memory.threads import Threads
 from deskmate_memory.traces import Traces
+from deskmate_tools.errors import ToolError
+from deskmate_tools.workspace import Workspace
 
 MAX_FACT_CHARACTERS = 2000
-
-
-class EarlierTurn(Wire):
-    question: str
-    answer: str
-    ending: str
-    citations: list[Citation]
-    steps: list[Step]
 
 
 class History:
@@ -31,25 +26,62 @@ class History:
         self._folders = folders
         self.threads = Threads(folders.memory, root)
         self.facts, self.traces = Facts(self.threads.file), Traces(self.threads.file)
-        self._replaced: list[Fact] = []
+        self._root = root.resolve() if root else None
+        if self._root:
+            homes.claim(self.threads.file, homes.Folder(self._root, _readable))
+
+    def note_home(self) -> None:
+        """After something was stored, so that it can follow the folder."""
+        if self._root:
+            homes.note(self.threads.file, homes.Folder(self._root, _readable))
+
+    def offers(self) -> list[str]:
+        """Words for the user on what this project has stored under an earlier path."""
+        found = (
+            homes.left_behind(self.threads.file, homes.Folder(self._root, _readable))
+            if self._root
+            else []
+        )
+        return [
+            f"This folder seems to have been at {path}, and has threads or facts there. "
+            f"To bring them here, run: deskmate threads --adopt {shlex.quote(path)}"
+            for path in dict.fromkeys(home.path for _, home in found)
+        ]
+
+    def adopt(self, old: Path) -> None:
+        """A project that is at that path now keeps its own."""
+        assert self._root is not None
+        there = History(self._folders, old) if old.is_dir() else None  # sets an earlier one's aside
+        files = homes.set_aside_from(self._folders.memory, old.resolve())
+        if not there and (last := Threads(self._folders.memory, old).file).exists():
+            files.append(last)
+        # Several projects may have been at that path, one after the other.
+        ours = dict(homes.left_behind(self.threads.file, homes.Folder(self._root, _readable)))
+        files = [file for file in files if file in ours] or files[-1:]
+        if not files:
+            cause = "Its memory is that of the folder there." if there else "Check the path."
+            raise UsageError(f"Nothing was left behind at {old}. {cause}")
+        for file in files:
+            absorb(self.threads.file, file)
+            homes.release(file)
+        self.note_home()
+
+    def pending(self, proposal: str) -> Pending | None:
+        """One that was offered before a restart, and still waits."""
+        turn = self.threads.find(proposal) if self.threads.file.exists() else None
+        stored = turn.proposal if turn else None
+        if stored and stored.is_pending and stored.is_restorable and self._root:
+            return Pending(restored(stored, self._root), self._root, self.threads)
+        return None
 
     def summaries(self) -> list[ThreadSummary]:
         return self.threads.summaries()
 
     def read(self, name: str) -> list[EarlierTurn]:
-        return [
-            EarlierTurn(
-                question=turn.question,
-                answer=turn.answer.strip(),
-                ending=turn.ending,
-                citations=[Citation(path=p, line=a, end_line=b) for p, a, b in turn.citations],
-                steps=[step_view(n, step, step.observation) for n, step in enumerate(turn.steps)],
-            )
-            for turn in self._turns(name)
-        ]
+        return [earlier_turn(turn, self._root) for turn in self._turns(name)]
 
     def markdown(self, name: str) -> str:
-        return "\n\n".join([f"# {name}", *map(_markdown, self._turns(name))]) + "\n"
+        return "\n\n".join([f"# {name}", *map(markdown, self._turns(name))]) + "\n"
 
     def rename(self, name: str, new: str) -> str:
         self._turns(name, end=1)
@@ -71,9 +103,10 @@ class History:
             raise UsageError("Say what to remember: /remember the staging port is 8123")
         if len(text) > MAX_FACT_CHARACTERS:
             raise UsageError(f"A fact can have {MAX_FACT_CHARACTERS} characters. Use AGENTS.md.")
-        self._replaced = self.facts.add(encodable(text))
-        replaced = [f"It replaces: {old.text}" for old in self._replaced]
-        return "\n\n".join([f"Remembered: {text}", *replaced])
+        alike = self.facts.add(encodable(text))[-3:]
+        self.note_home()
+        hints = [f"Still kept: {old.text} (/forget {old.number} removes it)" for old in alike]
+        return "\n\n".join([f"Remembered: {text}", *hints])
 
     def forget(self, words: str) -> str:
         if not words:
@@ -83,16 +116,14 @@ class History:
             raise UsageError("No fact matches that. /memory lists them.")
         if len(facts) > 1 and words != "all":
             return f"Several facts match, so none was forgotten. Give a number.\n\n{listed(facts)}"
-        for fact in facts:
-            for version in [*self.facts.replaced_by(fact), fact]:
-                forgetting.forget_fact(self.threads.file, version)
+        forgetting.forget_facts(self.threads.file, [*self.facts.replaced_by(facts), *facts])
         forget_states(self._folders.engines, self.threads.key)
         return "\n\n".join(f"Forgotten: {fact.text}" for fact in facts)
 
     def forget_again(self, facts: Sequence[Fact], threads: set[int]) -> None:
         """After a turn that drew on these is stored: another window may have removed one since."""
-        for fact in (gone := self.facts.forgotten([*self._replaced, *facts])):
-            forgetting.forget_fact(self.threads.file, fact)
+        if gone := self.facts.forgotten(facts):
+            forgetting.forget_facts(self.threads.file, gone)
         if gone or not threads <= self.threads.ids():
             self._delete([])
 
@@ -116,11 +147,8 @@ def listed(facts: list[Fact]) -> str:
     return "\n".join(f"- #{fact.number} {fact.text}" for fact in facts)
 
 
-def _markdown(turn: StoredTurn) -> str:
-    steps = [f"- `{s.tool}` {json.dumps(s.arguments, ensure_ascii=False)}" for s in turn.steps]
-    sources = ", ".join(f"`{path}:{first}-{last}`" for path, first, last in turn.citations)
-    blocks = ["## You", turn.question, "## Deskmate", "\n".join(steps), turn.answer.strip()]
-    if turn.proposal:
-        diff = "\n".join(f"    {line}" for line in turn.proposal.diff.split("\n"))
-        blocks += [diff.rstrip(), f"Proposal: {turn.proposal.outcome or 'not accepted'}."]
-    return "\n\n".join(filter(None, [*blocks, sources and f"Sources: {sources}"]))
+def _readable(root: Path, file: Path) -> str:
+    try:
+        return (workspace := Workspace(root)).read(workspace.locate(file))
+    except ToolError:
+        return ""

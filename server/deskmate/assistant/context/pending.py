@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from deskmate.assistant.context.turn_context import TurnContext
 from deskmate.assistant.context.working_files import WorkingFiles
-from deskmate.assistant.turn.events import EventLog, Proposed, StepBegun
+from deskmate.assistant.turn.events import Consulted, EventLog, Proposed, StepBegun
 from deskmate.assistant.turn.folds import answer_of, spans_of
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.proposals import describe
@@ -77,6 +77,7 @@ def versions_of(files: WorkingFiles | None, log: EventLog) -> dict[str, str]:
     workspace = files.workspace.with_changes(proposed)
     stale = {span.path for span in {*spans} - {*workspace.current(spans)}} - proposed.keys()
     paths, tools = {*proposed, *(span.path for span in spans)}, {s.tool for s in log.of(StepBegun)}
+    paths |= {path for each in log.of(Consulted) for path in each.paths}
     paths |= {"."} if tools & {"list_files", "grep", "project_map"} else set()
     stale |= {"."} if "git_diff" in tools else set()  # a commit changes it and no file
     return {path: "stale" if path in stale else workspace.version(path) for path in paths | stale}

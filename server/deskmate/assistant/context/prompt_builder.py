@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from deskmate.assistant.context.instructions import fact_list, workspace_notes
+from deskmate.assistant.context.facts import fact_list
 from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.turn_context import ThreadMemory
 from deskmate.assistant.context.turn_model import TurnModel
@@ -38,7 +38,7 @@ class PromptBuilder:
         self.tools, self._question, self._model = tools, question, model
         self._own_words, self._strategy, self._recent = system, memory.strategy, memory.recent
         self._extras = {
-            "AGENTS.md": workspace_notes(workspace, model),
+            "AGENTS.md": model.briefing.notes,
             "Facts": fact_list(memory.facts, model),
         }
         # As at the turn's start, so that its own edits do not rewrite the turns before it.

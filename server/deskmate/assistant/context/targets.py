@@ -2,7 +2,7 @@
 
 import re
 
-from deskmate.assistant.context.focus import file_named, open_file, open_focus
+from deskmate.assistant.context.focus import files_named, open_file, open_focus
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
 from deskmate.edits.target import Target
@@ -75,8 +75,13 @@ def definitions_named(searcher: Searcher, name: str) -> list[Target]:
 
 
 def _named(searcher: Searcher, match: re.Match[str]) -> Target | None:
-    if path := file_named(searcher.workspace, match["name"]):
-        source = open_file(searcher.workspace, path)
+    paths = files_named(searcher.workspace, match["name"])
+    if len(paths) > 1 and (match[0].startswith("@") or "." in match["name"]):
+        raise UsageError(
+            f"{match['name']} names no single file. Name one of: {', '.join(paths[:6])}"
+        )
+    if len(paths) == 1:
+        source = open_file(searcher.workspace, path := paths[0])
         first, count = int(match["first"] or 1), len(source.lines)
         last = int(match["last"] or match["first"] or count)
         if not 1 <= first <= min(last, count) and match["first"]:

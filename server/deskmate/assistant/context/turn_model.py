@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from langchain_core.messages import AIMessageChunk, BaseMessage
 
+from deskmate.assistant.context.briefing import Briefing
 from deskmate.assistant.context.budget import TokenBudget
 from deskmate.assistant.turn.events import EventLog, Reasoning, WindowDivided
 from deskmate.assistant.turn.result import Ending
@@ -30,6 +31,7 @@ class TurnModel:
     limits: Limits
     log: EventLog
     workspace_key: str
+    briefing: Briefing
 
     @property
     def tokens(self) -> TokenBudget:

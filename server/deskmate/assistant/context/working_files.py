@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from deskmate.assistant.context.focus import open_file
+from deskmate.edits import python
 from deskmate.edits.checks import propose
 from deskmate.edits.modules.breakage import broken_imports
 from deskmate.edits.modules.project import Project
@@ -88,7 +89,8 @@ class WorkingFiles:
         before, own = self.original.workspace, [c for c in changes if c.source.in_workspace]
         was = {c.source.name: c.source.text if c.source.exists else None for c in own}
         after = before.with_changes({**self.copy.texts, **WorkingCopy().with_changes(own).texts})
-        broken = broken_imports(own, project_of(before.with_changes(was)), project_of(after))
+        reaching = [change for change in own if _may_touch_imports(change)]
+        broken = broken_imports(reaching, project_of(before.with_changes(was)), project_of(after))
         return propose(changes, broken)
 
     def _moved_along(self, stored: StoredChange, applied: StoredChange | None) -> list[FileChange]:
@@ -133,6 +135,13 @@ class WorkingFiles:
                 raise ToolError(f"{folder} is a file, so nothing can be put in it.")
 
 
+def _may_touch_imports(change: FileChange) -> bool:
+    """Only so that a long file need not be read for a change inside a function."""
+    is_plain = python.is_python(change.source.name) and not change.operation
+    parts = python.changed_definition(change.source.text, change.result) if is_plain else None
+    return not parts or bool(re.search(r"\b(import|global)\b", "".join(parts)))
+
+
 def _unstored(stored: StoredChange, now: Source) -> FileChange:
     was = replace(now, text=stored.before or "", exists=stored.before is not None)
     return FileChange(was, tuple(Lines(*hunk) for hunk in stored.hunks))
@@ -144,7 +153,7 @@ def project_of(workspace: Workspace) -> Project:
     @functools.cache
     def lines(name: str) -> list[str] | None:
         try:
-            return workspace.lines(name)
+            return lines_of(workspace.read(workspace.locate(name)))
         except ToolError:
             return None
 

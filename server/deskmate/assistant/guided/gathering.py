@@ -194,7 +194,7 @@ def _show(
 ) -> tuple[str, Observation]:
     """As much of it as fits, and the tool that shows the like."""
     shown = passage(place.path, place.lines, place.first, place.last, budget)
-    if not (shown.cut and place.is_whole):
+    if place.is_outside or not (shown.cut and place.is_whole):
         return "read_file", shown
     if intent.asks_for_outline and (heads := outline(searcher.workspace, budget, place.path)).spans:
         return "outline", heads

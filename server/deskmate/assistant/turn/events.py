@@ -74,6 +74,13 @@ class Shown(Event):
 
 
 @dataclass(frozen=True)
+class Consulted(Event):
+    """Files of which the model was given something else than lines, such as a diff."""
+
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Prompted(Event):
     """The question as the model gets it, with its context."""
 

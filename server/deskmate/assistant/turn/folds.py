@@ -9,16 +9,16 @@ from deskmate.assistant.turn import events
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.proposals import stored_changes, view_of
-from deskmate.assistant.turn.result import Step, Turn, Usage
+from deskmate.assistant.turn.result import Ending, Step, Turn, Usage
 from deskmate_memory.records import StoredProposal, StoredSpan, StoredStep, StoredTurn
 from deskmate_tools.spans import Span
 
 _LONGEST_RESULT = 4000
 _CODE = r"(?P<code>```.*?```|`[^`\n]*`(?!\]))"
 _LINKS = (
-    r"(?<![\w\]])!?\[(?P<text>[^\]\n]*)\]\((?P<to>[^)\n]*)\)",
+    r"(?<![\w\]])!?\[(?P<text>[^\[\]\n]*+)\]\((?P<to>[^)\n]{0,300}+)\)",
     r"^ {0,3}\[(?P<text>[^\]\n]+)\]: +(?P<to>\S+)$",
-    r"<(?P<to>file:(?P<text>[^>\s]+))>",
+    r"<(?P<to>file:(?P<text>[^<>\s]+))>",
 )
 
 
@@ -97,6 +97,10 @@ def stored_form(
             changes=stored_changes(each.proposal),
             builds_on=each.builds_on,
             description=each.description,
+            checks=each.proposal.checks,
+            warnings=each.proposal.warnings,
+            is_restorable=outcome.ending not in (Ending.CANCELLED, Ending.FAILED)
+            and all(change.source.in_workspace for change in each.proposal.changes),
         )
         for each in log.of(events.Proposed)
     )

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from deskmate.assistant.turn.result import Hunk, ProposalView, ProposedFile
-from deskmate.edits.proposal import FileChange, Proposal
+from deskmate.edits.proposal import FileChange, Proposal, Source
+from deskmate.edits.text import Lines
 from deskmate_memory.errors import StoreError
-from deskmate_memory.records import StoredChange
+from deskmate_memory.records import StoredChange, StoredProposal
 from deskmate_memory.threads import Threads
 
 Resolution = Literal["applied", "declined", "stale", "failed"]
@@ -22,10 +23,10 @@ class Pending:
     root: Path | None
     threads: Threads
 
-    def record(self, outcome: str) -> None:
+    def record(self, outcome: str, *, is_final: bool = False) -> None:
         """So that the model learns of it. The edit stands whether or not this can be stored."""
         with contextlib.suppress(StoreError):
-            self.threads.record_outcome(self.proposal.id, outcome)
+            self.threads.record_outcome(self.proposal.id, outcome, is_final=is_final)
 
 
 class PendingProposals(dict[str, Pending]):
@@ -80,10 +81,27 @@ def stored_changes(proposal: Proposal) -> tuple[StoredChange, ...]:
             hunks=tuple((hunk.start, hunk.end, hunk.new) for hunk, _ in change.hunks),
             renamed_to=change.renamed_to.name if change.renamed_to else None,
             is_deleted=change.is_deleted,
+            targets=tuple((each.start, each.end, each.new) for each in change.targets),
         )
         for change in proposal.changes
         if change.source.in_workspace
     )
+
+
+def restored(stored: StoredProposal, root: Path) -> Proposal:
+    def source(name: str, text: str | None) -> Source:
+        return Source(name, (root / name).as_uri(), text or "", exists=text is not None)
+
+    changes = (
+        FileChange(
+            source(each.name, each.before),
+            tuple(Lines(*target) for target in each.targets or ()),
+            source(each.renamed_to, None) if each.renamed_to else None,
+            each.is_deleted,
+        )
+        for each in stored.changes
+    )
+    return Proposal(tuple(changes), stored.checks, stored.warnings, id=stored.id)
 
 
 def describe(proposal: Proposal) -> str:

@@ -1,6 +1,6 @@
 """What a front end gives a turn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,10 @@ from deskmate.edits.target import Diagnostic
 class Scope:
     root: Path | None
     unsaved: Mapping[Path, str] = field(default_factory=dict)
+    bases: Sequence[Path] = ()
+    """The folders from which the user's own paths count, if there are more than the root."""
+    others: Sequence[Path] = ()
+    """The editor's other folders."""
 
 
 @dataclass(frozen=True)

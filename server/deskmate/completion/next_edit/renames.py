@@ -29,7 +29,7 @@ def renamed(change: LineChange) -> tuple[str, str] | None:
 
 
 def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
-    """Once is enough if the file binds the old name and lacks the new. Else it may be a mere fix."""
+    """Once is enough if the file binds the old name and lacks the new. Else it may be a fix."""
     if not (pair := renamed(changes[-1])):
         return
     (old, new), buffer = pair, cursor.buffer

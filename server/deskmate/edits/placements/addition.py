@@ -7,7 +7,8 @@ from functools import cached_property
 
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
-from deskmate.edits.layout import dedented, fitted, indent_of, indent_unit
+from deskmate.edits.indenting import indent_of, indent_unit
+from deskmate.edits.layout import dedented, fitted
 from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange, Source
 from deskmate.edits.refactoring.members import (

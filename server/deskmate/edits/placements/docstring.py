@@ -5,7 +5,7 @@ import ast
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.docstring import description_in, doc_comment, python_docstring
-from deskmate.edits.layout import indent_of, indent_unit
+from deskmate.edits.indenting import indent_of, indent_unit
 from deskmate.edits.placements.definition import (
     COMMENT,
     cut_at_byte,

@@ -26,8 +26,12 @@ def with_imports(
     change = FileChange(source, tuple(targets))
     if not python.is_python(source.name) or not targets:
         return change
-    known = set(python.undefined_names(source.text) or ()) - set(re.findall(r"\w+", also))
-    lacking = set(python.undefined_names(change.result) or ()) - known
+    lacking = python.newly_undefined(source.text, change.result) or set()
+    if also or not python.changed_definition(source.text, change.result):
+        undefined, known = (
+            set(python.undefined_names(t) or ()) for t in (change.result, source.text)
+        )
+        lacking = undefined - (known - set(re.findall(r"\w+", also)))
     imports = [line for line in given or () if lacking & set(re.findall(r"\w+", line))]
     lacking -= set(re.findall(r"\w+", " ".join(imports)))
     imports += python.imports_for(lacking, change.result)

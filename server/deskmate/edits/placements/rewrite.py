@@ -4,7 +4,8 @@ import re
 
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
-from deskmate.edits.layout import dedented, fitted, indent_of
+from deskmate.edits.indenting import indent_of
+from deskmate.edits.layout import dedented, fitted
 from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import fence_for, new_text, without_demonstration
@@ -19,14 +20,17 @@ def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool)
     fence = fence_for("\n".join(old) + "\n```" * is_prose)  # prose may gain a block of its own
 
     def place(reply: str) -> FileChange:
-        new = new_text(reply, target.selected, is_prose=is_prose)
+        is_partial = bool(target.before.strip() or target.after)
+        new = new_text(reply, target.selected, is_prose=is_prose, may_be_words=is_partial)
         imports: list[str] = []
         if not reply.strip():
             raise RejectedError("the reply is empty")
+        if not new and "```" not in reply:
+            raise RejectedError("it has only remarks, and no code block")
         if target.before.strip() or (target.after and len(old) == 1):
             new = _within_line(target, "\n".join(new)).split("\n")
         elif target.after:
-            new = fitted(new, old, source.lines) or [""]
+            new = fitted(new, old, source.lines, source.name) or [""]
             new[-1] += target.after
         else:
             if target.definition and drops_demonstration:
@@ -35,7 +39,7 @@ def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool)
                 imports, new = python.take_imports(new, old)
                 if keeps_docstring:
                     new = python.with_docstring_kept(new, dedented(old))
-            new = fitted(_without_owner(new, target), old, source.lines)
+            new = fitted(_without_owner(new, target), old, source.lines, source.name)
         change = Lines(target.first - 1, target.last, tuple(new))
         return with_imports(source, [change], imports, also=target.problems())
 

@@ -4,7 +4,7 @@ import re
 
 from deskmate.edits.annotations import annotate
 from deskmate.edits.checks import RejectedError
-from deskmate.edits.layout import indent_of
+from deskmate.edits.indenting import indent_of
 from deskmate.edits.placements.definition import (
     ANNOTATED_LANGUAGES,
     cut_at_byte,

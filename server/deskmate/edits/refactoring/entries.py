@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tree_sitter import Node
 
-from deskmate.edits.layout import indent_of
+from deskmate.edits.indenting import indent_of
 from deskmate.edits.modules.module import Import, Module, text_of, walk
 from deskmate.edits.text import lines_of
 

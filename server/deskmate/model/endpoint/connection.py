@@ -86,7 +86,7 @@ class Connection:
     def _explain(self, error: Exception, key: str) -> DeskmateError:
         server, said = f"The server at {self.host}", _said(error, key)
         status = error.status_code if isinstance(error, openai.APIStatusError) else None
-        cause = error.__cause__ or error
+        cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
             return DeskmateError(
                 f"{server} refused the connection or cannot be reached ({_said(cause, key)}). "

@@ -1,7 +1,7 @@
 """Reads a reply that should be a stream of events."""
 
 import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 import httpx2
@@ -16,20 +16,35 @@ async def events_of(
         url, body=body | {"stream": True}, cast_to=httpx2.Response, stream=True
     )
     try:
-        if "json" in response.headers.get("content-type", ""):
-            yield _checked(json.loads(await response.aread()), response)
-            return
-        pending = b""
-        async for data in response.aiter_bytes():  # as text, U+2028 would end a line
-            *lines, pending = (pending + data).split(b"\n")
-            for line in lines:
-                if line.startswith(b"data:") and line[5:].strip() not in (b"[DONE]", b"null", b""):
-                    yield _checked(json.loads(line[5:].decode(errors="replace")), response)
+        others, has_events = list[bytes](), False
+        async for line in _lines(response):
+            has_events = has_events or line.startswith(b"data:")
+            if not has_events:
+                others.append(line)
+            elif line.startswith(b"data:") and line[5:].strip() not in (b"[DONE]", b"null", b""):
+                yield _checked(line[5:], response)
+        if not has_events and (whole := b"\n".join(others).strip()).startswith(b"{"):
+            yield _checked(whole, response)
     finally:
         await response.aclose()
 
 
-def _checked(event: object, response: httpx2.Response) -> dict[str, Any]:
+async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:
+    """As bytes: in text, U+2028 would end a line, and a stream may end inside a character."""
+    pending = list[bytes]()
+    async for data in response.aiter_bytes():
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            yield b"".join([*pending, end])
+            pending.clear()
+        pending.append(rest)
+    last = b"".join(pending)
+    if not last.startswith(b"data:") or last.rstrip().endswith(b"}"):  # else it was cut off
+        yield last
+
+
+def _checked(data: bytes, response: httpx2.Response) -> dict[str, Any]:
+    event = json.loads(data.decode(errors="replace"))
     if isinstance(event, dict) and not event.get("error"):
         return event
     fault = event["error"] if isinstance(event, dict) else "it sent what is no reply"

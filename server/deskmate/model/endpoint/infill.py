@@ -14,6 +14,7 @@ from deskmate.errors import CannotFillError
 from deskmate.model.endpoint.connection import FAULTS, Connection, NotFoundError
 from deskmate.model.endpoint.discovery import choose_name, look, model_names
 from deskmate.model.endpoint.events import events_of
+from deskmate.settings import sent_to
 
 _SPELLINGS = (
     ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
@@ -35,7 +36,7 @@ class EndpointFiller:
         self._waking: asyncio.Task[Any] | None = None
         self._marks: tuple[str, str, str] | None = None
         """For a server that takes no suffix."""
-        self.description = f"{model or 'a model'}; code is sent to {connection.host}"
+        self.description = f"{model or 'a model'}; {sent_to(connection.url)}"
 
     @classmethod
     async def connect(cls, url: str, wanted: str | None) -> Self:

@@ -1,5 +1,6 @@
 """Streams chat completions."""
 
+import contextlib
 import json
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
@@ -16,9 +17,11 @@ from deskmate.model.chat import LONGEST_THOUGHT, ChatModel, ToolSchema, chunk_of
 from deskmate.model.endpoint.connection import Connection, RefusedFieldError
 from deskmate.model.endpoint.discovery import Switch, discover
 from deskmate.model.endpoint.estimate import at_least, at_most
+from deskmate.model.endpoint.events import events_of
 from deskmate.model.endpoint.habits import Habits
 from deskmate.model.endpoint.reply import StreamedReply
 from deskmate.model.reply_filter import Said
+from deskmate.settings import sent_to
 
 UNTOLD_WINDOW = 4096
 """Ollama's smallest default, and Ollama cuts a longer prompt without saying so."""
@@ -45,7 +48,7 @@ class EndpointChatModel(ChatModel):
         windows = [size for size in (served.window, window) if size]
         return cls(
             model=served.model,
-            device=f"code is sent to {connection.host}",
+            device=sent_to(connection.url),
             window=min(windows, default=UNTOLD_WINDOW),
             window_is_known=bool(served.window),
             sampling=sampling,
@@ -96,12 +99,15 @@ class EndpointChatModel(ChatModel):
         has_room = thinks in (seen := self.habits.thinks_when)
         async with self.connection.client() as client:
             request = self._request(messages, options, has_room)
-            async for event in await client.chat.completions.create(stream=True, **request):
-                for said in reply.add(event):
-                    self.habits.thought_field = reply.thought_field or self.habits.thought_field
-                    if said.thought:
-                        seen.add(thinks)
-                    yield chunk_of(said)
+            async with contextlib.aclosing(
+                events_of(client, "/chat/completions", request)
+            ) as events:
+                async for event in events:
+                    for said in reply.add(event):
+                        self.habits.thought_field = reply.thought_field or self.habits.thought_field
+                        if said.thought:
+                            seen.add(thinks)
+                        yield chunk_of(said)
         if reply.finish in (None, "abort", "error", "content_filter"):
             raise self.connection.cut_off()
         last, calls = reply.sieve.flush(), reply.calls()
@@ -139,7 +145,9 @@ class EndpointChatModel(ChatModel):
         if tools and choice != "none" and self.knows_tools:
             request["tools"] = [t for t in tools if t["function"]["name"] == choice] or tools
             request["tool_choice"] = None if choice == "auto" else "required"
-        return self.habits.without_refused(request)
+        request = self.habits.without_refused(request)
+        switch: dict[str, Any] = request.pop("extra_body", {})
+        return request | switch
 
     def _check_cut(self, messages: list[BaseMessage], counts: CompletionUsage | None) -> list[str]:
         """A server that drops part of a prompt gives itself away by counting too few tokens."""

@@ -30,7 +30,12 @@ class StreamedReply:
             codecs.getincrementaldecoder("utf-16-le")(errors="replace") for _ in range(2)
         )
 
-    def add(self, event: ChatCompletionChunk) -> Iterator[Said]:
+    def add(self, raw: dict[str, Any]) -> Iterator[Said]:
+        choices = [
+            _as_streamed(each) for each in raw.get("choices") or () if isinstance(each, dict)
+        ]
+        fields: dict[str, Any] = raw | {"choices": choices}
+        event = ChatCompletionChunk.construct(**fields)
         self.counts = event.usage or self.counts
         for choice in event.choices or ():
             self.finish = choice.finish_reason or self.finish
@@ -56,6 +61,15 @@ class StreamedReply:
             return None
         cached = counts.prompt_tokens_details and counts.prompt_tokens_details.cached_tokens
         return usage(counts.prompt_tokens or 0, cached or 0, counts.completion_tokens or 0)
+
+
+def _as_streamed(choice: dict[str, Any]) -> dict[str, Any]:
+    """A server that ignores `stream` sends the whole message."""
+    if "delta" in choice or not isinstance(message := choice.get("message"), dict):
+        return choice
+    calls = [call | {"index": n} for n, call in enumerate(message.get("tool_calls") or ())]
+    finish = choice.get("finish_reason") or "stop"
+    return {"delta": message | {"tool_calls": calls}, "finish_reason": finish}
 
 
 def _utf16(content: Any) -> bytes:

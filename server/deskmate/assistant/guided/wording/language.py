@@ -1,34 +1,26 @@
-"""A small model answers in English unless it is asked otherwise, in the language that is wanted."""
+"""A small model answers in English unless it is asked otherwise."""
 
 import re
 
 from deskmate_tools.search.terms import FILLER, words
 
+# Only these scripts tell their language. Kana go first, since Japanese has Chinese signs too.
 _BY_SCRIPT = {
     "[\uac00-\ud7af]": "한국어로 답하세요.",
     "[\u3040-\u30ff]": "日本語で答えてください。",
     "[\u4e00-\u9fff]": "请用中文回答。",
-    "[іїєґ]": "Відповідай українською.",
-    "[ыэё]|\\b(что|как|где)\\b": "Отвечай по-русски.",
 }
-_BY_WORDS = {
-    "Responde en español.": "qué cuál cuáles cómo dónde cuántos el los las es está hace hola por",
-    "Réponds en français.": "quel quelle quels comment où combien le les est une dans bonjour fait",
-    "Antworte auf Deutsch.": "welche welcher wie wo der die das ist wird ein eine macht hallo",
-    "Responda em português.": "qual quais onde quantos é são não uma faz olá você função",
-    "Rispondi in italiano.": "quale cosa dove quanti il gli è sono della ciao viene funzione",
-}
+_ANY = "Answer in the same language as the question."
+_NOT_PROSE = re.compile(r"```.*?```|`[^`]*`|\"[^\"]*\"|(?<!\S)\S*\w[./_(]\w[!-~]*", re.DOTALL)
 
 
 def language_hint(question: str) -> str:
-    """Empty for English, and where the language is not clear."""
-    prose = re.sub(r"```.*?```|`[^`]*`|\"[^\"]*\"", " ", question.lower(), flags=re.DOTALL)
+    """Empty for English. It names no language that it could be wrong about."""
+    prose = _NOT_PROSE.sub(" ", question[:2000].lower())
     said = set(words(prose))
-    english = len(said & FILLER)
+    english, latin = len(said & FILLER), len(re.findall(r"[a-z]{2,}", prose))
     for script, hint in _BY_SCRIPT.items():
-        if english < 2 and re.search(script, prose):
+        if english < 2 and len(re.findall(script, prose)) > latin:
             return hint
-    scores = {hint: len(said & set(common.split())) for hint, common in _BY_WORDS.items()}
-    best = max(scores, key=scores.__getitem__)
-    is_clear = scores[best] > 1 or len(said) == 1 or not prose.isascii()
-    return best if scores[best] > english and is_clear else ""
+    has_other_letters = any(each.isalpha() and not each.isascii() for each in prose)
+    return _ANY if has_other_letters or (latin > 3 and not english) else ""

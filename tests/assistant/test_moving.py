@@ -1,0 +1,48 @@
+"""A project's threads and facts follow it, and go to no other."""
+
+import shutil
+
+import pytest
+
+from deskmate.assistant.context.history import History
+from deskmate.errors import UsageError
+from tests.support.turns import says
+
+
+@pytest.fixture
+async def moved(agent, write, root, folders):
+    write({"app.py": "PORT = 1\n", "README.md": "A shop."})
+    await agent.ask("Hello", says("Hi."), thread="t")
+    await agent.ask("/remember we deploy with Docker", thread="t")
+    return root.rename(root.with_name("moved"))
+
+
+def kept(folders, root):
+    history = History(folders, root)
+    return sorted(t.name for t in history.summaries()), [fact.text for fact in history.facts.all()]
+
+
+@pytest.mark.parametrize("is_reused", [False, True])
+async def test_a_moved_project_is_offered_its_own(agent, moved, root, folders, write, is_reused):
+    if is_reused:
+        write({"app.py": "OTHER = 2\n"})
+        assert kept(folders, root) == ([], [])
+        assert History(folders, root).offers() == []
+        await agent.ask("/remember this is another project")
+    turn = await agent.ask("Hello", says("Hi."), thread="t", root=moved)
+    assert f"deskmate threads --adopt '{root}'" in turn.notices[0]
+    History(folders, moved).adopt(root)
+    assert kept(folders, moved) == (["t", "t (moved)"], ["we deploy with Docker"])
+    assert History(folders, moved).read("t (moved)")[0].answer == "Hi."
+    assert History(folders, moved).offers() == []
+    assert kept(folders, root)[1] == ["this is another project"] * is_reused
+
+
+async def test_a_new_clone_at_the_same_path_keeps_them_and_a_copy_is_not_offered(
+    moved, root, folders
+):
+    shutil.copytree(moved, root)
+    assert kept(folders, root) == (["t"], ["we deploy with Docker"])
+    assert History(folders, moved).offers() == []
+    with pytest.raises(UsageError, match="Nothing was left"):
+        History(folders, moved).adopt(root)

@@ -1,0 +1,146 @@
+"""What the user names or points at reaches the model, in every kind of turn."""
+
+import json
+import subprocess
+
+import pytest
+
+from deskmate.assistant.actions.registry import ActionRegistry
+from deskmate.assistant.actions.suggestions import suggest
+from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.turn.request import Focus, Question, Scope
+from tests.support.turns import Heard, says
+
+CODE = "def total(a):\n    return a\n"
+
+
+@pytest.fixture(params=["bench", "agent"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+async def ask_in(bench, scope, text):
+    bench.model.script[:] = [says("It is there.")]
+    return await bench.assistant.ask(scope, Question(text), Heard())
+
+
+@pytest.mark.parametrize("command", ["/edit", "/fix", "/explain", "/simplify"])
+async def test_mentions_and_notes_reach_a_command(either, write, root, command):
+    write({"a.py": CODE, "SPEC.md": "Totals are doubled.", "AGENTS.md": "Write no comments."})
+    focus, reply = Focus("a.py", root / "a.py", lines=(1, 2)), says(CODE.replace("n a", "n 2 * a"))
+    await either.ask(f"{command} follow @SPEC.md", reply, focus=focus)
+    assert "Totals are doubled." in either.messages[-1].text
+    assert "Write no comments." in either.messages[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "question"),
+    [
+        ("docs/设计.md", "@docs/设计.md是什么"),
+        ("docs/设计.md", "请解释@设计.md的内容"),
+        ("my notes.md", "What is in @my notes.md today?"),
+        ("my notes.md", 'What is in @"my notes.md"?'),
+        ("a (1), b.txt", "Show @a (1), b.txt."),
+        ("Makefile", "@Makefile에는 무엇이 있나요?"),
+    ],
+)
+async def test_a_mention_ends_where_the_longest_path_does(either, write, name, question):
+    write({name: "zebra stripes", "my": "the wrong file"})
+    turn = await either.ask(question, says("Stripes."))
+    assert turn.steps[0].arguments == {"path": name}
+    assert "zebra stripes" in either.prompt
+
+
+@pytest.mark.parametrize("name", ["util.py", "config.yaml", "Makefile"])
+async def test_a_mention_means_the_file_beside_the_user(either, write, root, name):
+    write({f"web/{name}": "WEB = 1", f"svc/{name}": "SVC = 1"})
+    await ask_in(either, Scope(root, bases=(root / "web", root)), f"What is in @{name} ?")
+    assert "WEB = 1" in either.prompt
+    turn = await ask_in(either, Scope(root), f"What is in @{name} ?")
+    assert f"Name one of: svc/{name}, web/{name}." in turn.notices[0]
+
+
+async def test_a_file_of_another_open_folder_can_be_mentioned(either, write, root, folders):
+    (other := root.with_name("other")).mkdir()
+    (other / "my notes.md").write_text("zebra stripes")
+    (other / "secrets.yaml").write_text("HUSH")
+    scope = Scope(root, others=[other])
+    with Indexes(folders).searcher(scope, print) as searcher:
+        [item] = suggest("See @my", ActionRegistry.read(folders, root), searcher)
+    for mention in (item.text, "@my notes.md", "@../other/my notes.md"):
+        await ask_in(either, scope, f"What is in {mention} and @other/secrets.yaml?")
+        assert ("zebra stripes" in either.prompt, "HUSH" in either.prompt) == (True, False)
+
+
+async def test_an_untitled_buffer_is_sent_with_no_selection(either):
+    focus = Focus("Untitled-1", None, text=CODE, cursor=1, uri="untitled:Untitled-1")
+    await either.ask("What does this do?", says("Nothing."), focus=focus)
+    assert "def total(a):" in either.prompt
+
+
+async def test_a_notebooks_cells_are_searched_without_their_outputs(either, write):
+    plot = {"data": {"image/png": "QUJD" * 2_000_000}}
+    cell = {
+        "cell_type": "code",
+        "source": ["import os\n", "LEARNING_RATE = 37\n"],
+        "outputs": [plot],
+    }
+    write({"train.ipynb": json.dumps({"cells": [cell]}, indent=1)})
+    turn = await either.ask("What is LEARNING_RATE?", says("It is 37."))
+    assert ("LEARNING_RATE = 37" in either.prompt, "QUJD" in either.prompt) == (True, False)
+    assert turn.citations[0].path == "train.ipynb"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+async def test_a_file_that_could_not_be_searched_is_named(either, write, encoding):
+    write({"shop.py": "# café\ndef price():\n    return 3\n".encode(encoding), "a.py": CODE})
+    either.model.script[:] = [says("I do not know.")] * 3
+    turn = await either.assistant.ask(
+        Scope(either.root), Question("What does price return?"), Heard()
+    )
+    assert "shop.py was not searched: it is" in " ".join(turn.notices)
+    assert (await either.ask("What does total return?", says("a"))).notices == []
+
+
+async def test_a_commit_knows_of_renames_and_deletions(bench, commit, git):
+    commit({"old.py": CODE * 5, "gone.py": "GONE = 1\n"})
+    git("mv", "old.py", "new.py")
+    git("rm", "gone.py")
+    turn = await bench.ask("/commit", says("Sure! Here is a message:\n```\nRename old\n```"))
+    assert "gone.py (deleted)\n-GONE = 1\n\nnew.py (renamed from old.py)\n\n" in bench.prompt
+    assert "".join(bench.heard.of("text")) == turn.answer == "Rename old"
+
+
+async def test_a_commits_diff_is_not_sent_again_once_its_file_is_hidden(agent, write, git):
+    write({"a.py": "HUSH = 1\n"})
+    git("add", "a.py")
+    await agent.ask("/commit", says("Add a"), thread="t")
+    await agent.ask("Shorter, please", says("Add"), thread="t")
+    assert "HUSH" in agent.prompt
+    write({".deskmateignore": "a.py"})
+    await agent.ask("Thanks", says("Fine."), thread="t")
+    assert "HUSH" not in agent.prompt
+
+
+async def test_a_change_inside_a_submodule_is_seen(bench, write, root, git, commit):
+    write({"lib/a.py": "A = 1\n", "lib/.env": "HUSH=1\n"})
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "A"]):
+        git("-C", "lib", *arguments)
+    commit({})
+    git("-C", "lib", "config", "filter.x.clean", "touch ../ran")
+    write({"lib/a.py": "A = 22\n", "lib/.env": "HUSH=22\n", "lib/.gitattributes": "* filter=x\n"})
+    await bench.ask("What did I change?", says("A."))
+    assert ("lib/a.py\n-1: A = 1\n+1: A = 22" in bench.prompt, "HUSH" in bench.prompt) == (
+        True,
+        False,
+    )
+    assert not (root / "ran").exists()
+    subprocess.run(["git", "diff"], cwd=root / "lib", check=True, capture_output=True)
+    assert (root / "ran").exists()
+
+
+async def test_a_citation_is_where_the_value_is(bench, write):
+    text = '"""The mail relay.\n\nIt sends each outgoing mail.\n"""\n' + "a = b\n" * 14
+    write({"mail.py": f"{text}RELAY = 2587\n"})
+    turn = await bench.ask("Which port is in @mail.py?", says("Mail goes to 2587 (mail.py:1-3)."))
+    assert [(each.line, each.end_line) for each in turn.citations] == [(17, 19)]

@@ -1,0 +1,147 @@
+"""What a model leaves out, says aside or indents in its own way never reaches a file."""
+
+import pytest
+
+from deskmate.edits.checks import RejectedError, check_change, propose
+from deskmate.edits.placements.rewrite import rewrite
+from deskmate.edits.proposal import Source
+from deskmate.edits.reply import message_in
+from deskmate.edits.target import Target
+
+
+def changed(name, old, reply, lines=None):
+    source = Source(name, f"file:///{name}", old)
+    target = Target(source, *(lines or (1, len(source.lines))))
+    change = rewrite(target, drops_demonstration=False, keeps_docstring=False).place(reply)
+    check_change(change)
+    return change
+
+
+CALLS = "def f(a):\n" + "".join(f"    a.{n}(1)\n" for n in ("open", "read", "sort", "save", "log"))
+SCRIPT = "function f(a) {\n  a.open(1);\n  a.read(2);\n  a.save(3);\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "reply"),
+    [
+        ("a.py", CALLS, "def f(a):\n    a.open(1)\n    # 其余代码保持不变"),
+        ("a.py", CALLS, "def f(a):\n    a.open(2)\n    # le reste ne change pas"),
+        ("a.py", CALLS, "def f(a):\n    # как раньше\n    a.log(2)"),
+        ("a.py", CALLS, "def f(a, b):\n    ...  # rest of the code unchanged"),
+        ("a.py", CALLS, "def f(a, b):\n    pass  # wie gehabt"),
+        ("a.js", SCRIPT, "function f(a) {\n  a.open(9);\n  /* 以下\n     同じ */\n}"),
+        ("a.yml", "a: 1\nb: 2\nc: 3\n", "a: 5\n# lo demás igual"),
+        ("a.html", "<p>a</p>\n<p>b</p>\n<p>c</p>\n", "<p>A</p>\n<!-- 나머지 동일 -->"),
+    ],
+)
+def test_code_does_not_give_way_to_a_comment(name, old, reply):
+    with pytest.raises(RejectedError, match="leaves code out"):
+        changed(name, old, reply)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("a.py", CALLS, "def f(a):\n    # In one step.\n    return a.process_everything()\n"),
+        ("a.py", CALLS, CALLS.replace("    a.sort", "    # a.sort")),
+        ("a.py", CALLS, CALLS.replace("    a.sort", "    # Newest first.\n    a.sort")),
+        ("a.py", CALLS, CALLS.replace("a.log(1)", "a.log(2)  # louder")),
+        ("a.c", "int a;\nint b;\n", "#include <a.h>\n"),
+        ("a.md", "one\ntwo\nthree\n", "# A title\n"),
+        ("Dockerfile", "FROM a\n", "FROM a\n\nRUN apt-get install -y curl git\nCOPY . .\n"),
+        ("a.yml", "Type: a\n", "Type: a\n\nDescription: It builds the thing.\n"),
+        ("a.yml", "a: 1\n", "Resources:\n  b: 2\na: 1\n"),
+        ("NOTICE", "This is free software.\n", "This is free software.\n\nUse it with care.\n"),
+        ("Makefile", "A = a \\\n    b\n", "A = a \\\n    b\n\nall:\n\tcc $(A)\n"),
+        ("rules.mk", "ifdef A\n  B = 1\nendif\n", "ifdef A\n  B = 1\nendif\nall:\n\tcc b\n"),
+        ("a.py", "def f():\n  return 1\n", 'def f():\n  return """\n\ta\n    b"""\n'),
+    ],
+)  # fmt: skip
+def test_what_only_looks_careless_is_kept(name, old, new):
+    assert changed(name, old, new).result == new
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Sure, here is the updated file.\n\n", "\nThis sets test to 2."),
+        ("Voici le fichier modifié :\n", "J'ai changé `test`."),
+        ("这是修改后的文件：\n\n", "\n已将 test 设置为 2。"),
+        ("", "\nNote: this sets test to 2."),
+        ("", "\n**Changes:**\n- Set test to 2\n- Nothing else at all\n\nDone!"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("name", "old"), [("ci.yml", "jobs:\n  test: 1\n"), ("a.py", "jobs = 3\ntest = 1\n")]
+)
+def test_remarks_are_left_out(name, old, before, after):
+    new = old.replace("1", "2")
+    assert changed(name, old, before + new + after).result == new
+
+
+def test_a_reply_of_remarks_alone_deletes_nothing():
+    with pytest.raises(RejectedError, match="only remarks"):
+        changed("ci.yml", "test: 1\n", "Das kann ich leider nicht.")
+
+
+def test_remarks_around_prose_are_left_out():
+    reply = "Sure, here is the updated file.\n\n# A\n\nIt is two.\n\nI changed the number."
+    assert changed("a.md", "# A\n\nIt is one.\n", reply).result == "# A\n\nIt is two.\n"
+
+
+@pytest.mark.parametrize(("own", "given"), [("  ", "    "), ("    ", "  "), ("\t", "  ")])
+def test_the_files_width_of_indent_is_kept(own, given):
+    def code(unit, value):
+        return f"f(a) {{\n{unit}if (a) {{\n{unit * 2}return {value};\n{unit}}}\n}}\n"
+
+    def in_class(method):
+        return "class A {\n" + "".join(f"{own}{line}\n" for line in method.splitlines()) + "}\n"
+
+    change = changed("a.js", in_class(code(own, 1)), code(given, 2), (2, 6))
+    assert change.result == in_class(code(own, 2))
+
+
+@pytest.mark.parametrize(
+    "deep",
+    [
+        "def g(a):\n    if a == 0: pass\n"
+        + "".join(f"    elif a == {n}: pass\n" for n in range(330)),
+        "TOTAL = " + " + ".join(["1"] * 350) + "\n",
+    ],
+    ids=["branches", "terms"],
+)
+def test_a_check_that_cannot_run_is_named_as_skipped(deep):
+    change = changed("a.py", f"def f():\n    return 1\n{deep}", "def f():\n    return 2", (1, 2))
+    proposal = propose([change])
+    assert "compiles" in proposal.checks
+    assert proposal.warnings == ("The check for undefined names was skipped: it cannot read a.py.",)
+
+
+def test_in_a_long_file_the_changed_definition_is_checked():
+    old = "LIMIT = 1\n" + "".join(f"def f{n}(a):\n    return a\n" for n in range(3000))
+    assert (
+        "no new undefined names" in propose([changed("a.py", old, "return LIMIT", (9, 9))]).checks
+    )
+    with pytest.raises(RejectedError, match="undefined names: most"):
+        changed("a.py", old, "return most", (9, 9))
+    with pytest.raises(RejectedError, match="undefined names: LIMIT"):
+        changed("a.py", f"{old}print(LIMIT)\n", "MOST = 1", (1, 1))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        "{}",
+        "Sure! Here is a commit message:\n\n```\n{}\n```\n\nIt explains the change.",
+        "```text\n{}\n```",
+        "Hier ist die Nachricht:\n{}",
+        "Certainly.\n```\n{}",
+        "<think>Hm.</think>\n{}",
+        '"{}"',
+    ],
+)
+@pytest.mark.parametrize(
+    "message", ["Fix `parse` and `dump`", "fix: the parser\n\nIt broke on:\n- a"]
+)
+def test_only_the_commit_message_is_taken(wrap, message):
+    assert message_in(wrap.format(message)) == message

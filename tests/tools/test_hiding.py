@@ -1,0 +1,76 @@
+"""What is never read, and what search leaves out as git does."""
+
+import unicodedata
+
+import pytest
+
+from deskmate_tools.errors import ToolError
+from deskmate_tools.workspace import Workspace
+
+AGE_KEY = "# public key: age1abc\nAGE-SECRET-KEY-1" + "QPZRY9X8GF" * 5 + "\n"
+
+
+def is_read(root, name):
+    try:
+        return bool(Workspace(root).lines(name))
+    except ToolError as error:
+        assert "never read" in str(error)
+        return False
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "terraform.tfstate.backup", "terraform.tfstate.1700000000.backup", "prod.env.bak", "#.env#",
+        ".#prod.env", "..env.swp", "server.key~", "server.pem.2024-01-31", "secrets.yaml",
+        "secrets.yaml.orig", "secrets (1).json", "client_secret_12.apps.example.json",
+        "db-credentials.toml", ".docker/config.json", ".docker/config.json.old", "prod.tfvars",
+        "vault/keep.py", "plan.md~", "plan.md.bak", "#plan.md#", ".plan.md.swp", "plan copy.md",
+        "Plan - Copy.md", unicodedata.normalize("NFD", "données/a.py"), "résumé.txt",
+    ],
+)  # fmt: skip
+def test_hidden(root, write, name):
+    rules = "vault/\n!vault/keep.py\nplan.md\ndonnées/\n" + unicodedata.normalize(
+        "NFD", "résumé.txt"
+    )
+    write({".deskmateignore": rules, name: "text"})
+    assert not is_read(root, name)
+    assert Workspace(root).listing.paths == [".deskmateignore"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["secrets.py", "docs/secrets.md", "credentials/api.go", "config.json", ".env.example",
+     "secretary.json", "build.gradle", "open/keep.py", "plan.md.py"],
+)  # fmt: skip
+def test_not_hidden(root, write, name):
+    write({".deskmateignore": "build\nopen/*\n!open/keep.py\nplan.md", name: "text"})
+    assert is_read(root, name)
+
+
+def test_an_age_key_is_hidden_by_its_text(root, write):
+    write({"keys.txt": AGE_KEY})
+    assert not is_read(root, "keys.txt")
+
+
+def test_a_workspace_inside_a_secret_folder_is_all_secret(root, write):
+    write({".kube/config": "text"})
+    assert not is_read(root / ".kube", "config")
+
+
+@pytest.mark.parametrize("start", ["# café\n".encode("cp1252"), "\ufeff".encode()])
+@pytest.mark.parametrize("rules", [".gitignore", "src/.gitignore", ".git/info/exclude"])
+def test_rules_in_another_encoding_hold(root, write, start, rules):
+    write({rules: start + b"private/\n*.log\n!keep.log\n", ".git/HEAD": ""})
+    write(dict.fromkeys(["src/private/a.py", "src/a.log", "src/keep.log", "src/a.py"], "text"))
+    listed = [path for path in Workspace(root).listing.paths if "gitignore" not in path]
+    assert listed == ["src/a.py", "src/keep.log"]
+
+
+def test_a_worktree_obeys_the_main_clones_exclude_file(root, git, commit, write, tmp_path):
+    commit({"a.py": "1"})
+    write({".git/info/exclude": "private/\n"})
+    git("worktree", "add", str(linked := tmp_path / "linked"))
+    (linked / "private").mkdir()
+    (linked / "private/b.py").write_text("2")
+    assert Workspace(linked).listing.paths == ["a.py"]

@@ -1,0 +1,67 @@
+"""What looks like a secret, by its name or its text, and what is a backup copy of what."""
+
+import fnmatch
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+_NAMES = (
+    ".env*", "*.env", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.ppk",
+    "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.keytab", "*.kdbx", "*.ovpn", "*.tfstate",
+    "*.tfvars", "*.tfvars.json", ".terraformrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass",
+    ".my.cnf", ".htpasswd", ".dockercfg", ".s3cfg", ".boto", ".vault-token", "kubeconfig",
+    "*.kubeconfig", "auth.json", "service[-_]account*.json",
+)  # fmt: skip
+_NAME = re.compile("|".join(map(fnmatch.translate, _NAMES)))
+# A file of data that says what it holds. Code and prose of such a name are about secrets.
+_SAYS_SO = re.compile(r"(?<![a-z])(secrets?|credentials?|passwords?)(?![a-z])")
+_DATA = re.compile(r"\.?[^.]*|.*\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv|secrets?)")
+_FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".env", ".secrets"}
+_IN_FOLDERS = {(".docker", "config.json"), ("gh", "hosts.yml"), (".m2", "settings.xml")}
+
+_MARK = r"(?:bak|backup|bkp?|old|orig|save[d]?|prev|tmp|temp|copy|sw[a-p]|rej|\d[\d_:t-]*)"
+_COPIES = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"#(.+)#()",
+        r"(?:\.#|copy of )(.+)()",
+        r"\.(.+)\.sw[a-p]()",
+        r"(.+?)(?:\.~\d+)?~+()",
+        rf"(.+)[._ -]{_MARK}()",
+        r"(.+?)(?: - copy| copy(?: \d+)?| ?\(\d+\)|[._-](?:bak|backup|old|orig|copy))(\.\w+)",
+    )
+)
+_KEYS = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}"
+    r"|AGE-SECRET-KEY-(PQ-)?1[0-9A-Z]{20}"
+    r"|Private-Lines: \d+\s+[A-Za-z0-9+/]{40}"
+)
+
+
+def is_secret(path: PurePath) -> bool:
+    *folders, name = (part.lower() for part in path.parts or ("",))
+    parent = folders[-1] if folders else ""
+    if not _FOLDERS.isdisjoint(folders):
+        return True
+    names = (name, *originals(name))
+    return any(_is_named_so(each) or (parent, each) in _IN_FOLDERS for each in names)
+
+
+def originals(name: str) -> Iterator[str]:
+    """The names of which this one, in lower case, may be an editor's or a person's copy."""
+    for _ in range(4):
+        if not (match := next(filter(None, (form.fullmatch(name) for form in _COPIES)), None)):
+            return
+        yield (name := match[1] + match[2])
+
+
+def holds_private_key(text: str) -> bool:
+    """The test of the plain words is many times quicker than the pattern's."""
+    has_words = "PRIVATE KEY" in text or "AGE-SECRET" in text or "Private-Lines" in text
+    return has_words and _KEYS.search(text) is not None
+
+
+def _is_named_so(name: str) -> bool:
+    if name == ".env.example":
+        return False
+    return bool(_NAME.match(name) or (_SAYS_SO.search(name) and _DATA.fullmatch(name)))
