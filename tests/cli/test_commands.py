@@ -102,6 +102,7 @@ def test_edit_prints_a_diff_and_writes_nothing(run, fake, root):
 
 @pytest.mark.parametrize("options", [[], ["--workspace", "."]])
 def test_a_patch_applies_where_the_command_ran(git, run, fake, root, options):
+    (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
     fake.script.append(text("LISTEN_PORT = 9"))
     patch = run("edit", "port.py:1-1", "use 9", *options).stdout
     subprocess.run(["git", "apply"], cwd=root / "src", input=patch, text=True, check=True)

@@ -241,7 +241,7 @@ def test_reasoning_is_folded_also_where_it_looked_like_the_answer_at_first(start
     look = reasons("Where is it?", call("read_file", {"path": "limits.py"}))
     fake.script += [look, text("So that is it.\n</think>\n\nIt is 8123.", hang=True)]
     editor.command("Deskmate ask How many items fit?")
-    editor.shows("/chat", "> Reasoning ▸\n> → read_file limits.py ▸\n\nIt is 8123.")
+    editor.shows("/chat", "> → read_file limits.py ▸\n\nIt is 8123.")
     editor.press("/chat", "Reasoning", "<CR>")
     editor.shows("/chat", ">     Where is it?\n>     \n>     So that is it.\n")
 

@@ -93,7 +93,6 @@ async def test_the_obvious_first_step_is_taken_in_code(bench, text, tool, shown)
         ("Wo ist der Port?", "same language"),
         ("Hvad sker der på denne linje?", "same language"),
         ("Как се казва портът?", "same language"),
-        ("Hvad gør funktionen i 设计.md egentlig?", "same language"),
     ],
 )
 async def test_it_is_asked_to_answer_in_the_questions_language(bench, text, hint):

@@ -32,7 +32,7 @@ class EndpointFiller:
         self._session = connection.client()  # kept, since a new one takes longer than a keystroke
         self._client = self._session.client.with_options(max_retries=0)
         self._has_infill: bool | None = None
-        self._awake_until = 0.0
+        self._awake_until, self._slow_calls = 0.0, 0
         self._waking: asyncio.Task[Any] | None = None
         self._marks: tuple[str, str, str] | None = None
         """For a server that takes no suffix."""
@@ -58,6 +58,7 @@ class EndpointFiller:
         # No server heals tokens, and a word's token starts with the space before it.
         owes_space = gap.typed.endswith(" ")
         before = gap.prefix + gap.typed.removesuffix(" ")
+        started = time.monotonic()
         while True:
             self._wake()
             try:
@@ -77,6 +78,10 @@ class EndpointFiller:
                     raise self._session.explain(error) from None
             except FAULTS as error:
                 raise self._session.explain(error) from None
+            finally:  # once may be the model loading; twice is a server on a CPU
+                seconds = time.monotonic() - started
+                self._slow_calls = self._slow_calls + 1 if seconds >= self.patience else 0
+                self.is_fast = self.is_fast and self._slow_calls < 2
 
     def _wake(self) -> None:
         """Ollama gives up loading a model when its client hangs up, as the next keystroke does."""
