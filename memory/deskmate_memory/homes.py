@@ -4,12 +4,15 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import re
 import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from deskmate_memory.merging import absorb
 
 _MOST_NAMES, _MOST_SAMPLES, _LARGEST_SAMPLE = 200, 16, 2**18
 
@@ -23,6 +26,8 @@ class Home:
     names: list[str]
     samples: list[int]
     """Checksums of some of its files."""
+    origin: int
+    """A checksum of its repository's remote, or 0."""
 
 
 class Folder:
@@ -32,17 +37,35 @@ class Folder:
 
     def is_that_of(self, home: Home) -> bool:
         """The same folder, unless only its number was used again; or a clone or copy of it."""
-        if home.inode == self.root.stat().st_ino:
-            return not home.names or not {*home.names}.isdisjoint(self._names)
-        return 2 * len({*home.samples} & {*self._samples}) >= len({*home.samples}) > 0
+        is_there = home.path == str(self.root) and home.inode == self.root.stat().st_ino
+        if (home.origin and home.origin == self._origin) or (
+            is_there and home.names == self._names
+        ):
+            return True
+        shared = len({*home.samples} & {*self._samples})
+        if home.inode != self.root.stat().st_ino:
+            return 2 * shared >= len({*home.samples}) > 0
+        kept = len({*home.names} & {*self._names})
+        has_only_shrunk = 0 < kept == len(self._names)
+        return bool(shared) or not home.names or 2 * kept > len(home.names) or has_only_shrunk
 
     def as_home(self) -> Home:
-        return Home(str(self.root), self.root.stat().st_ino, self._names, self._samples)
+        return Home(
+            str(self.root), self.root.stat().st_ino, self._names, self._samples, self._origin
+        )
 
     @cached_property
     def _names(self) -> list[str]:
         names = (each.name for each in self.root.iterdir() if each.name != "node_modules")
-        return sorted(name for name in names if not name.startswith((".", "__")))[:_MOST_NAMES]
+        found = sorted(name for name in names if name != ".git")
+        return ([name for name in found if not name.startswith((".", "__"))] or found)[:_MOST_NAMES]
+
+    @cached_property
+    def _origin(self) -> int:
+        with contextlib.suppress(OSError):
+            if url := re.search(rb"url *= *(\S+)", (self.root / ".git/config").read_bytes()):
+                return zlib.crc32(url[1])
+        return 0
 
     @cached_property
     def _samples(self) -> list[int]:
@@ -55,7 +78,7 @@ class Folder:
             with contextlib.suppress(OSError):
                 is_small = file.is_file() and file.stat().st_size < _LARGEST_SAMPLE
                 if is_small and (text := self.read(self.root, file).replace("\r", "")):
-                    yield zlib.crc32(f"{file.name}\n{text}".encode())
+                    yield zlib.crc32(text.encode())
 
 
 def claim(database: Path, folder: Folder) -> None:
@@ -65,6 +88,16 @@ def claim(database: Path, folder: Folder) -> None:
             stem = f"left-{time.time_ns()}"
             for part in database.parent.glob(f"{database.stem}.*"):
                 part.rename(part.with_name(part.name.replace(database.stem, stem)))
+        for file in set_aside_from(database.parent, folder.root):  # as while a clone was under way
+            if (home := _read(_card(file))) and folder.is_that_of(home):
+                absorb(database, file)
+                release(file)
+                note(database, folder)
+
+
+def has_displaced(database: Path, folder: Folder) -> bool:
+    """Another project's memory was set aside for this one, which has none of its own yet."""
+    return not _card(database).exists() and bool(set_aside_from(database.parent, folder.root))
 
 
 def note(database: Path, folder: Folder) -> None:

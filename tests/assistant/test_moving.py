@@ -27,7 +27,7 @@ async def test_a_moved_project_is_offered_its_own(agent, moved, root, folders, w
     if is_reused:
         write({"app.py": "OTHER = 2\n"})
         assert kept(folders, root) == ([], [])
-        assert History(folders, root).offers() == []
+        assert "is set aside" in History(folders, root).offers()[0]
         await agent.ask("/remember this is another project")
     turn = await agent.ask("Hello", says("Hi."), thread="t", root=moved)
     assert f"deskmate threads --adopt '{root}'" in turn.notices[0]
@@ -36,6 +36,20 @@ async def test_a_moved_project_is_offered_its_own(agent, moved, root, folders, w
     assert History(folders, moved).read("t (moved)")[0].answer == "Hi."
     assert History(folders, moved).offers() == []
     assert kept(folders, root)[1] == ["this is another project"] * is_reused
+
+
+async def test_a_project_is_known_through_changes(moved, root, folders, write):
+    root.mkdir()
+    assert kept(folders, root) == ([], [])
+    root.rmdir()
+    moved.rename(root)
+    (root / "src").mkdir()
+    for name in ("app.py", "README.md"):
+        (root / name).rename(root / "src" / name)
+    assert kept(folders, root) == (["t"], ["we deploy with Docker"])
+    shutil.rmtree(root / "src")
+    write({"src.go": "package main", "README.md": "Another project."})
+    assert kept(folders, root) == ([], [])
 
 
 async def test_a_new_clone_at_the_same_path_keeps_them_and_a_copy_is_not_offered(

@@ -428,7 +428,9 @@ def test_a_thread_comes_back_whole_with_both_its_proposals(start, fake):
     editor.press("/chat", "> Diff", "<CR>")
     editor.shows("/chat", "+    unit = 4")
     editor.command("Deskmate accept")
-    editor.shows("price.py", TWO_HUNKS)
+    editor.shows("after/price.py", TWO_HUNKS)
+    editor.command("Deskmate accept")
+    editor.shows("%/price.py", TWO_HUNKS)
 
 
 def test_a_retry_goes_to_the_first_target_and_an_unnamed_buffer_is_sent(start, fake):

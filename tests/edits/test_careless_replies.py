@@ -29,6 +29,9 @@ SCRIPT = "function f(a) {\n  a.open(1);\n  a.read(2);\n  a.save(3);\n}\n"
         ("a.py", CALLS, "def f(a):\n    # как раньше\n    a.log(2)"),
         ("a.py", CALLS, "def f(a, b):\n    ...  # rest of the code unchanged"),
         ("a.py", CALLS, "def f(a, b):\n    pass  # wie gehabt"),
+        ("a.py", CALLS, "def f(a):\n    a.open(2)  # 其余代码保持不变"),
+        ("a.py", CALLS, 'def f(a):\n    a.open(1)\n    """其余代码保持不变"""'),
+        ("a.md", "one\ntwo\nthree\n", "one\n（其余内容保持不变）"),
         ("a.js", SCRIPT, "function f(a) {\n  a.open(9);\n  /* 以下\n     同じ */\n}"),
         ("a.yml", "a: 1\nb: 2\nc: 3\n", "a: 5\n# lo demás igual"),
         ("a.html", "<p>a</p>\n<p>b</p>\n<p>c</p>\n", "<p>A</p>\n<!-- 나머지 동일 -->"),
@@ -48,6 +51,13 @@ def test_code_does_not_give_way_to_a_comment(name, old, reply):
         ("a.py", CALLS, CALLS.replace("a.log(1)", "a.log(2)  # louder")),
         ("a.c", "int a;\nint b;\n", "#include <a.h>\n"),
         ("a.md", "one\ntwo\nthree\n", "# A title\n"),
+        ("a.sql", "Select a\nfrom t\n", "Select a, b, c\nfrom t\n"),
+        ("a.conf", "Port 22\n", "Port 22\n\nAllowUsers alice bob carol\n"),
+        (".gitignore", "build\n", "build\n\nIcon?\n"),
+        ("a.yml", "a: 1\n", "a: 1\n\nDescription: Builds the app.\n"),
+        ("a.html", "Welcome to our shop\n", "We are glad to see you.\n"),
+        ("a.yml", "a:\n    b: 1\n", "a:\n  c:\n    - x: 1\n      y: 2\n"),
+        ("a.sh", "if a; then\n  b\nfi\n", "cat <<END\nall:\n\tcc a\n\tcc b\nEND\n"),
         ("Dockerfile", "FROM a\n", "FROM a\n\nRUN apt-get install -y curl git\nCOPY . .\n"),
         ("a.yml", "Type: a\n", "Type: a\n\nDescription: It builds the thing.\n"),
         ("a.yml", "a: 1\n", "Resources:\n  b: 2\na: 1\n"),
@@ -67,6 +77,8 @@ def test_what_only_looks_careless_is_kept(name, old, new):
         ("Sure, here is the updated file.\n\n", "\nThis sets test to 2."),
         ("Voici le fichier modifié :\n", "J'ai changé `test`."),
         ("这是修改后的文件：\n\n", "\n已将 test 设置为 2。"),
+        ("Sure, here it is.\n\n", "\n✅ This sets test = 2; no other job(s) changed."),
+        ("Sure, here it is.\n\n", "\n- Changed test to 2."),
         ("", "\nNote: this sets test to 2."),
         ("", "\n**Changes:**\n- Set test to 2\n- Nothing else at all\n\nDone!"),
     ],
@@ -77,6 +89,11 @@ def test_what_only_looks_careless_is_kept(name, old, new):
 def test_remarks_are_left_out(name, old, before, after):
     new = old.replace("1", "2")
     assert changed(name, old, before + new + after).result == new
+
+
+def test_a_comment_beside_much_lost_code_is_a_warning():
+    change = changed("a.py", CALLS, "def f(a):\n    a.open(1)\n    # 其余不变\n    return True")
+    assert "is removed beside `# 其余不变`" in propose([change]).warnings[0]
 
 
 def test_a_reply_of_remarks_alone_deletes_nothing():
@@ -135,6 +152,8 @@ def test_in_a_long_file_the_changed_definition_is_checked():
         "Sure! Here is a commit message:\n\n```\n{}\n```\n\nIt explains the change.",
         "```text\n{}\n```",
         "Hier ist die Nachricht:\n{}",
+        "Sure!\nHere is a commit message:\n\n{}",
+        "Commit message: {}",
         "Certainly.\n```\n{}",
         "<think>Hm.</think>\n{}",
         '"{}"',
@@ -145,3 +164,10 @@ def test_in_a_long_file_the_changed_definition_is_checked():
 )
 def test_only_the_commit_message_is_taken(wrap, message):
     assert message_in(wrap.format(message)) == message
+
+
+@pytest.mark.parametrize(
+    "message", ["Fix it\n\nIt failed on:\n\n```\nf()\n```", "Fix these:\n\n- a\n- b", "Fix it."]
+)
+def test_a_commit_message_may_look_like_a_lead_in(message):
+    assert message_in(message) == message

@@ -48,6 +48,9 @@ class Editor:
         lines = tuple(Lines(start, end, tuple(new)) for start, end, new in targets)
         return FileChange(Source(name, self.uri(name), text, **more), lines)
 
+    def find(self, key):
+        return None
+
     def record_outcome(self, key, outcome, is_final):
         self.outcomes.append(outcome)
 

@@ -26,6 +26,8 @@ def is_read(root, name):
         "secrets.yaml.orig", "secrets (1).json", "client_secret_12.apps.example.json",
         "db-credentials.toml", ".docker/config.json", ".docker/config.json.old", "prod.tfvars",
         "vault/keep.py", "plan.md~", "plan.md.bak", "#plan.md#", ".plan.md.swp", "plan copy.md",
+        "clientSecret.json", "prod.env.bak1", "secrets.yaml.disabled", "server.pem.txt",
+        "vault.bak/a.py", "plan_backup_2024.md",
         "Plan - Copy.md", unicodedata.normalize("NFD", "données/a.py"), "résumé.txt",
     ],
 )  # fmt: skip
@@ -41,7 +43,9 @@ def test_hidden(root, write, name):
 @pytest.mark.parametrize(
     "name",
     ["secrets.py", "docs/secrets.md", "credentials/api.go", "config.json", ".env.example",
-     "secretary.json", "build.gradle", "open/keep.py", "plan.md.py"],
+     "secretary.json", "build.gradle", "open/keep.py", "plan.md.py", "build_2",
+     "reset_password.xml", "en/password.json", "secret-scan.yml", "bin/rotate-secrets",
+     "secrets.yaml.example"],
 )  # fmt: skip
 def test_not_hidden(root, write, name):
     write({".deskmateignore": "build\nopen/*\n!open/keep.py\nplan.md", name: "text"})

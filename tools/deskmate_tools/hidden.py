@@ -50,7 +50,10 @@ class HiddenPaths:
     def _names_folder(self, parts: tuple[str, ...]) -> bool:
         """As for git, no `!` takes back what lies in a folder that is named."""
         if parts and parts not in self._folders:
-            self._folders[parts] = self._names_folder(parts[:-1]) or self._names(parts, "/")
+            self._folders[parts] = self._names_folder(parts[:-1]) or any(
+                self._names((*parts[:-1], name), "/")
+                for name in (parts[-1], *_backed_up(parts[-1].lower()))
+            )
         return self._folders.get(parts, False)
 
     def _names(self, parts: tuple[str, ...], ending: str) -> bool:
@@ -76,6 +79,12 @@ class HiddenPaths:
                     f"{file} cannot be read ({error}), so no file is. Mend it and save it as UTF-8."
                 ) from None
         return self._rules[folder]
+
+
+def _backed_up(folder: str) -> list[str]:
+    """Other copies' names are too like those of ordinary folders."""
+    name, _, mark = folder.rpartition(".")
+    return [name] if mark in ("bak", "backup", "old", "orig") else []
 
 
 def _folded(text: str) -> str:

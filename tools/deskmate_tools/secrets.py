@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from deskmate_tools.syntax import language_of
+
 _NAMES = (
     ".env*", "*.env", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.ppk",
     "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.keytab", "*.kdbx", "*.ovpn", "*.tfstate",
@@ -14,12 +16,16 @@ _NAMES = (
 )  # fmt: skip
 _NAME = re.compile("|".join(map(fnmatch.translate, _NAMES)))
 # A file of data that says what it holds. Code and prose of such a name are about secrets.
-_SAYS_SO = re.compile(r"(?<![a-z])(secrets?|credentials?|passwords?)(?![a-z])")
-_DATA = re.compile(r"\.?[^.]*|.*\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv|secrets?)")
+_SAYS_SO = re.compile(
+    r"\.?(secrets?|credentials?|passwords?)|\.?[^.]*\.(secrets?|password)|.*password\.txt"
+    r"|([^.]*(secrets?|credentials?|passwords)|(secrets|credentials|client_secret)[_-][^.]*)"
+    r"(\..*)?\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv)"
+)
+_EXAMPLES = (".example", ".sample", ".template", ".dist", ".pub", ".md", ".rst", ".html", ".adoc")
 _FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".env", ".secrets"}
 _IN_FOLDERS = {(".docker", "config.json"), ("gh", "hosts.yml"), (".m2", "settings.xml")}
 
-_MARK = r"(?:bak|backup|bkp?|old|orig|save[d]?|prev|tmp|temp|copy|sw[a-p]|rej|\d[\d_:t-]*)"
+_MARK = r"(?:bak|backup|bkp?|old|orig|saved?|prev|tmp|temp|copy|sw[a-p]|rej)\d*"
 _COPIES = tuple(
     re.compile(pattern)
     for pattern in (
@@ -27,8 +33,8 @@ _COPIES = tuple(
         r"(?:\.#|copy of )(.+)()",
         r"\.(.+)\.sw[a-p]()",
         r"(.+?)(?:\.~\d+)?~+()",
-        rf"(.+)[._ -]{_MARK}()",
-        r"(.+?)(?: - copy| copy(?: \d+)?| ?\(\d+\)|[._-](?:bak|backup|old|orig|copy))(\.\w+)",
+        rf"(.+?)(?:[._ -]{_MARK}|\.\d+|[._ -]\d{{4}}[\d_:t-]*)()",
+        r"(.+?)(?: - copy| copy(?: \d+)?| ?\(\d+\)|[._-](?:bak|backup|old|orig|copy)[\d_-]*)(\.\w+)",
     )
 )
 _KEYS = re.compile(
@@ -43,7 +49,10 @@ def is_secret(path: PurePath) -> bool:
     parent = folders[-1] if folders else ""
     if not _FOLDERS.isdisjoint(folders):
         return True
-    names = (name, *originals(name))
+    names = [name, *originals(name)]
+    if not name.endswith(_EXAMPLES) and not language_of(name):  # as in `prod.env.disabled`
+        parts = name.split(".")
+        names += (".".join(parts[:count]) for count in range(2, len(parts)))
     return any(_is_named_so(each) or (parent, each) in _IN_FOLDERS for each in names)
 
 
@@ -64,4 +73,4 @@ def holds_private_key(text: str) -> bool:
 def _is_named_so(name: str) -> bool:
     if name == ".env.example":
         return False
-    return bool(_NAME.match(name) or (_SAYS_SO.search(name) and _DATA.fullmatch(name)))
+    return bool(_NAME.match(name) or _SAYS_SO.fullmatch(name))

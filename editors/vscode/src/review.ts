@@ -13,6 +13,7 @@ export class Review implements vscode.TextDocumentContentProvider {
   readonly pending = new Map<string, { proposal: Proposal; origin: Origin }>();
   /** What the server last said of each. */
   readonly verdicts = new Map<string, string>();
+  private shown?: string;
   private readonly deciding = new Set<string>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onChange = this.changed.event;
@@ -69,6 +70,7 @@ export class Review implements vscode.TextDocumentContentProvider {
     const file = proposal?.files.find((each) => each.path === path);
     if (!proposal || !file) return;
     const kind = kindOf(file);
+    this.shown = proposal.id;
     await vscode.commands.executeCommand(
       "vscode.diff",
       sideOf(proposal, file, "before"),
@@ -106,6 +108,9 @@ export class Review implements vscode.TextDocumentContentProvider {
   async resolve(accept: boolean, which?: Which, hunks?: number[]): Promise<void> {
     const found = this.find(which);
     if (!found || this.deciding.has(found.proposal.id)) return;
+    // A command that is given once too often must not accept a proposal that the user has not meant.
+    if (accept && !which && !diffInFront() && found.proposal.id !== this.shown)
+      return this.open(found.proposal.id);
     this.deciding.add(found.proposal.id);
     try {
       await this.decide(found.proposal, found.origin, accept, hunks);
@@ -146,7 +151,7 @@ export class Review implements vscode.TextDocumentContentProvider {
       "deskmate/resolveProposal",
       { id: proposal.id, accept, hunks },
     );
-    if (outcome !== "applied" && outcome !== "declined") {
+    if (accept && outcome !== "applied" && outcome !== "declined") {
       this.verdicts.set(proposal.id, message);
       this.changed.fire();
       return void vscode.window.showWarningMessage(withoutLinks(message));

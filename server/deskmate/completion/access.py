@@ -20,10 +20,11 @@ class Access:
 
     def __init__(self, own: Sequence[Path]) -> None:
         self._own = own
+        self._holds_key = lru_cache(maxsize=8)(holds_private_key)
         self._judge = lru_cache(maxsize=256)(self._reason)
 
     def refusal(self, buffer: Buffer) -> str | None:
-        if holds_private_key(buffer.text):
+        if self._holds_key(buffer.text):
             return "This file holds a private key."
         if buffer.path:
             return self.path_refusal(buffer.path, buffer.folder)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from deskmate.completion.brackets import CLOSERS, depth_of
 from deskmate.completion.cursor import Cursor, indent_of
@@ -106,6 +107,7 @@ def _loops(body: list[str], cursor: Cursor) -> bool:
     return is_cycle or body[-1] == cursor.next_line
 
 
+@lru_cache(maxsize=256)
 def _runs_away(line: str) -> bool:
     loops = (each[0] for each in _LOOP.finditer(line[:_LONGEST_LINE]) if _WORD.search(each[1]))
     return len(line) > _LONGEST_LINE or any(len(each) >= _LONG_LOOP for each in loops)

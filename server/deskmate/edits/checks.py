@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 
 from deskmate.edits import python
-from deskmate.edits.elision import stand_in
+from deskmate.edits.elision import comment_beside_loss, stand_in
 from deskmate.edits.proposal import FileChange, Proposal
 from deskmate.edits.text import BOM, lines_of
 from deskmate_tools.syntax import syntax_errors
@@ -131,7 +131,8 @@ def check_complete(change: FileChange, *, only_removals: bool = False) -> None:
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
         if comment := stand_in(change.source.name, removed, hunk.new, 2 if only_removals else 1):
-            raise RejectedError(f"it leaves code out (`{comment[:80]}`)")
+            cure = "Write all the code, and no comment where some is removed"
+            raise RejectedError(f"it leaves code out (`{comment[:80]}`). {cure}")
         written = [line for line in hunk.new if line.strip(" \t.…")]
         if only_removals and _code_count(removed) <= _code_count(written):
             continue
@@ -163,6 +164,12 @@ def _warnings(change: FileChange, still_defined: set[str]) -> list[str]:
         lost_marks = {s.strip() for s in old if s.lstrip().startswith("@")}
         if len(lost_marks) > sum(line.lstrip().startswith("@") for line in target.new):
             found.append(f"A decorator in {name} is removed.")
+    for hunk, _ in change.hunks:
+        removed = change.source.lines[hunk.start : hunk.end]
+        if comment := comment_beside_loss(name, removed, hunk.new):
+            found.append(
+                f"Code in {name} is removed beside `{comment[:60]}`. See that it is meant."
+            )
     gone = set(_DEFINED.findall(change.source.text)) - still_defined
     if gone:
         found.append(f"{name} no longer defines {', '.join(sorted(gone)[:5])}.")

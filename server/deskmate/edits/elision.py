@@ -7,9 +7,13 @@ from collections.abc import Sequence
 from deskmate_tools.search.kinds import PROSE
 from deskmate_tools.syntax import language_of, parse
 
-_COMMENT = re.compile(r"\s*(#(?![!\w-]+.*[{,]\s*$)|//|/\*|--(?![\w-])|;|%|<!--|\{/\*|\{#)")
+_COMMENT = re.compile(
+    r"\s*(#(?![!\w-]+.*[{,]\s*$)|//|/\*|--(?![\w-])|;|%|<!--|\{/\*|\{#|(?i:rem) |::)"
+)
+_ASIDE = re.compile(r"""\s*(<!--.*|[*_]*[(（][^()（）]*[)）][*_]*\s*)""")
+_BARE_STRING = re.compile(r'''\s*("""|\'\'\').*\1\s*''')
 _PLACEHOLDERS = {"", "...", "…", "pass", "{}", ";"}
-_ALIKE, _MOST_COMPARED = 0.7, 2500
+_ALIKE, _MOST_COMPARED, _MUCH = 0.7, 2500, 3
 
 
 def stand_in(name: str, old: Sequence[str], new: Sequence[str], least: int) -> str | None:
@@ -37,8 +41,21 @@ def stand_in(name: str, old: Sequence[str], new: Sequence[str], least: int) -> s
             continue
         if comment and match - written >= least:
             return comment
-        written, comment, position = 0, None, position + match + 1
+        written, position = 0, position + match + 1
+        has_own = code is not None and line != code and len(lost) - position > 1
+        comment = line if has_own and line in comments else None
     return None
+
+
+def comment_beside_loss(name: str, old: Sequence[str], new: Sequence[str]) -> str | None:
+    """A new comment in a hunk that has lost much code, where new code may be all that is meant."""
+    before, after = _code(name, old), _code(name, new)
+    if sum(map(bool, before)) - sum(map(bool, after)) < _MUCH:
+        return None
+    known, lines = {line.strip() for line in old}, map(str.strip, new)
+    return next(
+        (s for s, code in zip(lines, after, strict=True) if s != code and s not in known), None
+    )
 
 
 def _like(code: str, lost: list[str], count: int, prefers_last: bool) -> int | None:
@@ -53,7 +70,7 @@ def _like(code: str, lost: list[str], count: int, prefers_last: bool) -> int | N
 def _code(name: str, lines: Sequence[str]) -> list[str]:
     """Each line without its comments and its indent."""
     if name.endswith(PROSE):
-        return ["" if line.lstrip().startswith("<!--") else line.strip() for line in lines]
+        return ["" if _ASIDE.fullmatch(line) else line.strip() for line in lines]
     if (language := language_of(name)) is None:
         return ["" if _COMMENT.match(line) else line.strip() for line in lines]
     opening = ["<?php"] if language == "php" else []
@@ -66,4 +83,5 @@ def _code(name: str, lines: Sequence[str]) -> list[str]:
         else:
             pending += node.children
     code = text.decode(errors="replace").split("\n")[len(opening) :]
+    code = ["" if _BARE_STRING.fullmatch(line) else line for line in code]
     return [re.sub(r"^\{\s+\}$", "{}", line.strip()) for line in code][: len(lines)]

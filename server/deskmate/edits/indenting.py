@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 _TABS_HAVE_MEANING = re.compile(r"(gnu)?makefile.*|.*\.(mk|mak|make|am|tsv|tab|patch|diff)", re.I)
-_LONG_QUOTE = re.compile(r"\"\"\"|'''|`")
+_LONG_QUOTE = re.compile(r"\"\"\"|'''|`|(?<!\S)(?://|#)(?= )|<<[-~]?['\"]?([A-Z_]+)\b")
+_ITEM = re.compile(r"\s*- +[^\s:]+:")
 
 
 def indent_of(line: str) -> str:
@@ -37,10 +38,12 @@ def reindented(new: Sequence[str], old: Sequence[str], file: Sequence[str], name
     if _TABS_HAVE_MEANING.fullmatch(PurePosixPath(name).name):
         unit = "\t" if not any(line.startswith("\t") for line in new) else ""
         unit = unit if any(line.startswith("\t") for line in file) else ""
-    if not own or not unit or own == unit or own == indent_unit(old):
-        return list(new)
     has_no_steps = len({indent_of(line) for line in new if line.strip()}) == 1
-    if has_no_steps and own[0] == unit[0]:
+    if has_no_steps and own and unit and own[0] == unit[0]:
+        return _level_with(new, old)
+    # The keys of a YAML list's item are lined up, not indented.
+    is_lined_up = name.endswith((".yml", ".yaml")) and any(map(_ITEM.match, new))
+    if not own or not unit or own == unit or own == indent_unit(old) or is_lined_up:
         return list(new)
     step = own if own == "\t" or len(own) <= 4 or not has_no_steps else " " * 4
     margin = min((indent_of(line) for line in old if line.strip()), key=len, default="")
@@ -56,14 +59,27 @@ def reindented(new: Sequence[str], old: Sequence[str], file: Sequence[str], name
     return changed if kept(changed) >= kept(new) else list(new)
 
 
+def _level_with(new: Sequence[str], old: Sequence[str]) -> list[str]:
+    """For lines of one depth. If the depth is all that changed, that was asked for."""
+    depths = {indent_of(line) for line in old if line.strip()}
+    texts = [[line.strip() for line in lines if line.strip()] for lines in (old, new)]
+    if len(depths) != 1 or texts[0] == texts[1]:
+        return list(new)
+    return [min(depths) + line.lstrip(" \t") if line.strip() else line for line in new]
+
+
 def _in_literals(lines: Sequence[str]) -> list[bool]:
     """Whether each line starts inside a string whose white space is data, as no docstring's is."""
-    found, quote, is_data = [], "", False
+    found, end, is_data = [], "", False
     for line in lines:
-        found.append(bool(quote) and is_data)
+        found.append(bool(end) and is_data)
+        if end and line.strip() == end and end.isidentifier():  # of a here-document
+            end = ""
         for match in _LONG_QUOTE.finditer(line):
-            if not quote:
-                quote, is_data = match[0], bool(line[: match.start()].strip())
-            elif match[0] == quote:
-                quote = ""
+            if not end and match[0] in ("//", "#"):
+                break
+            if not end:
+                end, is_data = match[1] or match[0], bool(line[: match.start()].strip())
+            elif match[0] == end:
+                end = ""
     return found

@@ -16,6 +16,7 @@ _PREAMBLE = re.compile(
     r"|(the )?(updated|fixed|corrected|revised|modified|rewritten|simplified|new) [\w ]+:",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"\A\**(commit )?message:\** *", re.IGNORECASE)
 _DEMONSTRATION = re.compile(r"(#|//) *(example|usage|test)|print\(|console\.log\(", re.IGNORECASE)
 
 
@@ -42,7 +43,8 @@ def new_text(
         return _without_postscript(text, original) if any(lines[: -len(text)]) else text
     if not fences or own.intersection(lead):
         text = _without_preamble(lines, own, ending="")
-        return text if may_be_words else without_remarks(text, dedented(original))
+        is_chatty = any(line.strip() for line in lines[: len(lines) - len(text)])
+        return text if may_be_words else without_remarks(text, dedented(original), is_chatty)
     ends = [*fences[1::2], len(lines)]
     blocks = [lines[start + 1 : end] for start, end in zip(fences[::2], ends, strict=False)]
     # A reply may quote the old code first, or show a use of the new code after it.
@@ -66,23 +68,30 @@ def _without_postscript(lines: list[str], original: Sequence[str]) -> list[str]:
         and last not in lines[gap:]
         and difflib.get_close_matches(last or "", lines[gap - 1 : gap])
     )
-    return lines[:gap] if is_added else lines
+    is_sentence = len(lines) == gap + 2 and lines[-1][:1].isalpha()
+    return lines[:gap] if is_added and is_sentence else lines
 
 
 def message_in(reply: str) -> str:
     """A commit message, without what the model said around it."""
     lines = lines_of(_REASONING.sub("", reply).strip())
-    fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
-    lead = [line.strip() for line in lines[: fences[0] if fences else 1] if line.strip()]
-    is_lead_in = not lead or lead[-1].rstrip("*").endswith((":", "："))
-    if fences and (is_lead_in or lead[0].endswith((".", "!", "。", "！"))) and len(lead) <= 2:
-        is_closed = len(fences) % 2 == 0
-        lines = lines[fences[0] + 1 : fences[-1] if is_closed else None]
-    elif len(lines) > 1 and (is_lead_in or _PREAMBLE.fullmatch(lead[0])):
+    while len(lines) > 1 and _leads_in(lines[0].strip("* "), lines[1:]):
         lines = lines[1:]
-    text = "\n".join(lines).strip()
+    fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
+    if fences and fences[0] == 0:
+        lines = lines[1 : None if len(fences) % 2 else fences[-1]]
+    text = _LABEL.sub("", "\n".join(lines).strip())
     wrapped = re.fullmatch(r'(["`]|\*\*)((?:(?!\1).)+)\1', text, re.DOTALL)
     return (wrapped[2] if wrapped else text) or reply.strip()
+
+
+def _leads_in(line: str, rest: list[str]) -> bool:
+    """A subject may end with a colon too, but then a list follows it."""
+    following = next((each for each in rest if each.strip()), "")
+    announces = line.endswith((":", "：")) and not re.match(r"\s*[-*] ", following)
+    speaks_of_it = "commit" in line.lower().partition(" ")[2] and _FENCE.fullmatch(following)
+    is_said = announces or speaks_of_it or _PREAMBLE.fullmatch(line)
+    return not line or (bool(is_said) and not _FENCE.fullmatch(line))
 
 
 def _unwrap(lines: list[str], original: Sequence[str]) -> list[str]:

@@ -87,7 +87,8 @@ class Gate:
         async with self._one_at_a_time:
             if key not in self._pending and (stored := await asyncio.to_thread(self._recover, key)):
                 self._pending.add(stored)
-            if (pending := self._pending.get(key)) is None:
+            pending = self._pending.get(key)
+            if pending is None or await asyncio.to_thread(pending.is_decided):
                 return Verdict(
                     "failed", "That proposal is resolved already, or unknown. Ask again."
                 )

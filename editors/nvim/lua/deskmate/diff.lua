@@ -16,8 +16,13 @@ function M.is_in_front()
   return tab == vim.api.nvim_get_current_tabpage()
 end
 
+---@return boolean
+function M.is_open()
+  return tab ~= nil and vim.api.nvim_tabpage_is_valid(tab)
+end
+
 function M.close()
-  if tab and vim.api.nvim_tabpage_is_valid(tab) then
+  if M.is_open() then
     local back = M.is_in_front() and vim.t[tab].deskmate_came_from
     if #vim.api.nvim_list_tabpages() == 1 then
       vim.cmd.tabnew()

@@ -21,6 +21,8 @@ local M = {
 
 ---@type deskmate.Review[] A command acts on the last.
 local pending = {}
+---Whether the last of them is not the one that the user last saw or was told of.
+local is_another = false
 
 ---@param id string
 ---@return deskmate.Review?
@@ -38,6 +40,9 @@ function M.resolve(accept)
   if not review or review.is_deciding then
     return status.notify("there is no proposal.")
   end
+  if accept and is_another then -- a command given twice must not accept the next
+    return M.open()
+  end
   local root, hunks = review.origin.root, {}
   for index in ipairs(review.proposal.hunks) do
     if not review.skipped[index] then
@@ -54,9 +59,10 @@ function M.resolve(accept)
     if err then
       return status.notify(err.message, vim.log.levels.ERROR)
     end
-    local is_over = result.outcome == "applied" or result.outcome == "declined"
+    local is_over = not accept or result.outcome == "applied" or result.outcome == "declined"
     if is_over then
       remove(review.proposal.id)
+      is_another = true
     end
     M.verdicts[review.proposal.id] = result.message
     M.on_change()
@@ -78,6 +84,7 @@ function M.open(id, number)
     return status.notify(id and "that proposal is no longer pending." or "there is no proposal.")
   end
   table.insert(pending, current)
+  is_another = false
   vim.cmd.stopinsert()
   diff.show(current, number or 1)
   local warnings = table.concat(current.proposal.warnings, " ")
@@ -94,7 +101,8 @@ function M.keep(origin, proposal)
     return each.proposal.id == proposal.id
   end) then
     local review = { origin = origin, proposal = proposal, skipped = {}, resolve = M.resolve }
-    table.insert(pending, 1, review)
+    table.insert(pending, math.max(#pending + (diff.is_open() and 0 or 1), 1), review)
+    is_another = not diff.is_open()
   end
 end
 
@@ -105,6 +113,7 @@ end
 function M.offer(origin, proposal, is_waiting)
   diff.close()
   table.insert(pending, { origin = origin, proposal = proposal, skipped = {}, resolve = M.resolve })
+  is_another = false
   if is_waiting then
     M.open()
   else

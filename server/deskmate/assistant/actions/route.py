@@ -16,6 +16,7 @@ from deskmate.assistant.turn.request import Question
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_memory.facts import Fact
+from deskmate_tools.notebooks import cells_of
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 
@@ -50,12 +51,20 @@ def route(
             model.log.notice("No code went with the prompt: none is selected, or has that name.")
     if target and header.yields == "edit":
         return edit_route(action, target, instruction, searcher, memory.facts, model, help_for)
+    target = target and _readable(target)
     uses_names = target and "definitions" in action.variables
     used = definitions_used(target, searcher, model) if target and uses_names else Observation("")
     if target and action.is_built_in:
         instruction = f"{instruction} {help_for(instruction).language_hint}".strip()
         return explain(action, target, instruction, used, memory.threads, model)
     return run_prompt_file(action, target, instruction, used, model)
+
+
+def _readable(target: Target) -> Target:
+    """A notebook is read whole, by its cells."""
+    text = cells_of(target.source.name, target.source.text)
+    source = replace(target.source, text=text)
+    return target if text == target.source.text else Target(source, 1, len(source.lines))
 
 
 def edit_route(

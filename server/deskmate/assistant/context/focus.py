@@ -6,9 +6,10 @@ from pathlib import PurePath
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
 from deskmate_tools.errors import ToolError
+from deskmate_tools.notebooks import cells_of
 from deskmate_tools.search.excerpts import passage
 from deskmate_tools.secrets import holds_private_key, is_secret
-from deskmate_tools.spans import Budget, Observation
+from deskmate_tools.spans import Budget, Observation, split_lines
 from deskmate_tools.workspace import Workspace
 
 _LINES_ABOVE_CURSOR = 15
@@ -44,7 +45,11 @@ def show_focus(
     """The selection, else the lines around the cursor, with the editor's problems there."""
     document, cursor = open_focus(focus, workspace), focus.cursor or 1
     first, last = focus.lines or (max(cursor - _LINES_ABOVE_CURSOR, 1), cursor + below)
-    shown = passage(document.name, document.lines, first, last, budget)
+    lines = document.lines
+    if document.name.endswith(".ipynb"):  # the editor's line numbers are not those of its cells
+        lines = split_lines(cells_of(document.name, document.text))
+        first, last = 1, len(lines)
+    shown = passage(document.name, lines, first, last, budget)
     problems = [d for d in focus.diagnostics if first <= d.line <= last][:5]
     text = "\n".join([shown.text, *(f"Line {d.line}: {d.message[:300]}" for d in problems)])
     return Observation(text, shown.spans if document.in_workspace else (), shown.cut)

@@ -37,15 +37,19 @@ class History:
 
     def offers(self) -> list[str]:
         """Words for the user on what this project has stored under an earlier path."""
-        found = (
-            homes.left_behind(self.threads.file, homes.Folder(self._root, _readable))
-            if self._root
-            else []
-        )
+        if not self._root:
+            return []
+        folder, command = homes.Folder(self._root, _readable), "deskmate threads --adopt"
+        paths = dict.fromkeys(home.path for _, home in homes.left_behind(self.threads.file, folder))
+        if not paths and homes.has_displaced(self.threads.file, folder):
+            return [
+                "What was stored for this path seems to be another project's, and is set aside. "
+                f"If it is this one's, run: {command} {shlex.quote(str(self._root))}"
+            ]
         return [
             f"This folder seems to have been at {path}, and has threads or facts there. "
-            f"To bring them here, run: deskmate threads --adopt {shlex.quote(path)}"
-            for path in dict.fromkeys(home.path for _, home in found)
+            f"To bring them here, run: {command} {shlex.quote(path)}"
+            for path in paths
         ]
 
     def adopt(self, old: Path) -> None:

@@ -23,6 +23,13 @@ class Pending:
     root: Path | None
     threads: Threads
 
+    def is_decided(self) -> bool:
+        """In another window."""
+        with contextlib.suppress(StoreError):
+            turn = self.threads.find(self.proposal.id)
+            return bool(turn and turn.proposal and not turn.proposal.is_pending)
+        return False
+
     def record(self, outcome: str, *, is_final: bool = False) -> None:
         """So that the model learns of it. The edit stands whether or not this can be stored."""
         with contextlib.suppress(StoreError):

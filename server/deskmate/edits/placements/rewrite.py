@@ -13,10 +13,12 @@ from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
 from deskmate_tools.search.kinds import PROSE
 
+_NO_PROSE = re.compile(r"(CMakeLists|requirements|constraints|robots)[^.]*\.txt$")
+
 
 def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool) -> Placement:
     source, old = target.source, target.lines
-    is_prose = source.name.endswith(PROSE)
+    is_prose = source.name.endswith(PROSE) and not _NO_PROSE.search(source.name)
     fence = fence_for("\n".join(old) + "\n```" * is_prose)  # prose may gain a block of its own
 
     def place(reply: str) -> FileChange:
