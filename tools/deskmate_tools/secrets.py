@@ -34,7 +34,8 @@ _COPIES = tuple(
         r"\.(.+)\.sw[a-p]()",
         r"(.+?)(?:\.~\d+)?~+()",
         rf"(.+?)(?:[._ -]{_MARK}|\.\d+|[._ -]\d{{4}}[\d_:t-]*)()",
-        r"(.+?)(?: - copy| copy(?: \d+)?| ?\(\d+\)|[._-](?:bak|backup|old|orig|copy)[\d_-]*)(\.\w+)",
+        r"(.+?)(?: - copy| copy(?: \d+)?| ?\(\d+\)"
+        r"|[._-](?:bak|backup|old|orig|copy)[\d_-]*)(\.\w+)",
     )
 )
 _KEYS = re.compile(
