@@ -49,6 +49,7 @@ def test_code_does_not_give_way_to_a_comment(name, old, reply):
         ("a.py", CALLS, CALLS.replace("    a.sort", "    # a.sort")),
         ("a.py", CALLS, CALLS.replace("    a.sort", "    # Newest first.\n    a.sort")),
         ("a.py", CALLS, CALLS.replace("a.log(1)", "a.log(2)  # louder")),
+        ("a.py", 'def f():\n    """One.\n\n    Two.\n    """\n', 'def f():\n    """Three."""\n'),
         ("a.c", "int a;\nint b;\n", "#include <a.h>\n"),
         ("a.md", "one\ntwo\nthree\n", "# A title\n"),
         ("a.sql", "Select a\nfrom t\n", "Select a, b, c\nfrom t\n"),

@@ -12,6 +12,7 @@ _COMMENT = re.compile(
 )
 _ASIDE = re.compile(r"""\s*(<!--.*|[*_]*[(（][^()（）]*[)）][*_]*\s*)""")
 _BARE_STRING = re.compile(r'''\s*("""|\'\'\').*\1\s*''')
+_HAS_STRING = re.compile(r"""^\s*["']|"{3}|'{3}""")
 _PLACEHOLDERS = {"", "...", "…", "pass", "{}", ";"}
 _ALIKE, _MOST_COMPARED, _MUCH = 0.7, 2500, 3
 
@@ -24,6 +25,8 @@ def stand_in(name: str, old: Sequence[str], new: Sequence[str], least: int) -> s
     if not (comments := {line.strip() for line in new} - {line.strip() for line in old}):
         return None
     new_code = _code(name, new)
+    if not any(_HAS_STRING.search(line) for line in old):  # else one docstring gives way to another
+        new_code = ["" if _BARE_STRING.fullmatch(code) else code for code in new_code]
     said = "\n".join(new)
     lost = [code for code in _code(name, old) if code not in _PLACEHOLDERS and code not in said]
     written, comment, position = 0, None, 0
@@ -83,5 +86,4 @@ def _code(name: str, lines: Sequence[str]) -> list[str]:
         else:
             pending += node.children
     code = text.decode(errors="replace").split("\n")[len(opening) :]
-    code = ["" if _BARE_STRING.fullmatch(line) else line for line in code]
     return [re.sub(r"^\{\s+\}$", "{}", line.strip()) for line in code][: len(lines)]
