@@ -18,7 +18,8 @@ pytestmark = pytest.mark.slow
 GENERAL = "What is a monad?"
 
 
-async def test_fifty_kills_lose_no_answered_turn(fake, root, folders):
+@pytest.mark.parametrize("kills", [6, pytest.param(50, marks=pytest.mark.long)])
+async def test_kills_lose_no_answered_turn(fake, root, folders, kills):
     """Two servers at a time write to one thread."""
     chance, answered = random.Random(0), []
     fake.script += [text("An answer.")] * 5000
@@ -38,8 +39,8 @@ async def test_fifty_kills_lose_no_answered_turn(fake, root, folders):
                 client.process.kill()
                 await talking
 
-    await asyncio.gather(live_and_die(range(25)), live_and_die(range(25, 50)))
-    assert len(answered) >= 50
+    await asyncio.gather(live_and_die(range(0, kills, 2)), live_and_die(range(1, kills, 2)))
+    assert len(answered) >= kills
     assert set(answered) <= {turn.question for turn in History(folders, root).read("t")}
 
 

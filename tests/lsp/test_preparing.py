@@ -61,7 +61,8 @@ async def test_unsent_text_goes_to_no_endpoint_and_starts_no_download(fake, root
                 client.notify("deskmate/prepare", params)
             await client.request("deskmate/threads")
             await asyncio.sleep(0.5)
-        assert {message.get("method") for message in client.received} == {None, "deskmate/status"}
+        statuses = {"deskmate/status", "deskmate/completionStatus"}
+        assert {message.get("method") for message in client.received} == {None, *statuses}
     assert fake.requests == []
 
 

@@ -102,9 +102,21 @@ def test_the_grammar_takes_a_call_in_the_familys_own_tokens_and_no_wrong_one(fam
         matcher.try_consume_tokens(vocabulary._encode_forced(text))
         return matcher.is_stopped() and not matcher.is_error()
 
-    assert accepts(call)
+    assert accepts(call := call + calls.tail_signs)
     for right, wrong in [("read_file", "write_file"), ("path", "file"), ("3", "three")]:
         assert not accepts(call.replace(right, wrong))
+
+
+@pytest.mark.parametrize("name", ["qwen3", "granite4", "llama3", "smollm"])
+@pytest.mark.parametrize("arguments", [{"path": "a.py"}, {"path": "a.py", "start": 1}])
+def test_the_grammar_takes_the_token_that_ends_both_the_arguments_and_the_call(
+    family, name, arguments
+):
+    vocabulary = family(name)
+    calls = ChatTemplate(vocabulary.chat).format.calls
+    tokens = vocabulary._encode_forced(calls.spell("read_file", arguments).lstrip())
+    taken = vocabulary.matcher(calls.grammar(TOOLS)).try_consume_tokens(tokens)
+    assert b"}}" in b"".join(vocabulary.pieces[token] for token in tokens[:taken])
 
 
 SAMPLES = [

@@ -76,6 +76,7 @@ def decoded(template, vocabulary, written):
     body = written[start.start() :].lstrip().encode()
     matcher = vocabulary.matcher(calls.grammar(TOOLS))
     taken = matcher.try_consume_tokens(vocabulary.encode_bytes(body))
+    matcher.consume_tokens(matcher.compute_ff_tokens())  # Apriel's tail varies with the call's id
     assert matcher.is_stopped(), body[taken:]
     sieve = ReplyFilter([template.format.speech], ["edit", "edit_all"], calls.trigger(TOOLS))
     said = [sieve.feed(character) for character in body[:taken].decode()]

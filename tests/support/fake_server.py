@@ -62,7 +62,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not self.path.startswith("/v1/"):
+        if not self.path.startswith("/v1"):
             self.server.posted.append((self.path, request))
             self.do_GET()
             return

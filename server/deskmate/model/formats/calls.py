@@ -22,10 +22,18 @@ class CallFormat:
     """All before the arguments, with `NAME` and `CALL_ID` in it."""
     arguments: ArgumentForm
     tail: str = ""
-    """The model is not made to write this."""
+    """The model is made to write only the signs that it starts with."""
     marker: str = ""
     """The start of the head, if nothing but a call starts so."""
     other_heads: tuple[str, ...] = ()
+
+    @property
+    def tail_signs(self) -> str:
+        """One token may end the arguments and begin the tail, as `}}]` does.
+
+        Were that token refused, the model would go on with the last value instead.
+        """
+        return re.split(r"\w|<(?!/)", self.tail)[0]
 
     def grammar(self, tools: Sequence[ToolSchema], is_forced: bool = False) -> str:
         """For a whole call. Unless it `is_forced`, it is one that the model has begun its way."""
@@ -36,7 +44,8 @@ class CallFormat:
                 for head in ([self.head] if is_forced else self._heads())
             ]
             choices.append(f"({' | '.join(heads)}) {self.arguments.rule(schema, rules)}")
-        return rules.grammar("\n | ".join(choices))
+        signs = self.tail_signs and literal(self.tail_signs)
+        return rules.grammar("\n | ".join(f"{each} {signs}" for each in choices))
 
     def trigger(self, tools: Sequence[ToolSchema]) -> str:
         """A pattern for the start of a call, from which the grammar can go on."""
