@@ -9,10 +9,11 @@ from pathlib import Path
 import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
+from deskmate_tools.gitignore import RULE_FILES
 from deskmate_tools.hidden import IGNORE_FILE
 from deskmate_tools.workspace import NEVER_SEARCHED, Listing, Workspace
 
-_RULES = (".gitignore", ".ignore", IGNORE_FILE)
+_RULES = (*RULE_FILES, IGNORE_FILE)
 _OWN_RULES = ".git/info/exclude"
 # Linux needs a watch for each folder, ignored ones too if it is left to find them.
 _BY_FOLDER = sys.platform == "linux"

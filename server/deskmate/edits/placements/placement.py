@@ -26,8 +26,9 @@ def with_imports(
     change = FileChange(source, tuple(targets))
     if not python.is_python(source.name) or not targets:
         return change
-    lacking = python.newly_undefined(source.text, change.result) or set()
-    if also or not python.changed_definition(source.text, change.result):
+    if not also and python.changed_definition(source.text, change.result):
+        lacking = python.newly_undefined(source.text, change.result) or set()
+    else:
         undefined, known = (
             set(python.undefined_names(t) or ()) for t in (change.result, source.text)
         )
