@@ -5,7 +5,7 @@ import contextlib
 import json
 import stat
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client
+from multiprocessing.connection import Client, Connection
 from pathlib import Path
 
 import psutil
@@ -41,6 +41,17 @@ async def test_clients_that_start_together_share_one_engine(new_client, folders)
     stem = str(new_client().address.stem)
     await until(lambda: sum(stem in p.info["cmdline"] for p in running()) == 1)
     assert new_client(threads=1).address != new_client().address
+
+
+async def test_a_request_cancelled_while_the_engine_starts_is_never_sent(new_client, monkeypatch):
+    client, sent = new_client(), []
+    send = Connection.send
+    monkeypatch.setattr(Connection, "send", lambda own, what: (sent.append(what), send(own, what)))
+    stale = asyncio.create_task(reply(client, LONG))
+    await asyncio.sleep(0)
+    stale.cancel()
+    assert await reply(client, SHORT) == " 7,"
+    assert sent == [SHORT]
 
 
 def running():

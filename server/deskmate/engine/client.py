@@ -68,7 +68,9 @@ class EngineClient:
         return reply
 
     def _events(self, request: messages.Request, cancelled: threading.Event) -> Generator[Any]:
-        with self._submit(request) as connection:
+        if (connection := self._submit(request, cancelled)) is None:
+            return
+        with connection:
             while not cancelled.is_set():
                 try:
                     if not connection.poll(_POLL_SECONDS):
@@ -82,16 +84,22 @@ class EngineClient:
                 if not isinstance(event, messages.Evaluating | messages.Text | messages.Piece):
                     return
 
-    def _submit(self, request: messages.Request) -> Connection:
+    def _submit(self, request: messages.Request, cancelled: threading.Event) -> Connection | None:
+        """None if it was cancelled first. Sent late, it would displace the request after it."""
         deadline = time.monotonic() + _START_SECONDS
         process: subprocess.Popen[bytes] | None = None
         while time.monotonic() < deadline:
             # Any of these means that no engine took the request, so it is safe to send again.
             with contextlib.suppress(OSError, EOFError, ValueError, AuthenticationError):
                 connection = self.address.connect()
+                if cancelled.is_set():
+                    connection.close()
+                    return None
                 connection.send(request)
                 connection.recv()
                 return connection
+            if cancelled.is_set():
+                return None
             if process is not None and process.returncode:
                 break
             if process is None or process.returncode == 0:
