@@ -30,7 +30,7 @@ STAGES = {
     "+ kind of file": [],
     "+ names defined there": ["defines"],
     "+ paths and tracebacks": ["mentioned", "traceback"],
-    "+ imports": ["imported"],
+    "+ imports and tests": ["imported", "tested"],
     "+ file size": ["size"],
 }
 
@@ -51,6 +51,8 @@ def by_stage(searcher: Searcher, text: str) -> Iterable[tuple[str, list[Hit]]]:
         if not signals:
             priors, asked = PRIORS, query
         yield stage, rank(asked, evidence, Nearest({}, 0), weights, priors)
+    if nearest.words and not nearest.similarity:
+        yield "+ word vectors", rank(query, evidence, nearest, weights | {"akin": WEIGHTS["akin"]})
     if nearest.similarity:
         yield "+ embeddings", rank(query, evidence, nearest, weights)
 

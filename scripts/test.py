@@ -11,4 +11,7 @@ if __name__ == "__main__":
     installer = runpy.run_path(str(root / "install.py"))
     installer["sync"](dev=True)
     python = installer["VENV"] / installer["BIN"] / "python"
-    sys.exit(subprocess.run([python, "-m", "pytest", *sys.argv[1:]], cwd=root).returncode)
+    # Tests with a model or an editor need all the cores, so only the others run side by side.
+    tiers = [["-n", "auto", "-m", "not slow and not long"], ["-m", "slow and not long"]]
+    runs = [[python, "-m", "pytest", *each] for each in ([sys.argv[1:]] if sys.argv[1:] else tiers)]
+    sys.exit(max(subprocess.run(command, cwd=root).returncode for command in runs))

@@ -11,10 +11,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.sources import source_release
-from benchmarks.speed import against_peer, alone
+from benchmarks.speed import against_peer, alone, turns
 from benchmarks.speed.bench import Bench
 from deskmate.cli.display import Display
-from deskmate.engine.messages import Quit
+from deskmate.engine.messages import Quit, Tune
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
 from deskmate.model.backend import engine_for
@@ -23,6 +23,9 @@ from deskmate.model.store import ModelStore
 from deskmate.settings import load_settings
 
 ROWS = {
+    "ask": turns.asking,
+    "crowded": turns.crowded,
+    "agent-edit": turns.agent_editing,
     "explain": against_peer.explaining,
     "edit": against_peer.editing,
     "call": against_peer.calling,
@@ -78,6 +81,11 @@ async def main(options: argparse.Namespace, home: str) -> None:
     folders = Folders.from_environment()
     engine = engine_for(model, load_settings(folders.settings), folders)
     bench = Bench(options.program, model, engine, source_release("click==8.1.7"), options.runs)
+    print("Flash attention is", "on" if await engine.request(Tune()) else "off", flush=True)
+    with contextlib.suppress(DeskmateError):  # it holds from the engine's next start
+        engine.ask(Quit())
+    while engine.address.card.exists():
+        await asyncio.sleep(0.1)
     try:
         for row in options.only or ROWS:
             await ROWS[row](bench)

@@ -107,7 +107,8 @@ async def test_a_commit_knows_of_renames_and_deletions(bench, commit, git):
     git("mv", "old.py", "new.py")
     git("rm", "gone.py")
     turn = await bench.ask("/commit", says("Sure! Here is a message:\n```\nRename old\n```"))
-    assert "gone.py (deleted)\n-GONE = 1\n\nnew.py (renamed from old.py)\n\n" in bench.prompt
+    assert "new.py (renamed from old.py)\n\ngone.py (deleted)\n\n" in bench.prompt
+    assert "`GONE` in gone.py was removed" in bench.prompt
     assert "".join(bench.heard.of("text")) == turn.answer == "Rename old"
 
 
@@ -130,7 +131,7 @@ async def test_a_change_inside_a_submodule_is_seen(bench, write, root, git, comm
     git("-C", "lib", "config", "filter.x.clean", "touch ../ran")
     write({"lib/a.py": "A = 22\n", "lib/.env": "HUSH=22\n", "lib/.gitattributes": "* filter=x\n"})
     await bench.ask("What did I change?", says("A."))
-    assert ("lib/a.py\n-1: A = 1\n+1: A = 22" in bench.prompt, "HUSH" in bench.prompt) == (
+    assert ("`A = 1` became `A = 22`" in bench.prompt, "HUSH" in bench.prompt) == (
         True,
         False,
     )

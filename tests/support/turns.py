@@ -35,6 +35,8 @@ def hangs(text):
 class ScriptedModel(ChatModel):
     script: list
     requests: list
+    advice: str = ""
+    """What it would search for, where a question's own words lead nowhere."""
 
     @property
     def _llm_type(self):
@@ -48,6 +50,9 @@ class ScriptedModel(ChatModel):
         return 20 * len(tools) + sum(4 + self.get_num_tokens(text) for text in texts)
 
     async def _astream(self, messages, stop=None, run_manager=None, **options):
+        if (lane := options.get("lane")) and lane.name == "/_lookup":
+            yield chunk(self.advice)
+            return
         self.requests.append((messages, options))
         reply = self.script.pop(0)
         if isinstance(reply, Exception):

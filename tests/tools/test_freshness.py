@@ -28,6 +28,7 @@ class Watched:
 
     async def start(self):
         self.store.watcher = Watcher(lambda: Workspace(self.root), bool, self.warnings.append)
+        self.store.watcher.start()
         await until(lambda: self.store.watcher.listing or self.warnings)
 
     def paths(self, query, unsaved=None):
@@ -136,7 +137,7 @@ async def test_a_watched_search_looks_only_at_what_changed(watched, root, monkey
     monkeypatch.setattr(index_module, "_stamp", lambda file: looked.add(file) or stamp(file))
     put(root, A)
     await watched.finds("melon", A)
-    assert looked == {root / A}
+    assert looked == {f"{root}/{A}"}
 
 
 async def test_unsaved_text_is_searched_and_never_stored(watched, folders):
@@ -183,6 +184,8 @@ async def test_upkeep_indexes_a_save_before_anyone_searches(root, write, folders
     store = IndexStore(root, folders.indexes)
     upkeep = Upkeep(store, lambda: Workspace(root), pytest.fail)
     try:
+        with upkeep.paused([]):  # a first request, after which it watches
+            pass
         for word in ("quail", "melon"):
             write({"a.txt": word})
             await until(lambda w=word: store.use(lambda index: index.files_holding(w)), 10)

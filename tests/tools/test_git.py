@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from deskmate_tools.errors import ToolError
-from deskmate_tools.git import git_diff, staged_diffs
+from deskmate_tools.git import git_diff, staged_files
 from deskmate_tools.spans import Budget
 from deskmate_tools.workspace import Workspace
 
@@ -85,8 +85,8 @@ def test_secrets_and_hidden_files_are_left_out(diff, git, commit, write, root):
     with pytest.raises(ToolError, match="secret"):
         diff(".env")
     git("add", "--all")
-    diffs, left_out = staged_diffs(Workspace(root))
-    assert (list(diffs), left_out) == (["a.py"], 4)
+    files, left_out = staged_files(Workspace(root))
+    assert ([each.name for each in files], left_out) == (["a.py"], 4)
 
 
 def test_a_file_that_became_a_folder_does_not_bring_its_secrets(diff, git, commit, write, root):
@@ -126,7 +126,7 @@ def test_no_program_that_the_repository_names_is_run(diff, git, commit, write, r
     git("config", "filter.own.required", str(key.startswith("filter.own")))
     index = (root / ".git/index").read_bytes()
     assert diff() == "a.py\n-1: 1\n+1: 2\n\nb.py\n-1: 1\n+1: 2"
-    assert list(staged_diffs(Workspace(root))[0]) == ["a.py"]
+    assert [each.name for each in staged_files(Workspace(root))[0]] == ["a.py"]
     assert not ran.exists()
     assert (root / ".git/index").read_bytes() == index
 

@@ -93,17 +93,17 @@ def test_the_map_has_the_introduction_and_ranks_files_by_their_importers(searche
     write({"shop/cart.py": CART, "tests/test_cart.py": CART * 9, ".github/ci.yml": ""})
     text = project_map(searcher(), BUDGET).text
     assert text.split("\n")[:4] == [
-        "Folders: shop/, tests/",
-        "Main files, and what they define:",
-        "shop/cart.py: Cart, pay",
-        "shop/a.py: Cart, pay",
+        "- Folders: `shop/`, `tests/`",
+        "- Main files, and what they define:",
+        "  - `shop/cart.py`: Cart, pay",
+        "  - `shop/a.py`: Cart, pay",
     ]
     assert text.endswith("README.md:2-3\n```\n# Café\nSells hats.\n```")
     assert "test_cart" not in text
 
 
 def test_the_map_fits_its_budget_and_needs_no_readme(searcher, write):
-    assert project_map(searcher(), BUDGET).text.startswith("Folders: none")
+    assert project_map(searcher(), BUDGET).text.startswith("- Main files")
     write({f"package/{'long_name_' * 5}{n}.py": CART for n in range(30)})
     write({"README": "All about hats.\n" * 500})
     assert BUDGET.count(project_map(searcher(), BUDGET).text) <= BUDGET.tokens

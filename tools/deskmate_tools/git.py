@@ -5,12 +5,16 @@ import difflib
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
+from deskmate_tools.diffs import condensed
 from deskmate_tools.errors import ToolError
 from deskmate_tools.notebooks import cells_of
 from deskmate_tools.secrets import holds_private_key
-from deskmate_tools.spans import Budget, Observation, shorten, split_lines
+from deskmate_tools.spans import Budget, Observation, split_lines
+from deskmate_tools.syntax import language_of
 from deskmate_tools.workspace import Workspace
 
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs")
@@ -23,14 +27,55 @@ _MOST_FILES = 100
 _PROBE = "deskmate.probe"
 
 
-def staged_diffs(workspace: Workspace) -> tuple[dict[str, str], int]:
-    """Each staged file's diff, and how many files were left out."""
-    return _Git(workspace).diffs(_STAGED, ".")
+@dataclass(frozen=True)
+class Changed:
+    name: str
+    old_name: str
+    diff: str
+    before: list[str] | None = None
+    after: list[str] | None = None
+    """Only of source code, and None where there is no such file."""
+
+
+def staged_files(workspace: Workspace) -> tuple[list[Changed], int]:
+    """And how many were left out."""
+    diffs, left_out = (git := _Git(workspace)).diffs(_STAGED, ".")
+    return [_changed(git, *each, partial(git.lines, "")) for each in diffs.items()], left_out
+
+
+def uncommitted_files(workspace: Workspace) -> tuple[list[Changed], int]:
+    def lines(name: str) -> list[str] | None:
+        return workspace.lines(name) if workspace.exists(workspace.locate(name)) else None
+
+    found, left_out = _all_uncommitted(workspace, ".")
+    return [_changed(git, name, diff, lines) for name, (git, diff) in found.items()], left_out
+
+
+def _changed(
+    git: "_Git", name: str, diff: str, lines: Callable[[str], list[str] | None]
+) -> Changed:
+    renamed = re.search(r"\nrename from (.*)", diff.partition("\n@@")[0])
+    old_name = git.prefix + renamed[1] if renamed else name
+    with contextlib.suppress(ToolError):  # it is no text
+        if language_of(name):
+            return Changed(name, old_name, diff, git.lines("HEAD", old_name), lines(name))
+    return Changed(name, old_name, diff)
 
 
 def git_diff(workspace: Workspace, budget: Budget, requested: str | None) -> Observation:
     """What differs from the last commit: staged, saved, new, unsaved or proposed."""
-    place, diffs, left_out = workspace.locate(requested or ".").relative, dict[str, str](), 0
+    found, left_out = _all_uncommitted(workspace, workspace.locate(requested or ".").relative)
+    diffs = {name: diff for name, (_, diff) in found.items()}
+    text, is_cut = condensed(diffs, budget, numbered=True)
+    cuts = ["Only the start of each long diff is shown."] if is_cut else []
+    cuts += [f"Files left out as secret, ignored or too many: {left_out}."] if left_out else []
+    shown = text or "Nothing has changed since the last commit."
+    return Observation("\n".join([shown, *(f"[{c}]" for c in cuts)]), cut=" ".join(cuts) or None)
+
+
+def _all_uncommitted(workspace: Workspace, place: str) -> tuple[dict[str, tuple["_Git", str]], int]:
+    """Each file's repository and diff, and how many files were left out."""
+    diffs, left_out = dict[str, tuple[_Git, str]](), 0
     unknown_to_git = {*workspace.changes}.union(
         name
         for name in workspace.unsaved_paths
@@ -45,12 +90,9 @@ def git_diff(workspace: Workspace, budget: Budget, requested: str | None) -> Obs
             found, count = _uncommitted(git, workspace, place.removeprefix(git.prefix), own)
         else:
             continue
-        diffs, left_out = found | diffs, left_out + count
-    text, is_cut = condensed(diffs, budget, numbered=True)
-    cuts = ["Only the start of each long diff is shown."] if is_cut else []
-    cuts += [f"Files left out as secret, ignored or too many: {left_out}."] if left_out else []
-    shown = text or "Nothing has changed since the last commit."
-    return Observation("\n".join([shown, *(f"[{c}]" for c in cuts)]), cut=" ".join(cuts) or None)
+        diffs = {name: (git, diff) for name, diff in found.items()} | diffs
+        left_out += count
+    return diffs, left_out
 
 
 def _holds(place: str, name: str) -> bool:
@@ -77,59 +119,11 @@ def _uncommitted(
 def _against_commit(git: "_Git", workspace: Workspace, name: str) -> str:
     """In git's own form."""
     is_there = workspace.exists(workspace.locate(name))
-    lines, blob = (
-        workspace.lines(name) if is_there else [],
-        f"HEAD:./{name.removeprefix(git.prefix)}",
-    )
-    is_committed = git.run("rev-parse", "--quiet", "--verify", blob, may_fail=True)
-    committed = git.run("cat-file", "blob", blob) if is_committed else ""
-    if holds_private_key(committed):
-        raise ToolError(f"{name} held a private key.")
-    old = split_lines(cells_of(name, committed.removeprefix("\ufeff")))
-    rows = list(difflib.unified_diff(old, lines, n=1, lineterm=""))
-    if is_there == bool(is_committed):
+    lines, old = workspace.lines(name) if is_there else [], git.lines("HEAD", name)
+    rows = list(difflib.unified_diff(old or [], lines, n=1, lineterm=""))
+    if is_there == (old is not None):
         return "\n".join(rows)
     return "\n".join(["", "new file" if is_there else "deleted file", *rows])
-
-
-def condensed(diffs: dict[str, str], budget: Budget, *, numbered: bool = False) -> tuple[str, bool]:
-    """Each file's name and changed lines, and whether any had to be cut.
-
-    Short diffs go first, and leave the long ones what they can spare.
-    """
-    blocks, is_cut, left = {}, False, budget.tokens
-    for done, name in enumerate(sorted(diffs, key=lambda name: len(diffs[name]))):
-        header, mark, hunks = diffs[name].partition("\n@@")
-        shown = [
-            f"{name} ({state})" if (state := _state(header)) else name,
-            *_rows(mark + hunks, numbered),
-        ]
-        count = budget.at_most(left // (len(diffs) - done)).fitting(shown[: budget.tokens])
-        is_cut |= count < len(shown)
-        blocks[name] = "\n".join(shown[:count]).rstrip()
-        left -= budget.count(blocks[name]) + count
-    return "\n\n".join(blocks[name] for name in diffs), is_cut
-
-
-def _state(header: str) -> str | None:
-    if renamed := re.search(r"\nrename from (.*)", header):
-        return f"renamed from {renamed[1]}"
-    if state := re.search(r"\n(new|deleted) file", header):
-        return state[1]
-    return f"mode now {mode[1]}" if (mode := re.search(r"\nnew mode (\d+)", header)) else None
-
-
-def _rows(hunks: str, numbered: bool) -> list[str]:
-    """A removed line has its old number, and any other its new one."""
-    rows, old, new = [], 0, 0
-    for row in filter(None, hunks.split("\n")):
-        if start := re.match(r"@@ -(\d+)\S* \+(\d+)", row):
-            old, new = int(start[1]), int(start[2])
-        elif (sign := row[0]) in "+- ":
-            number = f"{old if sign == '-' else new}: " if numbered else ""
-            rows.append(shorten(f"{sign}{number}{row[1:]}"))
-            old, new = old + (sign != "+"), new + (sign != "-")
-    return rows
 
 
 class _Git:
@@ -180,6 +174,15 @@ class _Git:
                 del diffs[old]
                 diffs[new] = self.run(*command, "-M", "-U1", "--", old, new)
         return {self.prefix + name: diff for name, diff in diffs.items()}, left_out
+
+    def lines(self, revision: str, name: str) -> list[str] | None:
+        """As a commit has them, or with no revision as they are staged."""
+        blob = f"{revision}:./{name.removeprefix(self.prefix)}"
+        if not self.run("rev-parse", "--quiet", "--verify", blob, may_fail=True):
+            return None
+        if holds_private_key(text := self.run("cat-file", "blob", blob)):
+            raise ToolError(f"{name} held a private key.")
+        return split_lines(cells_of(name, text.removeprefix("\ufeff")))
 
     def _may_show(self, command: tuple[str, ...], name: str) -> bool:
         try:

@@ -5,6 +5,7 @@ linked worktree.
 """
 
 import contextlib
+import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class GitRules:
 
     def __init__(self, top: Path) -> None:
         self._top = top
+        self._odd: dict[str, bool] = {}
         self._folders: dict[str, tuple[str, bool]] = {}
 
     def ignores(self, parts: list[str], *, is_folder: bool = False) -> bool:
@@ -39,8 +41,13 @@ class GitRules:
 
     def walker_misses(self, parts: list[str], *, is_folder: bool) -> bool:
         """Costs next to nothing where all rule files are ordinary."""
-        is_odd = any(self._in("/".join(parts[:depth]))[1] for depth in range(len(parts)))
-        return is_odd and self._decide(parts, is_folder)
+        return self._is_odd("/".join(parts[:-1])) and self._decide(parts, is_folder)
+
+    def _is_odd(self, folder: str) -> bool:
+        if folder not in self._odd:
+            is_odd_above = bool(folder) and self._is_odd(folder.rpartition("/")[0])
+            self._odd[folder] = is_odd_above or self._in(folder)[1]
+        return self._odd[folder]
 
     def _decide(self, parts: list[str], is_folder: bool) -> bool:
         for depth in reversed(range(len(parts))):
@@ -53,6 +60,10 @@ class GitRules:
     def _in(self, folder: str) -> tuple[str, bool]:
         """Its rules, and whether the walker would miss some."""
         if folder not in self._folders:
+            if not any(
+                os.access(f"{self._top}/{folder}/{n}", os.F_OK) for n in (".git", *RULE_FILES)
+            ):
+                return self._folders.setdefault(folder, ("", False))
             place = self._top / folder
             is_linked = (place / ".git").is_file()
             data = b""

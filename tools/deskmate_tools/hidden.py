@@ -1,13 +1,15 @@
 """What is never read or indexed: secrets, and what `.deskmateignore` files name."""
 
+import os
+import stat
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from deskmate_tools.errors import ToolError
-from deskmate_tools.secrets import is_secret, originals
+from deskmate_tools.secrets import is_secret, is_secret_in, originals
 
 IGNORE_FILE = ".deskmateignore"
 
@@ -25,6 +27,7 @@ class HiddenPaths:
         self._own = tuple(f"{path.relative_to(root).as_posix().lower()}/" for path in inside)
         self._is_all_secret = is_secret(root / "-")
         self._folders: dict[tuple[str, ...], bool] = {}
+        self._ruled: dict[tuple[str, ...], bool] = {}
         self._rules: dict[str, GitIgnoreSpec | None] = {}
         # A repository's rules hold in its subfolders too, when one of those is the workspace.
         self.top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
@@ -32,20 +35,30 @@ class HiddenPaths:
 
     def reason(self, relative: str, *, is_folder: bool = False) -> str | None:
         """Why a path is hidden, as the end of a sentence."""
-        parts = relative.split("/")
+        *lowered, last = (in_lower_case := relative.lower()).split("/")
         # A package may well be called `credentials`: only files are judged by their names.
-        if self._is_all_secret or is_secret(PurePath(relative, "-" if is_folder else "")):
+        inside, file = ([*lowered, last], "-") if is_folder else (lowered, last)
+        if self._is_all_secret or is_secret_in(inside, file):
             return "looks like a secret"
-        if not _VERSION_CONTROL.isdisjoint(part.lower() for part in parts):
+        if last in _VERSION_CONTROL or not _VERSION_CONTROL.isdisjoint(lowered):
             return "belongs to version control"
-        if f"{relative.lower()}/".startswith(self._own):
+        if f"{in_lower_case}/".startswith(self._own):
             return "is one of Deskmate's own files"
-        *folders, name = self.above + parts
+        *folders, name = self.above + relative.split("/")
+        if not self._has_rules(tuple(folders)):
+            return None
         names = [name] if is_folder else [name, *originals(name.lower())]
         is_named = self._names_folder(tuple(folders)) or any(
             self._names((*folders, each), "/" if is_folder else "") for each in names
         )
         return f"is named in {IGNORE_FILE}" if is_named else None
+
+    def _has_rules(self, folders: tuple[str, ...]) -> bool:
+        """In that folder or above. Most have none, and a walk asks about every file."""
+        if folders not in self._ruled:
+            is_ruled_above = bool(folders) and self._has_rules(folders[:-1])
+            self._ruled[folders] = is_ruled_above or self._rules_in("/".join(folders)) is not None
+        return self._ruled[folders]
 
     def _names_folder(self, parts: tuple[str, ...]) -> bool:
         """As for git, no `!` takes back what lies in a folder that is named."""
@@ -65,9 +78,9 @@ class HiddenPaths:
 
     def _rules_in(self, folder: str) -> GitIgnoreSpec | None:
         if folder not in self._rules:
-            file = self.top / folder / IGNORE_FILE
+            file = os.path.join(self.top, folder, IGNORE_FILE)  # noqa: PTH118  (a Path is slow)
             try:
-                text = file.read_text("utf-8-sig") if file.is_file() else ""
+                text = Path(file).read_text("utf-8-sig") if _is_file(file) else ""
                 if "\0" in text:
                     raise ValueError("it is not UTF-8 text")
                 lines = [line.strip() for line in _folded(text).splitlines()]
@@ -79,6 +92,14 @@ class HiddenPaths:
                     f"{file} cannot be read ({error}), so no file is. Mend it and save it as UTF-8."
                 ) from None
         return self._rules[folder]
+
+
+def _is_file(path: str) -> bool:
+    """Unlike `os.path.isfile`, this raises if the folder may not be read."""
+    try:
+        return stat.S_ISREG(os.stat(path).st_mode)  # noqa: PTH116
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def _backed_up(folder: str) -> list[str]:

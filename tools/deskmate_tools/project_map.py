@@ -1,10 +1,12 @@
-"""A workspace in a few hundred tokens: what it says of itself, and its central files."""
+"""A workspace in a few hundred tokens: what it says of itself, its parts, and its entry points."""
 
 import contextlib
 import math
 import re
+import textwrap
 from collections import Counter
 
+from deskmate_tools.entry_points import entry_points
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.excerpts import render
 from deskmate_tools.search.kinds import Kind, kind_of
@@ -13,19 +15,30 @@ from deskmate_tools.spans import Budget, Observation, Span, shorten
 from deskmate_tools.syntax import language_of
 from deskmate_tools.workspace import Workspace
 
-_FILES, _NAMES_A_FILE = 12, 4
-_DECORATION = re.compile(r"\s*(<[^>]*>\s*)*(\[?!\[.*|\.\. .*|:\w+:.*|[^\w\s]*)\s*")
+_TOKENS_A_FILE, _NAMES_A_FILE, _FOLDERS = 80, 4, 10
+_DECORATION = re.compile(
+    r"\s*(<[^>]*>\s*)*(\[?!\[.*|\.\. .*|:\w+:.*|[-*] \[.*\]\(#.*|\[.*\]: .*|[^\w\s]*)\s*"
+)
 
 
 def project_map(searcher: Searcher, budget: Budget) -> Observation:
-    workspace = searcher.workspace
-    readme = _introduction(workspace, Budget(budget.tokens // 2, budget.count))
+    readme = _introduction(searcher.workspace, budget.at_most(budget.tokens * 2 // 5))
+    parts = layout(searcher, budget.at_most(budget.tokens - budget.count(readme.text)))
+    return Observation(f"{parts}\n\n{readme.text}".strip(), readme.spans)
+
+
+def layout(searcher: Searcher, budget: Budget) -> str:
+    """The parts and the entry points, as a Markdown list."""
+    workspace, central = searcher.workspace, _central(searcher)
     tops = Counter(path.partition("/")[0] for path in workspace.listing.paths if "/" in path)
-    folders = [f"{name}/" for name, _ in tops.most_common() if name[0] != "."][:8]
-    rows = [f"Folders: {', '.join(folders) or 'none'}", "Main files, and what they define:"]
-    rows += [f"{path}: {_main_names(searcher, path)}" for path in _central(searcher)[:_FILES]]
-    shown = rows[: Budget(budget.tokens - budget.count(readme.text), budget.count).fitting(rows)]
-    return Observation("\n".join([*shown, "", readme.text]).strip(), readme.spans)
+    folders = [f"`{name}/`" for name, _ in tops.most_common() if name[0] != "."][:_FOLDERS]
+    rows = [f"- Folders: {', '.join(folders)}"] if folders else []
+    if entries := entry_points(workspace, central):
+        rows.append(f"- Entry points: {textwrap.shorten('; '.join(entries), 400)}")
+    rows.append("- Main files, and what they define:")
+    for path in central[: max(budget.tokens // _TOKENS_A_FILE, 6)]:
+        rows.append(f"  - `{path}`: {_main_names(searcher, path)}".rstrip(": "))
+    return "\n".join(rows[: budget.fitting(rows)])
 
 
 def _introduction(workspace: Workspace, budget: Budget) -> Observation:
@@ -62,6 +75,7 @@ def _central(searcher: Searcher) -> list[str]:
 def _main_names(searcher: Searcher, path: str) -> str:
     lengths = Counter[str]()
     for entry in searcher.use(lambda index: index.entries("path", [path])):
-        if (name := entry.chunk.title.partition(".")[0])[:1].isalpha():
+        name = entry.chunk.title.removeprefix("module.").removeprefix("exports.").partition(".")[0]
+        if name[:1].isalpha() and name != "exports":
             lengths[name] += entry.chunk.end_line - entry.chunk.line + 1
     return ", ".join(name for name, _ in lengths.most_common(_NAMES_A_FILE))

@@ -2,7 +2,8 @@
 
 import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
 from deskmate_tools.syntax import language_of
@@ -24,6 +25,7 @@ _SAYS_SO = re.compile(
 _EXAMPLES = (".example", ".sample", ".template", ".dist", ".pub", ".md", ".rst", ".html", ".adoc")
 _FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".env", ".secrets"}
 _IN_FOLDERS = {(".docker", "config.json"), ("gh", "hosts.yml"), (".m2", "settings.xml")}
+_PARENTS = {folder for folder, _ in _IN_FOLDERS}
 
 _MARK = r"(?:bak|backup|bkp?|old|orig|saved?|prev|tmp|temp|copy|sw[a-p]|rej)\d*"
 _COPIES = tuple(
@@ -47,9 +49,17 @@ _KEYS = re.compile(
 
 def is_secret(path: PurePath) -> bool:
     *folders, name = (part.lower() for part in path.parts or ("",))
-    parent = folders[-1] if folders else ""
-    if not _FOLDERS.isdisjoint(folders):
-        return True
+    return is_secret_in(folders, name)
+
+
+def is_secret_in(folders: Sequence[str], name: str) -> bool:
+    """For a walk, which has no time to make a path of each file. All is in lower case."""
+    parent = folders[-1] if folders and folders[-1] in _PARENTS else ""
+    return not _FOLDERS.isdisjoint(folders) or _is_secret_name(parent, name)
+
+
+@lru_cache(maxsize=20_000)
+def _is_secret_name(parent: str, name: str) -> bool:
     names = [name, *originals(name)]
     if not name.endswith(_EXAMPLES) and not language_of(name):  # as in `prod.env.disabled`
         parts = name.split(".")

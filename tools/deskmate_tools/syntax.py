@@ -36,6 +36,8 @@ _WRAPPERS = {
 }  # fmt: skip
 _DEEPEST = 12
 
+CONSTRUCTORS = ("__init__", "constructor")
+
 
 @dataclass(frozen=True)
 class Definition:

@@ -9,7 +9,9 @@ from pydantic import ValidationError
 from deskmate_tools import calculate as arithmetic
 from deskmate_tools import git, reading, symbols
 from deskmate_tools import grep as grepping
+from deskmate_tools import project_map as mapping
 from deskmate_tools.errors import ToolError
+from deskmate_tools.following import calls, frames
 from deskmate_tools.search.excerpts import excerpts
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Budget, Observation
@@ -61,7 +63,23 @@ def workspace_tools(searcher: Callable[[], Searcher], budget: Budget) -> list[Ba
         """Show the changes since the last commit, proposed ones included."""
         return git.git_diff(searcher().workspace, budget, path)
 
-    return [search, read_file, grep, list_files, outline, find_symbol, git_diff]
+    @tool
+    def project_map() -> Observation:
+        """Show the project's purpose, main files and entry points."""
+        return mapping.project_map(searcher(), budget.at_most(_MOST_FOR_SEARCH))
+
+    @tool
+    def follow_calls(name: str) -> Observation:
+        """Show a function, and the chain of the functions that it calls."""
+        return calls.follow_calls(searcher(), budget.at_most(_MOST_FOR_SEARCH), name)
+
+    @tool
+    def read_frames(trace: str) -> Observation:
+        """Show the code at each frame of a stack trace."""
+        return frames.read_frames(searcher(), budget, trace)
+
+    reading_ones = [search, read_file, grep, list_files, outline, find_symbol, git_diff]
+    return [*reading_ones, project_map, follow_calls, read_frames]
 
 
 class Toolbox:

@@ -30,13 +30,21 @@ class Watcher:
         changed: Callable[[], None],
         warn: Callable[[str], None],
     ) -> None:
-        self._view, self._on_change, self._warn = view, changed, warn
+        self._new_view, self._on_change, self._warn = view, changed, warn
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._suspects: set[str] | None = None
         self.listing: Listing | None = None
         """None while the files have to be listed afresh."""
         self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+
+    def start(self) -> None:
+        with self._lock:
+            if not self._thread.ident:
+                self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
 
     def take(self) -> tuple[Listing | None, set[str] | None]:
         """The listing, and the files that changed since the last call. None is any file."""
@@ -46,7 +54,13 @@ class Watcher:
 
     def close(self) -> None:
         self._stop.set()
-        self._thread.join(2)
+        if self._thread.ident:
+            self._thread.join(2)
+
+    def _view(self) -> Workspace:
+        view = self._new_view()
+        view.is_abandoned = self._stop.is_set
+        return view
 
     def _run(self) -> None:
         view = self._view()
@@ -122,6 +136,7 @@ class Watcher:
         return watched if self._stop.is_set() else self._view().listing
 
     def _publish(self, listing: Listing | None) -> None:
+        listing = None if self._stop.is_set() else listing  # its walk may have been cut short
         with self._lock:
             self.listing, self._suspects = listing, None
         if listing:

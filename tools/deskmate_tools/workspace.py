@@ -71,6 +71,8 @@ class Workspace:
         """The folders from which the user's own paths count, the likeliest first."""
         self.neighbours: Sequence[Workspace] = ()
         """The editor's other folders. The user may mention their files, and no tool reads them."""
+        self.is_abandoned: Callable[[], bool] = lambda: False
+        """Ends a walk early. A thread that is in the walker at the exit aborts the process."""
         self._hidden = HiddenPaths(self.root, [path.resolve() for path in own])
 
     def on_disk(self, listing: Listing | None = None) -> Self:
@@ -284,26 +286,32 @@ class Workspace:
         above = self._hidden.above if is_below_top else []
         rules = GitRules(self._hidden.top if is_below_top else self.root)
 
-        def relative(path: Path) -> str:
-            return str(path)[prefix:].replace(os.sep, "/")
+        kinds: dict[str, tuple[str, bool]] = {}
 
         def skip(path: Path) -> bool:
-            name = relative(path)
+            name = (spelt := str(path))[prefix:].replace(os.sep, "/")
+            parts = name.split("/")
+            is_late = time.monotonic() > deadline or self.is_abandoned()
             if (
-                path.name in NEVER_SEARCHED
+                parts[-1] in NEVER_SEARCHED
                 or not wanted(name)
                 or _UNSHOWABLE.search(name)
-                or time.monotonic() > deadline
+                or is_late
             ):
                 return True
             try:
-                hidden = self._hidden.reason(name, is_folder=(is_folder := path.is_dir()))
+                is_folder = stat.S_ISDIR(mode := os.lstat(spelt).st_mode)
+                hidden = self._hidden.reason(name, is_folder=is_folder)
+            except OSError:  # it has just gone
+                return True
             except ToolError as fault:  # the walker would swallow it
                 faults.append(fault)
                 return True
             if hidden or (self._is_home and name.startswith(".")):
                 return True
-            return rules.walker_misses([*above, *name.split("/")], is_folder=is_folder)
+            if is_folder or stat.S_ISREG(mode):
+                kinds[spelt] = name, is_folder
+            return rules.walker_misses([*above, *parts], is_folder=is_folder)
 
         walker = rignore.walk(
             self.root,
@@ -317,10 +325,9 @@ class Workspace:
                 path = next(walker, None)
                 if path is None:
                     break
-                mode = path.lstat().st_mode
-                if stat.S_ISREG(mode) or (stat.S_ISDIR(mode) and path != self.root):
-                    yield relative(path), stat.S_ISDIR(mode)
-            except OSError:  # an unreadable folder, or a file that has just gone
+                if found := kinds.pop(str(path), None):
+                    yield found
+            except OSError:  # an unreadable folder
                 continue
         if faults:
             raise faults[0]

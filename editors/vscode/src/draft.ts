@@ -5,24 +5,29 @@ import type { Place } from "./protocol";
 import type { Server } from "./server";
 import type { Thread } from "./thread";
 
-const PAUSE_MS = 400;
+const EVERY_MS = 500;
 
 export class Draft {
   private due?: NodeJS.Timeout;
+  private latest?: () => void;
 
   constructor(
     private readonly server: Server,
     private readonly thread: Thread,
   ) {}
 
-  /** Prepares once the typing pauses. */
+  /** Prepares the latest text now and then, since a fluent typist makes no pause. */
   changed(text: string, locate: () => Place): void {
-    this.cancel();
-    if (text) this.due = setTimeout(() => this.prepare(text, locate()), PAUSE_MS);
+    this.latest = () => text && this.prepare(text, locate());
+    this.due ??= setTimeout(() => {
+      this.due = undefined;
+      this.latest?.();
+    }, EVERY_MS);
   }
 
   cancel(): void {
     clearTimeout(this.due);
+    this.due = undefined;
   }
 
   /** Asks for the rest of a message that starts with `prefix`. Dismissal gives nothing. */

@@ -13,8 +13,10 @@ from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Co
 from deskmate.assistant.agent import route as agent
 from deskmate.assistant.context.briefing import Briefing
 from deskmate.assistant.context.budget import TokenBudget
+from deskmate.assistant.context.early import EarlyExcerpts
 from deskmate.assistant.context.history import History, encodable
 from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.context.pasted import Message, fitted
 from deskmate.assistant.context.pending import resume_pending, settle, versions_of
 from deskmate.assistant.context.summarizing import tidy_up
 from deskmate.assistant.context.turn_context import Route, ThreadMemory, TurnContext
@@ -82,6 +84,7 @@ class Assistant:
         self._mcp = McpServers(folders)
         self._one_at_a_time = asyncio.Lock()
         self._status = Status(state="idle")
+        self._early = EarlyExcerpts()
         self.idle_work: asyncio.Task[None] | None = None
         self.pending = PendingProposals()
 
@@ -102,7 +105,10 @@ class Assistant:
                 return await _answer_command(turn, name)
             if turn.fact:
                 log.notice(await asyncio.to_thread(turn.history.remember, turn.fact))
-            outcome = await self._answer(scope, turn)
+            try:
+                outcome = await self._answer(scope, turn)
+            finally:
+                self._early = EarlyExcerpts()
         self.pending.pop(turn.replaces or "", None)
         for proposed in log.of(Proposed):
             self.pending.add(Pending(proposed.proposal, scope.root, turn.history.threads))
@@ -188,21 +194,25 @@ class Assistant:
     ) -> tuple[Route, TurnModel]:
         profile, question, log = profile_of(chat, settings), turn.question, turn.log
         tokens, count = TokenBudget.of(chat.window, profile.limits), chat.get_num_tokens
+        question = replace(question, text=fitted(question.text, tokens, count, log))
         budgets = Budget(tokens.notes, count), Budget(min(tokens.context, chat.window // 5), count)
-        briefing = Briefing(searcher, question.text, log, budgets)
+        briefing = Briefing(searcher, Message(question.text).words, log, budgets)
         model = TurnModel(chat, profile.limits, log, turn.history.threads.key, briefing)
         memory = await asyncio.to_thread(self._memory, turn, settings, model)
         action = turn.registry.actions.get(turn.command.name) if turn.command else None
         tools = [] if action else await self._mcp.tools(settings.mcp, log.notice)
         turn.context = context = TurnContext(
-            WorkingFiles(searcher) if searcher else None, memory, tools
+            WorkingFiles(searcher) if searcher else None, memory, tools, self._early
         )
         plans = turn.command is not None
 
         def find() -> Route:
+            if action and profile.is_agent:
+                return actions.route(
+                    action, question, searcher, memory, model, lambda _: ModelHelp()
+                )
             if action:
-                help_for = (lambda _: ModelHelp()) if profile.is_agent else guided.help_for
-                return actions.route(action, question, searcher, memory, model, help_for)
+                return guided.command(action, question, context, model, turn.registry.actions)
             if plans and not question.text:
                 raise UsageError("Say what to plan: /plan add refunds to the checkout")
             with log.surviving(StoreError):

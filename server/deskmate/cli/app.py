@@ -41,10 +41,10 @@ def ask(
     thread: ThreadOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Ask one question about the workspace."""
+    """Ask one question about the workspace. What is piped in goes with it."""
     from deskmate.cli import turns
 
-    question = sys.stdin.read() if text == ["-"] else " ".join(text)
+    question = sys.stdin.read() if text == ["-"] else turns.with_input(text)
     turns.ask(find_root(workspace), question, thread, as_json)
 
 
@@ -65,7 +65,7 @@ def edit(
     """Print a diff that `git apply` takes. Writes nothing."""
     from deskmate.cli import turns
 
-    turns.edit(find_root(workspace), file, " ".join(instruction))
+    turns.edit(find_root(workspace), file, turns.with_input(instruction))
 
 
 @app.command()

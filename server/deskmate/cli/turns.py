@@ -1,4 +1,4 @@
-"""`ask` and `chat`."""
+"""`ask`, `edit` and `chat`."""
 
 import asyncio
 import contextlib
@@ -9,17 +9,25 @@ import threading
 from pathlib import Path
 
 from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.context.pasted import with_piped
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Focus, Question, Scope
 from deskmate.assistant.turn.result import Status, Turn
 from deskmate.cli.display import Display
 from deskmate.cli.patches import patch_for_here
+from deskmate.cli.piped import read_piped
 from deskmate.cli.printing import warn
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
 from deskmate_memory.errors import StoreError
 from deskmate_memory.threads import Threads
+
+
+def with_input(words: list[str]) -> str:
+    """A last `-` waits for standard input, however slow it is."""
+    waits = words[-1] == "-"
+    return with_piped(" ".join(words[:-1] if waits else words), read_piped(waits=waits))
 
 
 def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:

@@ -54,6 +54,12 @@ class Target:
         filled = [n for n, line in enumerate(self.lines, self.first) if line.strip()] or [0]
         return enclosing(self.source.name, self.source.lines, filled[0], filled[-1])
 
+    @property
+    def whole_class(self) -> Definition | None:
+        found = self.definition
+        is_whole = found and self.first <= found.head and found.end_line <= self.last
+        return found if found and is_whole and not found.is_function else None
+
     def fenced(self, lines: list[str] | None = None) -> str:
         text = "\n".join(dedented(self.selected if lines is None else lines)).strip("\n")
         return fenced(text, self.language)

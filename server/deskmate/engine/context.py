@@ -27,7 +27,7 @@ class InterruptedWorkError(Exception):
 
 
 class Context:
-    """Use from one thread only."""
+    """Use from one thread at a time."""
 
     def __init__(
         self,
@@ -50,6 +50,9 @@ class Context:
         """A recurrent, hybrid or sliding-window model can only go back to a checkpoint."""
         self.tokens: list[int] = []
         self.checkpoints: Checkpoints = {}
+
+    def close(self) -> None:
+        llama_cpp.llama_free(self._handle)
 
     def reachable(self, count: int, checkpoints: Iterable[int]) -> int:
         """How many tokens would be left after going back to `count`."""

@@ -55,7 +55,8 @@ class Decoder:
         if text := stream.feed(begun):
             yield Text(text)
         reason: Literal["stop", "length", "loop"] = "stop"
-        with contextlib.closing(Stepper(context, self.costs, interrupted)) as stepper:
+        sources = vocabulary.encode_prompt("\n".join(request.sources)) if request.sources else []
+        with contextlib.closing(Stepper(context, self.costs, interrupted, sources)) as stepper:
             while not constraint.complete:
                 if (token := sampler.choose(logits, constraint.allowed())) in vocabulary.endings:
                     break

@@ -120,8 +120,16 @@ class Drafter:
 class Stepper:
     """Evaluates a reply as it is chosen. Close it to take unused guesses out of the cache."""
 
-    def __init__(self, context: Context, costs: BatchCosts, interrupted: Interrupted) -> None:
+    def __init__(
+        self,
+        context: Context,
+        costs: BatchCosts,
+        interrupted: Interrupted,
+        sources: Sequence[int] = (),
+    ) -> None:
+        """`sources` may be copied too, and are never evaluated."""
         self._context, self._costs, self._interrupted = context, costs, interrupted
+        self._sources = list(sources)
         self._drafter = Drafter(costs)
         self._guessed: list[int] = []
         self._rows: Logits = np.zeros(0, np.float32)
@@ -137,7 +145,9 @@ class Stepper:
             guesses = []
             if most_guesses and context.can_rewind and len(batch) < _SIZES[-1]:
                 most = min(most_guesses, _SIZES[-1])
-                guesses = self._drafter.guess(context.tokens + batch, len(batch), most)
+                guesses = self._drafter.guess(
+                    self._sources + context.tokens + batch, len(batch), most
+                )
             started = time.perf_counter()
             self._rows = context.evaluate(batch + guesses, self._interrupted, len(guesses) + 1)
             self._costs.note(len(batch + guesses), time.perf_counter() - started)

@@ -1,6 +1,7 @@
 """An embedding model. It has an engine of its own, so a query never waits for a reply to end."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import llama_cpp
 import numpy as np
@@ -66,3 +67,17 @@ class Embedder:
         count = llama_cpp.llama_tokenize(self._vocab, data, len(data), out, len(out), True, False)
         tokens: list[int] = out[:count]
         return tokens if count <= self._longest else tokens[: self._longest - 1] + tokens[-1:]
+
+
+@cache
+def word_table(file: str) -> tuple[list[str], NDArray[np.float16]] | None:
+    """The whole words of a WordPiece vocabulary, and the vector that the model starts each with."""
+    import gguf  # it takes a while, and only a workspace without vectors needs it
+
+    reader = gguf.GGUFReader(file)
+    if reader.fields["tokenizer.ggml.model"].contents() != "bert":
+        return None
+    tokens = reader.fields["tokenizer.ggml.tokens"].contents()
+    [tensor] = (each for each in reader.tensors if each.name == "token_embd.weight")
+    table = gguf.dequantize(tensor.data, tensor.tensor_type)[: len(tokens)]
+    return [each[1:] if each[0] == "▁" else "" for each in tokens], table.astype(np.float16)

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import llama_cpp
@@ -31,14 +31,15 @@ class LoadedModel:
     threads: int
 
 
-def load(config: EngineConfig) -> LoadedModel:
+def load(config: EngineConfig, *, is_flash_on_cpu: bool = False) -> LoadedModel:
     gpus = find_gpus() if config.gpu_layers != 0 else []
     threads = config.threads or cores()
     header = open_model(config.model, vocab_only=True)
     footprint = _footprint(header, Path(config.model))
     llama_cpp.llama_model_free(header)
     failures: list[DeskmateError] = []
-    for plan in plans(footprint, gpus, config):
+    for planned in plans(footprint, gpus, config):
+        plan = replace(planned, is_flash_on_cpu=is_flash_on_cpu)
         try:
             vocabulary, context = place(config.model, plan, threads)
         except DeskmateError as error:
@@ -79,8 +80,8 @@ def place(path: str, plan: Plan, threads: int) -> tuple[Vocabulary, Context]:
     return Vocabulary(model), context
 
 
-def second_context(loaded: LoadedModel) -> Context:
-    return _new_context(loaded.context.model, loaded.plan, loaded.threads)
+def second_context(loaded: LoadedModel, plan: Plan | None = None) -> Context:
+    return _new_context(loaded.context.model, plan or loaded.plan, loaded.threads)
 
 
 def _new_context(model: llama_cpp.llama_model_p, plan: Plan, threads: int) -> Context:

@@ -69,6 +69,8 @@ class Generate:
     """The reply, or with a trigger the rest of it, will copy much of the prompt."""
     lane: Lane | None = None
     background: bool = False
+    sources: tuple[str, ...] = ()
+    """Texts that the reply may copy, where it would spell them otherwise than the prompt does."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,11 @@ class ListPieces:
 
 
 @dataclass(frozen=True)
+class ListWords:
+    """Answered by an embedding model's whole words and a table of their vectors, or by None."""
+
+
+@dataclass(frozen=True)
 class Tokenize:
     """Answered by a list of token ids, without waiting for generation."""
 
@@ -109,6 +116,13 @@ class Measure:
     """Answered by `Speed`, timed afresh."""
 
     background: bool = False
+
+
+@dataclass(frozen=True)
+class Tune:
+    """Answered once it is known whether flash attention makes a turn quicker on this CPU."""
+
+    background: bool = True
 
 
 @dataclass(frozen=True)
@@ -162,8 +176,8 @@ class Quit:
     """Ends the engine."""
 
 
-Question = Describe | ListPieces | Tokenize | Forget
-Work = Generate | Prepare | Measure | Embed | Fill | ReadAhead
+Question = Describe | ListPieces | ListWords | Tokenize | Forget
+Work = Generate | Prepare | Measure | Tune | Embed | Fill | ReadAhead
 Request = Question | Work | Quit
 
 

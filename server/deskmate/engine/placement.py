@@ -28,11 +28,14 @@ class Plan:
     layers: int
     window: int
     cache: Cache = "f16"
+    is_flash_on_cpu: bool = False
 
     @property
     def flash_attention(self) -> Literal["enabled", "auto", "disabled"]:
         """A quantized cache needs it. On a GPU, llama.cpp knows whether the device has it."""
-        return "enabled" if self.cache != "f16" else "auto" if self.layers else "disabled"
+        if self.cache != "f16" or (self.is_flash_on_cpu and not self.layers):
+            return "enabled"
+        return "auto" if self.layers else "disabled"
 
 
 def plans(footprint: Footprint, gpus: Sequence[Gpu], config: EngineConfig) -> Iterator[Plan]:

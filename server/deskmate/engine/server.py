@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, Listener, answer_challenge, deliver_challenge
 from pathlib import Path
@@ -21,11 +21,13 @@ from deskmate.engine import messages
 from deskmate.engine.address import Address
 from deskmate.engine.infill import InfillWorker
 from deskmate.engine.jobs import Job, JobQueue
+from deskmate.engine.sharing import lower_priority
 from deskmate.engine.worker import ChatWorker, EmbeddingWorker, Worker, run_job
 from deskmate.errors import DeskmateError
 
 _TICK_SECONDS = 0.25
 _REST_SECONDS = 0.75  # longer than the gap between two calls of one turn
+_TUNE_SECONDS = 90
 
 
 class Engine:
@@ -37,6 +39,7 @@ class Engine:
         self._clients: set[Connection] = set()
         self._last_used = time.monotonic()
         self._quit = threading.Event()
+        self._yielding = ThreadPoolExecutor(1, initializer=lower_priority)
 
     def run(self) -> None:
         # With no address given, the socket lies in a new folder that only this user can enter.
@@ -64,12 +67,19 @@ class Engine:
             return
         self._worker.set_result(worker)
         self._last_used = time.monotonic()
+        needs_tuning = isinstance(worker, ChatWorker)
         while not self._quit.is_set() and not self._idle_for(self._config.idle_seconds):
             if job := self._jobs.take(_TICK_SECONDS):
-                run_job(worker, job, self._jobs)
+                if job.request.background:
+                    self._yielding.submit(run_job, worker, job, self._jobs).result()
+                else:
+                    run_job(worker, job, self._jobs)
                 self._last_used = time.monotonic()
-            elif time.monotonic() - self._last_used > _REST_SECONDS:
+            elif (quiet := time.monotonic() - self._last_used) > _REST_SECONDS:
                 worker.rest()
+                if quiet > _TUNE_SECONDS and needs_tuning:
+                    needs_tuning = False
+                    self._jobs.add(Job(messages.Tune(), lambda _: None))
         worker.rest()
 
     def _idle_for(self, seconds: float) -> bool:
@@ -130,8 +140,6 @@ def _relay(
 
 
 if __name__ == "__main__":
-    if sys.platform != "win32":
-        os.nice(10)  # the model takes every core, and the editor must stay quick
     address = Address(Path(sys.argv[1]))
     # Of two engines started at once, the one that loses the lock leaves quietly.
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(address.lock, timeout=0):

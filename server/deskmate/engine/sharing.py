@@ -1,6 +1,8 @@
 """Who gets the cores when engines share them: completion, then chat, then work that can wait."""
 
 import contextlib
+import os
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -48,6 +50,12 @@ class Cores:
                     pass
             return False
         return True
+
+
+def lower_priority() -> None:
+    """Of this thread and the ones that it starts. Other systems would lower the whole process."""
+    if sys.platform == "linux":
+        os.nice(10)
 
 
 def _wait_while(is_taken: Callable[[], bool], interrupted: Callable[[], bool]) -> None:

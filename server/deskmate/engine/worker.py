@@ -1,6 +1,7 @@
 """Does the work that is asked of a loaded model, one job at a time."""
 
 import contextlib
+import sys
 import traceback
 from collections.abc import Iterator
 from functools import partial
@@ -10,12 +11,14 @@ import filelock
 
 from deskmate.engine import messages
 from deskmate.engine.address import Address, states_folder
-from deskmate.engine.context import InterruptedWorkError
+from deskmate.engine.attention import TRIAL_WINDOW, Attention
+from deskmate.engine.context import Context, Interrupted, InterruptedWorkError
 from deskmate.engine.decoding import Decoder, measure
 from deskmate.engine.drafting import BatchCosts
-from deskmate.engine.embedding import Embedder
+from deskmate.engine.embedding import Embedder, word_table
 from deskmate.engine.jobs import Job, JobQueue
-from deskmate.engine.loading import load
+from deskmate.engine.loading import load, second_context
+from deskmate.engine.placement import Plan
 from deskmate.engine.prefixes import Prefixes
 from deskmate.engine.sharing import Cores
 from deskmate.engine.states import States
@@ -36,12 +39,15 @@ class Worker(Protocol):
 class ChatWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
         self._busy = filelock.FileLock(address.busy)
-        self._model = model = load(config)
+        self._attention = Attention.of(
+            address.stem.parent, config.model, config.threads, sys.prefix
+        )
+        self._model = model = load(config, is_flash_on_cpu=bool(self._attention.is_flash))
         self._cores = Cores(address.stem.parent)
         vocabulary, context = model.vocabulary, model.context
         with self._busy:
             speed = measure(context, context.batch // 4, 2, lambda: False)
-        name = f"{address.stem.name}-{model.plan.cache}"
+        name = f"{address.stem.name}-{model.plan.cache}-{model.plan.flash_attention}"
         states = States(states_folder(address.stem.parent), name, config.state_bytes)
         self._prefixes = Prefixes(context, states)
         self._decoder = Decoder(vocabulary, context, self._prefixes, BatchCosts(speed))
@@ -67,6 +73,7 @@ class ChatWorker:
             case messages.Forget(owner):
                 self._prefixes.forget(owner)
                 return True
+        return None
 
     def run(self, job: Job, queue: JobQueue) -> Iterator[object]:
         request, must_stop = job.request, partial(queue.must_stop, job)
@@ -76,6 +83,9 @@ class ChatWorker:
                 self._cores.let_completion_pass(must_stop)
             return must_stop()
 
+        if isinstance(request, messages.Tune):
+            yield self._tune(interrupted)
+            return
         self._is_prepared = isinstance(request, messages.Prepare)
         with self._busy:
             if isinstance(request, messages.Generate):
@@ -86,6 +96,17 @@ class ChatWorker:
             else:
                 self._prefixes.start([], None)
                 yield measure(self._model.context, self._model.context.batch, 16, interrupted)
+
+    def _tune(self, interrupted: Interrupted) -> bool:
+        """It holds from the next start, since the cache is laid out for one of the two."""
+
+        def new_context(is_flash: bool) -> Context:
+            return second_context(self._model, Plan(0, TRIAL_WINDOW, is_flash_on_cpu=is_flash))
+
+        if not self._model.plan.layers and self._attention.is_flash is None:
+            with self._busy:
+                self._attention.try_both(new_context, interrupted)
+        return bool(self._attention.is_flash)
 
     def rest(self) -> None:
         # After a preparation the request is near, and must not wait for the disk.
@@ -104,8 +125,11 @@ def _next_prompt(queue: JobQueue) -> str | None:
 class EmbeddingWorker:
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
         self._embedder, self._cores = Embedder(config), Cores(address.stem.parent)
+        self._file = config.model
 
     def look_up(self, request: messages.Question) -> object:
+        if isinstance(request, messages.ListWords):
+            return word_table(self._file)
         raise DeskmateError("An embedding model does not generate text. Choose a chat model.")
 
     def rest(self) -> None:

@@ -6,12 +6,13 @@ from pathlib import Path
 from langchain_core.embeddings import Embeddings
 
 from deskmate.engine.client import EngineClient
-from deskmate.engine.messages import Embed, EngineConfig
+from deskmate.engine.messages import Embed, EngineConfig, ListWords
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.gguf_file import check_gguf
 from deskmate.model.store import ModelStore
 from deskmate.settings import Settings
+from deskmate_tools.search.word_vectors import WordVectors
 
 Failed = Callable[[str, Exception], None]
 
@@ -36,6 +37,14 @@ class LocalEmbeddings(Embeddings):
 
     def embed_query(self, text: str) -> list[float]:
         return self._ask(Embed((text,)))[0]
+
+    def words(self) -> WordVectors | None:
+        """The model's own table of whole words. None if its vocabulary is of another kind."""
+        try:
+            found = self._client.ask(ListWords())
+        except DeskmateError:  # embedding the query has said why
+            return None
+        return WordVectors.of(*found) if found else None
 
     def _ask(self, request: Embed) -> list[list[float]]:
         if self._failed:

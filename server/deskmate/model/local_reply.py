@@ -166,7 +166,14 @@ class LocalReply:
             trigger=trigger,
             heal=bool(start),
             drafts=options.get("drafts", choice != "none"),
+            sources=tuple(
+                map(self._as_argument, options.get("copies", ()) if choice != "none" else ())
+            ),
         )
+
+    def _as_argument(self, text: str) -> str:
+        """In JSON, line breaks and quotes are other tokens than in a tool's result."""
+        return str(self._template.escape(self._calls.arguments.spell({"text": text})))
 
     def _calls_in(self, reply: ReplyFilter) -> list[ToolCallChunk]:
         if reply.is_call_meant:

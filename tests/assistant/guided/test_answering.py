@@ -31,18 +31,32 @@ async def test_the_usual_question_costs_one_call_and_is_cited(bench):
     assert [status.state for status in bench.statuses] == ["loading", "busy", "ready"]
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["Hello!", "thanks a lot", "How do I sort a list in Python?",
-     "What is a server?", "Write a function that adds",
-     "Explain DER encoding", "Write a haiku about hats"],
-)  # fmt: skip
-async def test_a_greeting_or_general_question_costs_one_call_and_no_tool(bench, text):
+@pytest.mark.parametrize("text", ["Hello!", "thanks a lot", "Write a function that adds"])
+async def test_a_greeting_costs_one_call_and_no_tool(bench, text):
     await bench.ask(PORT, says("8123."), thread="t")
     turn = await bench.ask(text, says("Fine."), thread="t")
     assert (turn.steps, turn.citations) == ([], [])
     assert bench.messages[-1].text.startswith(text)
     assert "Answer" not in bench.messages[-1].text
+
+
+async def test_a_question_that_sounds_general_gets_the_search_too(bench):
+    turn = await bench.ask("What is a server?", says("It listens."))
+    assert ([step.tool for step in turn.steps], "start_server" in bench.prompt) == (
+        ["search"],
+        True,
+    )
+
+
+async def test_the_model_says_what_to_look_for_in_another_language(bench):
+    bench.model.advice = "listen port"
+    turn = await bench.ask("¿En qué puerto escucha?", says("En el 8123."))
+    assert ("LISTEN_PORT = 8123" in bench.prompt, places(turn)[0][0]) == (True, "server.py")
+
+
+async def test_words_that_lead_nowhere_get_the_map_and_no_refusal(bench):
+    turn = await bench.ask("Wo werden Rechnungen gedruckt?", says("Nirgends."))
+    assert (turn.answer, "list of hats" in bench.prompt) == ("Nirgends.", True)
 
 
 async def test_a_plain_question_in_everyday_words_gets_the_search(bench, write):
@@ -52,7 +66,8 @@ async def test_a_plain_question_in_everyday_words_gets_the_search(bench, write):
 
 
 async def test_the_model_says_whether_what_no_file_has_is_general_knowledge(bench):
-    turn = await bench.ask("Who painted the Mona Lisa?", says("general"), says("Leonardo."))
+    bench.model.advice = "general"
+    turn = await bench.ask("Who painted the Mona Lisa?", says("Leonardo."))
     assert (turn.answer, bench.messages[-1].text) == ("Leonardo.", "Who painted the Mona Lisa?")
 
 
@@ -64,9 +79,12 @@ async def test_a_model_untrained_in_tools_gets_none_for_a_general_question(bench
     assert bench.model.requests[0][1]["tool_choice"] == choice
 
 
-async def test_a_first_greeting_is_not_shown_the_tools(bench):
-    await bench.ask("hello", says("Hi."))
-    assert bench.model.requests[0][1]["tools"] == []
+async def test_a_follow_up_to_a_greeting_keeps_the_prompts_start(bench):
+    await bench.ask("hello", says("Hi."), thread="t")
+    [(first, options)] = bench.model.requests
+    await bench.ask(PORT, says("8123."), thread="t")
+    assert bench.messages[: len(first)] == first
+    assert bench.model.requests[0][1]["tools"] == options["tools"]
 
 
 @pytest.mark.parametrize(
@@ -238,8 +256,3 @@ async def test_a_failed_turn_does_not_spoil_the_next(bench):
         await bench.ask("Zork?", DeskmateError("out of memory"), thread="t")
     assert (bench.statuses[-1].state, bench.statuses[-1].message) == ("error", "out of memory")
     assert (await bench.ask("Zork?", says("Fine."), thread="t")).answer == "Fine."
-
-
-async def test_a_name_in_code_that_no_file_has_is_never_general_knowledge(bench):
-    turn = await bench.ask("How high is MAX_WIDGETS?")
-    assert (turn.ending, bench.model.requests) == ("not_found", [])

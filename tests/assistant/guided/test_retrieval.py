@@ -5,16 +5,12 @@ import pytest
 
 from deskmate.assistant import service
 from deskmate.assistant.guided.grounding import unsupported
-from deskmate.assistant.guided.judging import look_for
 from deskmate.assistant.guided.wording.followups import parts_of
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.request import Focus
 from deskmate.cli import workspace as commands
 from deskmate.edits.target import Diagnostic
 from deskmate_tools.search import entries
-from deskmate_tools.search.searcher import Searcher
-from deskmate_tools.search.store import IndexStore
-from deskmate_tools.workspace import Workspace
 from tests.support.shop import FILES, PORT, cited, steps
 from tests.support.turns import says
 
@@ -56,23 +52,6 @@ async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write)
     assert turn.answer == "No."
 
 
-@pytest.mark.parametrize(
-    ("name", "is_there"),
-    [
-        ("HTTP/2", False),
-        ("asyncio", False),
-        ("HTTP/1.1", True),
-        ("HTTP", True),
-        ("SHA-256", True),
-        ("TLS-1.3", True),
-    ],
-)
-async def test_support_for_what_no_file_names_is_not_made_up(bench, write, name, is_there):
-    write({"shop/net.py": "# This library has support for HTTP/1.1, 2 tries, TLS_1_3, sha256.\n"})
-    turn = await bench.ask(f"Does this library support {name}?", *[says("Yes.")] * is_there)
-    assert turn.answer == "Yes." if is_there else f"No file mentions `{name}`." in turn.answer
-
-
 async def test_an_echo_of_a_where_question_still_leads_to_the_place(bench):
     turn = await bench.ask(
         "Where is an expired card declined?", says("An expired card is declined.")
@@ -107,16 +86,6 @@ async def test_a_misspelt_word_widens_the_search(bench):
 async def test_respelling_leaves_other_words_alone(bench):
     turn = await bench.ask("Where is the timeou or timeout set?", says("So."))
     assert steps(turn)[-1] == ("search", "Where is the timeout or timeout set?")
-
-
-def test_a_weak_match_narrows_the_search_to_the_file_of_a_name(write, root, folders):
-    write({"shop/mail.py": "class Mailer: ...\n\n\ndef wait():\n    pause(45)\n"})
-    write({f"shop/{n}.py": f"pause(between)\n{n}" for n in range(12)})
-    write({f"shop/b{n}.py": f"failed(attempts)\n{n}" for n in range(12)})
-    searcher = Searcher(Workspace(root), IndexStore(root, folders.indexes))
-    question = "What pause between failed attempts has the Mailer?"
-    assert "wait" not in [hit.chunk.title for hit in searcher.search(question).hits]
-    assert "wait" in [hit.chunk.title for hit in look_for(searcher, question).results.hits]
 
 
 async def test_a_name_is_followed_to_a_second_file(bench):
@@ -157,19 +126,17 @@ async def test_a_small_model_is_offered_few_tools(bench):
     assert offered == {"search", "read_file", "grep", "list_files", "calculate", "propose_edit"}
 
 
-@pytest.mark.parametrize(
-    ("question", "script"),
-    [("Which Kafka topic do we read?", []), ("Which Kafka topic is read?", [says("project")])],
-)
-async def test_a_small_model_is_not_asked_for_what_is_not_there(bench, question, script):
-    turn = await bench.ask(question, *script)
-    assert (turn.ending, turn.citations) == ("not_found", [])
-    assert "No file mentions `Kafka`" in turn.answer
+async def test_a_name_that_no_file_has_is_told_to_the_model_and_the_user(bench):
+    turn = await bench.ask("Which Kafka topic does the server read?", says("It reads none."))
+    assert "Nothing in this project has the word Kafka." in bench.prompt
+    assert (turn.answer, turn.notices) == (
+        "It reads none.",
+        ["Nothing in the workspace is called Kafka."],
+    )
 
 
 async def test_an_invented_answer_gets_a_warning_and_is_not_replaced(bench):
     turn = await bench.ask("Which bank refunds an expired voucher?", says("It is `bank_v2`."))
-    assert turn.ending == "not_found"
     assert turn.answer.startswith("It is `bank_v2`.\n\nThat may be made up")
 
 
@@ -200,7 +167,7 @@ def test_names_and_numbers_must_have_been_read(answer, invented):
 async def test_a_question_about_the_project_gets_its_map(bench, text):
     turn = await bench.ask(text, says("It sells hats."))
     assert (steps(turn), cited(turn)) == ([("project_map",)], ["README.md"])
-    assert "shop/errors.py: CardDeclined" in bench.prompt
+    assert "`shop/errors.py`: CardDeclined" in bench.prompt
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,7 @@ def _files_named(modules: Modules, spelt: str) -> list[str]:
 def _mentioned(modules: Modules, query: Query) -> Scores:
     scores: Scores = {}
     for spelt in query.paths[:200]:
-        if not any(frame.endswith(spelt) for frame in query.frames):
+        if not any(frame.endswith(spelt.replace("\\", "/")) for frame in query.frames):
             paths = _files_named(modules, spelt)
             scores |= {path: max(scores.get(path, 0), 1 / len(paths)) for path in paths}
     return _scaled(scores, 1) if len(scores) < 3 else _shared(scores, 2 / len(scores))

@@ -2,11 +2,12 @@
 
 import contextlib
 import itertools
-import re
 import textwrap
 from collections.abc import Sequence
 
 from deskmate_tools.errors import ToolError
+from deskmate_tools.following.names import Names
+from deskmate_tools.following.values import inherited, values_behind
 from deskmate_tools.search.chunks import assigned_name
 from deskmate_tools.search.ranking import Hit
 from deskmate_tools.search.searcher import Results, Searcher
@@ -15,13 +16,23 @@ from deskmate_tools.spans import Budget, Observation, Span, shorten
 
 _WEAKEST = 0.5  # of the best hit's score
 _SHARE = 0.42  # of the budget, for any one hit
-_CONSTANT = re.compile(r"\b_?[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b[A-Z]{4,}\b")
+_MOST_VALUES = 3
 _SMALLEST = 50  # tokens; less than this says nothing
 
 
 def excerpts(searcher: Searcher, budget: Budget, results: Results) -> Observation:
-    blocks: list[str] = []
-    spans: list[Span] = []
+    # A small model attends most to what stands last, just before the question.
+    return joined([shown for _, shown in reversed(by_hit(searcher, budget, results))])
+
+
+def joined(blocks: Sequence[Observation]) -> Observation:
+    spans = tuple(span for block in reversed(blocks) for span in block.spans)
+    return Observation("\n\n".join(block.text for block in blocks) or "Nothing was found.", spans)
+
+
+def by_hit(searcher: Searcher, budget: Budget, results: Results) -> list[tuple[Hit, Observation]]:
+    """What is shown of each hit that has room, the best first."""
+    blocks, spans, names = list[tuple[Hit, Observation]](), list[Span](), Names(searcher)
     left = budget.tokens
     hits = [hit for hit in results.hits if hit.score >= _WEAKEST * results.hits[0].score]
     for hit in hits:
@@ -34,30 +45,25 @@ def excerpts(searcher: Searcher, budget: Budget, results: Results) -> Observatio
             found = [Span.of(hit.path, lines, first, last) for first, last in _runs(chosen)]
             if not found or any(found[-1].text in span.text for span in spans):
                 continue
-            added = [render(found, hit.chunk.title)]
+            texts = [render(found, hit.chunk.title)]
+            for span in _values(names, hit, found, results.weights):
+                if not any(span.text in shown.text for shown in (*spans, *found)):
+                    owner = "".join(each.title for each in names.around(span.path, span.line)[-1:])
+                    texts.append(render([span], owner))
+                    found.append(span)
+            blocks.append((hit, Observation("\n\n".join(texts), tuple(found))))
             spans += found
-            for span in constants_used(searcher, found, results.weights)[:2]:
-                if not any(span.text in shown.text for shown in spans):
-                    added.append(render([span]))
-                    spans.append(span)
-            blocks.append("\n\n".join(added))
-            left -= budget.count(blocks[-1])
-    # A small model attends most to what stands last, just before the question.
-    return Observation("\n\n".join(reversed(blocks)) or "Nothing was found.", tuple(spans))
+            left -= budget.count(blocks[-1][1].text)
+    return blocks
 
 
-def constants_used(
-    searcher: Searcher, spans: Sequence[Span], weights: dict[str, float]
-) -> list[Span]:
-    """Where the constants on matching lines get their values, the best match first."""
-    relevance: dict[str, float] = {}
-    for line in (line for span in spans for line in span.text.split("\n")):
-        for name in _CONSTANT.findall(line):
-            weight = sum(weights[term] for term in weights.keys() & terms(line))
-            relevance[name] = max(relevance.get(name, 0), weight)
-    names = sorted(filter(relevance.get, relevance), key=lambda name: -relevance[name])[:4]
-    found = (definition_of(searcher, name, spans[0].path, Budget(1, len)) for name in names)
-    return [shown.spans[0] for shown in found if shown]
+def _values(names: Names, hit: Hit, shown: list[Span], weights: dict[str, float]) -> list[Span]:
+    """What the names on its matching lines stand for, and what its class inherits."""
+    found = values_behind(names, shown, weights)[:_MOST_VALUES]
+    for owner in names.around(hit.path, hit.chunk.head)[:1]:
+        if not owner.definition.is_function and weights.keys() >= set(terms(owner.name)):
+            found += inherited(names, owner, weights)
+    return found
 
 
 def definition_of(searcher: Searcher, name: str, near: str, budget: Budget) -> Observation | None:

@@ -1,10 +1,10 @@
 """The keyword index: the terms of every chunk and of every file, in SQLite's FTS5."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from deskmate_tools.search.chunks import Chunk
@@ -58,7 +58,7 @@ class Index:
             suspects = listed
         else:
             known = dict(self._among("SELECT path, stamp FROM files WHERE path", suspects))
-        stamps = {path: _stamp(disk.root / path) for path in suspects}
+        stamps = {path: _stamp(f"{disk.root}/{path}") for path in suspects}
         changed = [path for path, stamp in stamps.items() if stamp != known.get(path, "")]
         changed.sort(key=lambda path: path.count("/"))  # if time runs out, the top is the best bet
         batch: dict[str, tuple[str, FileEntries]] = {}
@@ -201,9 +201,9 @@ def _any_of(wanted: Iterable[str]) -> str:
     return " OR ".join(f'"{term}"' for term in wanted) or '""'
 
 
-def _stamp(file: Path) -> str:
+def _stamp(file: str) -> str:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116  (a Path would take longer than the call)
     except OSError:
         return ""
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"

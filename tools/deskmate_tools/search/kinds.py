@@ -13,8 +13,9 @@ _TEST = re.compile(
     r"|[a-z]Tests?\.\w+$"
 )
 _HISTORY = re.compile(r"(^|/)(change(s|log)|history|news|releases?)(/|\.(md|rst|txt)$|$)", re.I)
+_PACKAGING = re.compile(r"(^|/)PKG-INFO$|\.egg-info/")  # copies of the README and the change log
 _ILLUSTRATION = re.compile(r"(^|/)(docs?|documentation|examples?|samples?|benchmarks?)/", re.I)
-_VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third_?party|external)/|-\d+\.\d+[\d.]*\.\w+$")
+_VENDORED = re.compile(r"^dist/|(^|/)(_?vendor(ed)?|third_?party|external)/|-\d+\.\d+[\d.]*\.\w+$")
 
 
 class Kind(Enum):
@@ -32,7 +33,7 @@ def kind_of(path: str) -> Kind:
         return Kind.TEST
     if _VENDORED.search(path) and is_code:
         return Kind.OTHER
-    if _HISTORY.search(path) and not is_code:
+    if (_HISTORY.search(path) or _PACKAGING.search(path)) and not is_code:
         return Kind.HISTORY
     if path.endswith(PROSE) or _ILLUSTRATION.match(path):
         return Kind.DOCS

@@ -8,6 +8,7 @@ from typing import Self
 
 from deskmate_tools.search.kinds import Kind
 from deskmate_tools.search.terms import FILLER, query_terms, terms, words
+from deskmate_tools.traces import read_trace
 
 _LONGEST = 20_000
 _TITLE = 3  # a report's first line counts this many times
@@ -26,7 +27,6 @@ _KIND_OF_THING = re.compile(
 # Where something was seen, and not what: links, a form's own comments, a traceback's folders.
 _INCIDENTAL = re.compile(r'https?://\S+|<!--[^>]*-->|File "[^"\n]*[/\\]|", line \d+')
 _PATH = re.compile(r"(?<![\w.-])[\w.-]{1,80}(?:[/\\][\w.-]{1,80}){0,20}")
-_FRAME = re.compile(r'File "([^"\n]+)", line \d+|\bat (?:\S+ ?\()?([\w./\\-]+\.\w+):\d+')
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Query:
         said = _INCIDENTAL.sub(" ", text)
         counts, in_title = Counter(terms(said)), set(terms(title))
         wanted = query_terms(f"{title} {said}")
-        is_report = len(wanted) > 25 or len(rest.split()) > 12
+        is_one_question = text.endswith("?") and not rest
+        is_report = len(wanted) > (60 if is_one_question else 25) or len(rest.split()) > 12
         weak = set(terms(" ".join(_KIND_OF_THING.findall(text))))
         emphasis = {
             term: (0.3 if term in weak else 1)
@@ -66,8 +67,7 @@ class Query:
             for word in words(text)
             if word in code or (word.lower() not in FILLER and len(word) > 2)
         }
-        found = _FRAME.findall(text)
-        frames = [a for a, _ in reversed(found) if a] + [b for _, b in found if b]
+        frames = [frame.path for frame in read_trace(text).frames]
         paths = [p.strip(".") for p in _PATH.findall(text) if re.search(r"\w[./\\]\w", p)]
         # In a report, "the tests" and "the docs" are far more often evidence than what is sought.
         wants = (kind for kind, asks in _ASKS_FOR.items() if not is_report and asks.search(text))

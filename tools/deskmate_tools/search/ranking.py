@@ -1,5 +1,7 @@
 """Orders chunks: by their words, fused with their meaning, then by what else is known."""
 
+import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,33 +9,37 @@ from dataclasses import dataclass
 from deskmate_tools.search.chunks import Chunk
 from deskmate_tools.search.entries import Entry
 from deskmate_tools.search.evidence import Evidence, Scores
+from deskmate_tools.search.imports import module_of
 from deskmate_tools.search.kinds import Kind, kind_of
-from deskmate_tools.search.passages import Matcher
+from deskmate_tools.search.passages import Match, Matcher
 from deskmate_tools.search.query import Query
+from deskmate_tools.search.word_vectors import WordVectors
 
 # Each signal's weight for a question and for a report. A question is answered by a passage; a
 # report's words are spread over a file.
 WEIGHTS = {
     "passage": (1.0, 1.0),
     "quoted": (0.1, 0.25),
-    "more": (0.05, 0.7),
-    "text": (0.15, 0.2),
-    "names": (0.05, 0.4),
+    "more": (0.0, 0.7),
+    "text": (0.2, 0.2),
+    "names": (0.4, 0.4),
     "path": (0.1, 0.5),
     "title": (0.0, 0.8),
     "title_path": (0.0, 0.4),
-    "defines": (0.1, 0.3),
-    "mentioned": (0.4, 0.35),
-    "traceback": (0.4, 0.15),
-    "imported": (0.05, 0.7),
-    "size": (0.05, 1.2),
+    "defines": (0.35, 0.3),
+    "mentioned": (0.6, 0.35),
+    "traceback": (0.6, 0.15),
+    "imported": (0.25, 0.7),
+    "size": (0.0, 1.2),
+    "tested": (0.25, 0.0),
+    "akin": (0.9, 0.0),
     "at_hand": (0.1, 0.2),
 }
 _OF_WORDS = ("passage", "quoted", "more", "text", "names", "path", "title", "title_path")
 # Tests and change logs repeat the code's words without saying how it works.
 PRIORS = {
     Kind.SOURCE: (1.0, 1.0),
-    Kind.DOCS: (0.82, 0.65),
+    Kind.DOCS: (0.78, 0.65),
     Kind.OTHER: (0.85, 0.65),
     Kind.TEST: (0.55, 0.55),
     Kind.HISTORY: (0.55, 0.55),
@@ -62,6 +68,8 @@ class Nearest:
     """By digest."""
     coverage: float
     """The share of the workspace that has vectors."""
+    words: WordVectors | None = None
+    """They stand in for the vectors that are not there yet."""
 
 
 def rank(
@@ -83,8 +91,11 @@ def rank(
     if not kept:
         return []
     best = max(match.score for _, match in kept) or 1
-    files = {**evidence.files, "more": _more([(e.path, m.score / best) for e, m in kept])}
+    passages = [(entry.path, match.score / best) for entry, match in kept]
+    files = {**evidence.files, "more": _more(passages), "tested": _tested(passages)}
     weights = {name: both[column] for name, both in signals.items()}
+    if query.wants:  # these lead to the source, and something else is asked for
+        weights |= dict.fromkeys(("defines", "imported", "tested"), 0)
     prior = {kind: _WANTED if kind == query.wants else priors[kind][column] for kind in Kind}
 
     def of_file(path: str, *, words: bool) -> float:
@@ -97,8 +108,9 @@ def rank(
     by_words = [
         weights["passage"] * match.score / best
         + weights["quoted"] * match.quoted / most_quoted
+        + weights["akin"] * (1 - nearest.coverage) * akin
         + worded[entry.path]
-        for entry, match in kept
+        for (entry, match), akin in zip(kept, _kinship(query, kept, nearest), strict=True)
     ]
     fused = _fuse(query, [entry for entry, _ in kept], by_words, nearest)
     scored = sorted(
@@ -128,6 +140,27 @@ def _more(passages: Sequence[tuple[str, float]]) -> Scores:
     for path, score in passages:
         by_file[path].append(score)
     return {path: sum(sorted(own, reverse=True)[1:4]) / 3 for path, own in by_file.items()}
+
+
+def _tested(passages: Sequence[tuple[str, float]]) -> Scores:
+    """A test file says in other words what the file of its name does."""
+    best = defaultdict[str, float](float)
+    for path, score in passages:
+        if kind_of(path) == Kind.TEST:
+            best[_subject(path)] = max(best[_subject(path)], score)
+    return {path: best[_subject(path)] for path, _ in passages if kind_of(path) == Kind.SOURCE}
+
+
+def _subject(path: str) -> str:
+    stem = posixpath.basename(module_of(path))
+    return re.sub(r"^test_?|[._-]?(test|spec)s?$", "", stem.lower()).strip("_")
+
+
+def _kinship(query: Query, kept: Sequence[tuple[Entry, Match]], nearest: Nearest) -> list[float]:
+    if nearest.words is None or query.is_report:
+        return [0.0] * len(kept)
+    texts = [f"{entry.title} {entry.body[:600]}" for entry, _ in kept]
+    return nearest.words.similarities(" ".join(query.emphasis), texts)
 
 
 def _fuse(

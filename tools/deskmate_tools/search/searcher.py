@@ -87,7 +87,8 @@ class Searcher:
             near, count = vectors.nearest(query.text[:1000], _NEAREST)
 
         def look_up(index: Index) -> tuple[Query, Evidence, Nearest]:
-            nearest = Nearest(near, min(count / (index.size() or 1), 1) if near else 0)
+            share = min(count / (index.size() or 1), 1) if near else 0
+            nearest = Nearest(near, share, self._store.words() if share < 1 else None)
             return query, collect(index, self.modules, query, live, near, limit), nearest
 
         return self.use(look_up)

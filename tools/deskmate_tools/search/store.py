@@ -1,5 +1,6 @@
 """One workspace's indexes, for as long as a process lives."""
 
+import functools
 import hashlib
 import threading
 from collections.abc import Callable, Collection
@@ -15,6 +16,7 @@ from deskmate_tools.search.imports import Modules
 from deskmate_tools.search.index import FORMAT, SCHEMA, GoOn, Index
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.vectors import Vectors
+from deskmate_tools.search.word_vectors import WordVectors
 from deskmate_tools.syntax import language_of
 from deskmate_tools.watcher import Watcher
 from deskmate_tools.workspace import Listing, Workspace
@@ -34,9 +36,16 @@ class IndexStore:
         self._embedded_by = ""
         self.watcher: Watcher | None = None
         self.vectors: Vectors | None = None
+        self.words: Callable[[], WordVectors | None] = lambda: None
 
-    def embed_with(self, embeddings: Embeddings | None, name: str) -> None:
+    def embed_with(
+        self,
+        embeddings: Embeddings | None,
+        name: str,
+        words: Callable[[], WordVectors | None] = lambda: None,
+    ) -> None:
         if name != self._embedded_by:
+            self.words = functools.cache(words)
             file = Path(f"{self._stem}-{digest(name):x}.vectors")
             self.vectors = Vectors(file, embeddings) if embeddings else None
             self._embedded_by = name

@@ -15,7 +15,8 @@ FILLER = frozenset(
     """a about an and any are as at be been being but by can could did do does done for from had has
     have how i if in into is it its me my of on or our please s should so some tell than that the
     their them then there these they this those to us was we were what when where which while who
-    whose why will with would you your""".split()  # noqa: SIM905
+    whose why will with would you your t m d ll ve don doesn didn isn aren wasn won
+    """.split()  # noqa: SIM905
 )
 """Words that say nothing about where to look."""
 

@@ -33,6 +33,7 @@ class Upkeep:
         finally:
             self._requests -= 1
             self._open_files = open_files
+            self._watcher.start()  # no sooner, or its walks would slow the first request's own
             self._due.set()
 
     def close(self) -> None:
@@ -51,6 +52,8 @@ class Upkeep:
             if self._may_work():
                 store, view = self._store, self._view()
                 try:
+                    if self._watcher.listing is None and self._watcher.is_running:
+                        continue  # it is walking, and says when it has the files
                     store.use(partial(store.refresh, workspace=view, go_on=self._may_work))
                     store.fill_vectors(view, self._open_files, self._may_work)
                 except Exception as error:  # the embeddings are someone else's, errors and all

@@ -109,6 +109,10 @@ function M.show(review, number)
   vim.cmd(
     ("tab sbuffer %d | diffthis | rightbelow vertical sbuffer %d | diffthis"):format(before, after)
   )
+  for _, buf in ipairs({ before, after }) do -- `diffthis` turns it off, and would hide a change
+    local options = vim.wo[vim.fn.bufwinid(buf)][0]
+    options.wrap, options.breakindent = true, true
+  end
   tab, vim.t.deskmate_came_from = vim.api.nvim_get_current_tabpage(), came_from
   local title = ("%s, %s (%d/%d)"):format(
     proposals.name(file),

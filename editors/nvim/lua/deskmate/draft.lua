@@ -5,8 +5,10 @@ local turns = require("deskmate.turn")
 
 local M = {}
 
-local PAUSE_MS = 400
-local changes = 0
+local EVERY_MS = 500
+---@type fun()? What is to be prepared when the timer fires.
+local latest
+local is_due = false
 
 ---@param text string
 ---@param locate fun(): deskmate.Place
@@ -19,18 +21,23 @@ local function prepare(text, locate)
 end
 
 function M.cancel()
-  changes = changes + 1
+  latest = nil
 end
 
----Prepares once the typing pauses.
+---Prepares the latest text now and then, since a fluent typist makes no pause.
 ---@param text string
 ---@param locate fun(): deskmate.Place
 function M.changed(text, locate)
-  M.cancel()
-  local change = changes
-  vim.defer_fn(function()
-    return change == changes and prepare(text, locate)
-  end, PAUSE_MS)
+  latest = function()
+    prepare(text, locate)
+  end
+  if not is_due then
+    is_due = true
+    vim.defer_fn(function()
+      is_due = false
+      return latest and latest()
+    end, EVERY_MS)
+  end
 end
 
 ---Asks for the rest of a message. Typing is seen only in Neovim's own `vim.ui.input`.

@@ -2,13 +2,14 @@
 
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.format import Action
+from deskmate.assistant.context.review import Review
 from deskmate.assistant.context.turn_context import Route
 from deskmate.assistant.context.turn_model import TurnModel, ending_of
 from deskmate.assistant.turn.events import Consulted, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.edits.reply import message_in
 from deskmate.errors import UsageError
-from deskmate_tools.git import condensed, staged_diffs
+from deskmate_tools.git import staged_files
 from deskmate_tools.workspace import Workspace
 
 
@@ -17,18 +18,22 @@ def draft_commit(
 ) -> Route:
     if workspace is None:
         raise UsageError("No folder is open, so there is no repository.")
-    (diffs, hidden), log = staged_diffs(workspace), model.log
+    (files, hidden), log = staged_files(workspace), model.log
     if hidden:
         log.notice(f"Staged files left out as secret, ignored or too many: {hidden}.")
-    if not diffs:
+    if not files:
         raise UsageError("Nothing is staged. Run `git add` first.")
     chain = Chain(action, model)
     room = chain.room({"instruction": instruction}) - chain.reply_tokens
-    shown, is_cut = condensed(diffs, model.budget(min(room, 3 * model.tokens.context)))
-    if is_cut:
-        log.notice("The diff is long, so only the start of each file's was read.")
-    log.add(Consulted(tuple(diffs)))
-    variables = {"selection": shown, "instruction": instruction}
+    budget = model.budget(min(room, 3 * model.tokens.context))
+    shown = (review := Review(workspace, files)).shown(budget, with_callers=False)
+    if shown.cut:
+        log.notice(shown.cut)
+    log.add(Consulted(tuple(file.name for file in files)))
+    variables = {
+        "selection": f"{shown.text}\n{review.direction}".strip(),
+        "instruction": instruction,
+    }
 
     async def run() -> Outcome:
         known = await chain.after_steps(variables)

@@ -21,8 +21,10 @@ from deskmate.edits.placements.docstring import docstring
 from deskmate.edits.placements.placement import Placement
 from deskmate.edits.placements.rewrite import rewrite
 from deskmate.edits.placements.signature import signature
-from deskmate.edits.placements.tests import test_file, tests
+from deskmate.edits.placements.test_files import test_file
+from deskmate.edits.placements.tests import tests
 from deskmate.edits.proposal import FileChange
+from deskmate.edits.silencing import silencing_in, silencing_warning
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_memory.records import StoredRewrite
@@ -30,6 +32,7 @@ from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
 
 _RETRY_TEMPERATURE = 0.5  # at 0, a small model repeats itself whatever it is told
+_LONGEST_CLASS = 30  # lines that are worth writing again for the sake of one method
 _WRITTEN_INSTRUCTION = re.compile(
     r"\s*(?:#|//|--|/\*|<!--|;)\s*deskmate:\s*(.+?)\s*(?:\*/|-->)?", re.I
 )
@@ -57,11 +60,25 @@ class Edit:
         variables = await chain.after_steps(variables)
         self.model.log.add(Prompted(chain.request(variables).text))
 
+        silencing: list[FileChange] = []
+
         def placed(reply: str) -> FileChange:
             check_change(change := self.placement.place(reply), is_tolerated)
+            if self._is_a_fix and (told := silencing_in(change)):
+                silencing.append(change)
+                raise RejectedError(f"it {told}, which only hides the problem. Mend its cause")
             return change
 
-        return await until_accepted(chain, variables, options, placed, self.model)
+        try:
+            return await until_accepted(chain, variables, options, placed, self.model)
+        except RejectedError:
+            if not silencing:
+                raise
+        return silencing[0]
+
+    @property
+    def _is_a_fix(self) -> bool:
+        return self.action.header.offered == "diagnostic"
 
     def _request(self) -> tuple[Chain, dict[str, str], dict[str, Any]]:
         chain = Chain(self.action, self.model)
@@ -82,14 +99,23 @@ class Edit:
                 )
         return chain, variables, options
 
+    async def outcome(self, instruction: str) -> Outcome:
+        """Raises RejectedError."""
+        change = await self.attempt()
+        warning = silencing_warning(change) if self._is_a_fix else None
+        return Outcome(
+            Ending.ANSWERED,
+            changes=(change,),
+            warnings=(warning,) if warning else (),
+            rewrites=remembered(self.action, change, instruction),
+        )
+
     def route(self, description: str, instruction: str) -> Route:
         async def run() -> Outcome:
             try:
-                change = await self.attempt()
+                return await self.outcome(instruction)
             except RejectedError as error:
                 return give_up(self.model.log, error)
-            rewrites = remembered(self.action, change, instruction)
-            return Outcome(Ending.ANSWERED, changes=(change,), rewrites=rewrites)
 
         return Route(description, run, self.first_call)
 
@@ -154,6 +180,8 @@ def placement_for(
 
 
 def _surroundings(target: Target) -> str:
+    if target.whole_class and len(target.lines) > _LONGEST_CLASS:
+        return prompt("long_class")
     if (
         target.first < target.last
         or not (target.before or target.after)

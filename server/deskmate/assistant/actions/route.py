@@ -6,10 +6,12 @@ from dataclasses import replace
 from deskmate.assistant.actions.committing import draft_commit
 from deskmate.assistant.actions.editing import Edit, instruction_in_comment, placement_for
 from deskmate.assistant.actions.explaining import definitions_used, explain
+from deskmate.assistant.actions.fixing import fix_one_of, targets_in_trace
 from deskmate.assistant.actions.format import Action, ModelHelp
 from deskmate.assistant.actions.prompt_files import run_prompt_file
+from deskmate.assistant.context.pasted import Message
 from deskmate.assistant.context.recalling import facts_for
-from deskmate.assistant.context.targets import NoTargetError, find_target
+from deskmate.assistant.context.targets import NoTargetError, find_target, narrowed_to_class
 from deskmate.assistant.context.turn_context import Route, ThreadMemory
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.turn.request import Question
@@ -19,6 +21,7 @@ from deskmate_memory.facts import Fact
 from deskmate_tools.notebooks import cells_of
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
+from deskmate_tools.traces import read_trace
 
 _OF_A_TARGET = {"selection", "file", "language", "diagnostics", "definitions"}
 
@@ -38,6 +41,16 @@ def route(
     header, instruction, target = action.header, question.text, None
     if action.name == "commit":
         return draft_commit(action, instruction, searcher.workspace if searcher else None, model)
+    message, focus = Message(instruction), question.focus
+    needs_a_place = header.offered == "diagnostic" and not (
+        focus and (focus.lines or focus.diagnostics)
+    )
+    if (
+        needs_a_place
+        and searcher
+        and (fix := fix_route(action, message, searcher, model, help_for))
+    ):
+        return fix
     needs_target = action.is_built_in or header.yields == "edit" or action.variables & _OF_A_TARGET
     if needs_target or header.offered != "never":
         whole_file = header.offered == "file" and header.yields == "answer"
@@ -50,6 +63,7 @@ def route(
                 raise
             model.log.notice("No code went with the prompt: none is selected, or has that name.")
     if target and header.yields == "edit":
+        target = narrowed_to_class(target, message.words)
         return edit_route(action, target, instruction, searcher, memory.facts, model, help_for)
     target = target and _readable(target)
     uses_names = target and "definitions" in action.variables
@@ -58,6 +72,20 @@ def route(
         instruction = f"{instruction} {help_for(instruction).language_hint}".strip()
         return explain(action, target, instruction, used, memory.threads, model)
     return run_prompt_file(action, target, instruction, used, model)
+
+
+def fix_route(
+    action: Action, message: Message, searcher: Searcher, model: TurnModel, help_for: HelpFor
+) -> Route | None:
+    """None if the message has no stack trace that leads into the workspace."""
+    if action.header.yields != "edit" or not message.pasted or read_trace(message.pasted).is_a_list:
+        return None
+    words, mends = message.words, help_for(message.words)
+    edits = [
+        Edit(action, target, placement_for(action, target, searcher.workspace, mends), words, model)
+        for target in targets_in_trace(searcher, message.pasted)
+    ]
+    return fix_one_of(edits, words) if edits else None
 
 
 def _readable(target: Target) -> Target:

@@ -3,16 +3,22 @@
 import time
 from dataclasses import replace
 
+from deskmate.assistant.context.early import EarlyExcerpts
 from deskmate.assistant.context.focus import show_focus
 from deskmate.assistant.context.mentions import named_in
+from deskmate.assistant.context.pasted import Message
 from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.context.turn_context import TurnContext
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus, Question
 from deskmate_tools.errors import ToolError
+from deskmate_tools.following.frames import show_stops, stops_in
+from deskmate_tools.following.names import Names
+from deskmate_tools.project_map import project_map
 from deskmate_tools.reading import read_file
-from deskmate_tools.search.excerpts import excerpts, passage
+from deskmate_tools.search.excerpts import passage
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
@@ -22,17 +28,23 @@ _MOST_FOR_SEARCH, _LEAST_WORTH_SHOWING = 1500, 50  # tokens
 _LEAST_COVERAGE, _LEAST_SIMILARITY = 0.2, 0.35
 
 
-def opening(question: Question, files: WorkingFiles | None, model: TurnModel, room: int) -> str:
-    blocks = []
+def opening(question: Question, context: TurnContext, model: TurnModel, room: int) -> str:
+    files, blocks = context.files, []
+    if files and question.focus and question.focus.diagnostics:
+        files.is_fixing = True
     if question.focus:
         workspace = files.original.workspace if files else None
         blocks.append(_focus(question.focus, workspace, model, room // 2))
     if files:
         with model.log.surviving(ToolError):  # such as an index that a full disk has no room for
             room -= model.count("".join(blocks))
-            blocks += (named := _mentions(files.searcher, question.text, model, room))
+            message = Message(question.text)
+            named = _mentions(files.searcher, message.words, model, room)
+            named += _frames(
+                files, message.pasted, model, (room - model.count("".join(named))) // 2
+            )
             room -= model.count("".join(named))
-            blocks.append(_search(files.searcher, question.text, model, room))
+            blocks += [*named, _search(files.searcher, context.early, message.gist, model, room)]
         if changes := files.copy.changes():
             blocks.append(prompt("pending", files=", ".join(each.title for each in changes)))
     return "\n\n".join(filter(None, blocks))
@@ -79,7 +91,20 @@ def _mentions(searcher: Searcher, text: str, model: TurnModel, room: int) -> lis
     return blocks
 
 
-def _search(searcher: Searcher, text: str, model: TurnModel, room: int) -> str:
+def _frames(files: WorkingFiles, pasted: str, model: TurnModel, room: int) -> list[str]:
+    began, names = time.monotonic(), Names(files.searcher)
+    if room < _LEAST_WORTH_SHOWING or not (stops := stops_in(names, pasted)):
+        return []
+    files.is_fixing = True
+    model.log.step(
+        "read_frames", shown := show_stops(names, stops, model.budget().at_most(room)), began
+    )
+    return [f"The code at the trace's frames:\n{shown.text}"]
+
+
+def _search(
+    searcher: Searcher, early: EarlyExcerpts, text: str, model: TurnModel, room: int
+) -> str:
     began, budget = time.monotonic(), model.budget().at_most(min(room, _MOST_FOR_SEARCH))
     results = searcher.search(text)
     if notice := searcher.shortfall:
@@ -91,8 +116,13 @@ def _search(searcher: Searcher, text: str, model: TurnModel, room: int) -> str:
         if hit.named or hit.coverage >= _LEAST_COVERAGE or hit.similarity >= _LEAST_SIMILARITY
         if (hit.path, hit.chunk.line) not in shown
     ]
+    if not (hits or shown):  # the request may be in other words than the code, or about all of it
+        hits = results.hits[:3]
+    if not (hits or shown) and budget.tokens > _LEAST_WORTH_SHOWING:
+        model.log.step("project_map", found := project_map(searcher, budget.at_most(500)), began)
+        return f"No file has the request's words. The project:\n{found.text}"
     if not hits or budget.tokens < _LEAST_WORTH_SHOWING:
         return ""
-    found = excerpts(searcher, budget, replace(results, hits=hits))
+    found = early.excerpts(searcher, budget, replace(results, hits=hits))
     model.log.step("search", found, began, query=text[:500])
     return f"A first search found:\n{found.text}"

@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool, tool
 from deskmate.assistant.agent.loop import run_loop
 from deskmate.assistant.agent.opening import opening
 from deskmate.assistant.context.dialogue import Dialogue
+from deskmate.assistant.context.grounding import warn_of_quotes
 from deskmate.assistant.context.mcp_tools import mcp_tools
 from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.proposing_tools import proposing_tools
@@ -40,11 +41,14 @@ def route(
     with model.log.surviving(StoreError):
         kept_from = dialogue.prompts.kept_from(min(room, model.tokens.context))
         recalled = recaller.for_question(question.text, kept_from).text
-    given = "\n\n".join(filter(None, [opening(question, files, model, room), recalled]))
+    given = "\n\n".join(filter(None, [opening(question, context, model, room), recalled]))
     dialogue.prompts.ask(prompt("agent_request", context=given, question=asked) if given else asked)
 
     async def run() -> Outcome:
-        return await asyncio.to_thread(dialogue.outcome, await run_loop(dialogue, proposes_in))
+        ending = await run_loop(dialogue, proposes_in)
+        if files and not files.is_touched:
+            warn_of_quotes(dialogue.prompts.text(), model.log)
+        return await asyncio.to_thread(dialogue.outcome, ending)
 
     return Route("a plan, by the loop" if plans else "the loop", run, dialogue.next_call)
 
@@ -54,7 +58,7 @@ def _investigate(context: TurnContext, model: TurnModel) -> BaseTool:
     async def investigate(question: str) -> Observation:
         """Have a question about the code answered apart. Only the finding takes up your room."""
         own = replace(model, log=EventLog(whole=model.log))
-        apart = replace(context, memory=context.memory.for_a_part())
+        apart = context.for_a_part()
         cited = (
             await (await asyncio.to_thread(route, Question(question), apart, own)).run()
         ).citations

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from deskmate.assistant.turn.result import Citation
+from deskmate_tools.search.chunks import assigned_name
 from deskmate_tools.search.terms import FILLER, words
 from deskmate_tools.spans import Span
 
@@ -40,7 +41,25 @@ def cite(
 
     # A small model copies the numbers that head an excerpt, wherever the value stands in it.
     lacks_value = any(map(_is_value, held(inferred[:1]) - held(stated)))
-    return inferred if not stated or lacks_value else stated
+    found = inferred if not stated or lacks_value else stated
+    return [*found, *_uses_behind(found, [span for span in evidence if span in new])]
+
+
+def _uses_behind(found: list[Citation], read: list[Span]) -> list[Citation]:
+    """Where the first citation gives a constant its value, the line that leads there."""
+    rows = [(span.path, *row) for span in read for row in span.numbered()]
+
+    def is_in(cited: Sequence[Citation], path: str, number: int) -> bool:
+        return any(c.path == path and c.line <= number <= c.end_line for c in cited)
+
+    names = {assigned_name(text) for path, number, text in rows if is_in(found[:1], path, number)}
+    names = {name for name in names if name and name.isupper()}
+    uses = [
+        Citation(path=path, line=number, end_line=number)
+        for path, number, text in rows
+        if names.intersection(words(text.partition("=")[2])) and not is_in(found, path, number)
+    ]
+    return uses[:1]
 
 
 def citations_of(spans: Iterable[Span]) -> list[Citation]:

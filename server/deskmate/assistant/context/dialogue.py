@@ -22,6 +22,7 @@ from deskmate_tools.spans import Observation
 from deskmate_tools.toolbox import Toolbox
 
 _TRIES_AT_FITTING = 4
+_COPIED_CHARACTERS = 60_000
 _UNREAD_CALL = "unreadable_call"
 _WHY = {
     Ending.OUT_OF_STEPS: "The limit of steps (`max_steps`) was reached",
@@ -63,7 +64,16 @@ class Dialogue:
         room = min(self._longest_reply, self._model.chat.window - self.prompts.size)
         tools = {"tools": self.prompts.tools, "tool_choice": choice}
         options = {"max_tokens": room, "lane": self._lane, "thinks": self.limits.thinks_in_loop}
-        return ModelCall(messages, tools | options)
+        return ModelCall(messages, tools | options | {"copies": self._last_read()})
+
+    def _last_read(self) -> list[str]:
+        """What an edit may quote, without the line numbers that the prompt has."""
+        texts, left = [], _COPIED_CHARACTERS
+        for span in reversed(spans_of(self.log)):
+            texts.append(span.text[:left])
+            if (left := left - len(span.text)) <= 0:
+                break
+        return texts
 
     async def ask(self, choice: str = "auto", closing: str = "") -> AIMessageChunk:
         """A call that cannot be read is refused, and the model gets one more try."""
@@ -112,7 +122,7 @@ class Dialogue:
             ending = Ending.NO_VALID_EDIT
         workspace = files.original.workspace if files else None
         evidence = workspace.current(self.prompts.evidence()) if workspace else []
-        is_about_a_diff = not own and any(step.tool == "git_diff" for step in steps)
+        is_about_a_diff = not own and any(s.tool in ("git_diff", "review_changes") for s in steps)
         is_cited = ending != Ending.NOT_FOUND and not is_about_a_diff
         is_cited = is_cited and not (files and files.is_touched)
         answer, readable = answer_of(self.log), frozenset(span.path for span in evidence)

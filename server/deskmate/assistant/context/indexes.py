@@ -126,8 +126,10 @@ class Indexes:
                 self._upkeep[root] = Upkeep(
                     store, lambda: Workspace(root, own=self._folders.own), self._warn_once
                 )
-        embeddings = self.embeddings()
-        self._stores[root].embed_with(embeddings, embeddings.name if embeddings else "")
+        if embeddings := self.embeddings():
+            self._stores[root].embed_with(embeddings, embeddings.name, embeddings.words)
+        else:
+            self._stores[root].embed_with(None, "")
         return self._stores[root]
 
     def _warn_once(self, message: str) -> None:

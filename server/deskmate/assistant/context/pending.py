@@ -79,7 +79,9 @@ def versions_of(files: WorkingFiles | None, log: EventLog) -> dict[str, str]:
     paths, tools = {*proposed, *(span.path for span in spans)}, {s.tool for s in log.of(StepBegun)}
     paths |= {path for each in log.of(Consulted) for path in each.paths}
     paths |= {"."} if tools & {"list_files", "grep", "project_map"} else set()
-    stale |= {"."} if "git_diff" in tools else set()  # a commit changes it and no file
+    stale |= (
+        {"."} if tools & {"git_diff", "review_changes"} else set()
+    )  # a commit changes it and no file
     return {path: "stale" if path in stale else workspace.version(path) for path in paths | stale}
 
 

@@ -7,6 +7,8 @@ from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError, check_complete
+from deskmate.edits.placements.members import with_definitions
+from deskmate.edits.proposal import Source
 from deskmate.edits.replacing import replaced
 from deskmate.edits.reply import fenced
 from deskmate.edits.text import lines_of
@@ -37,6 +39,14 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
             return _edit(files, path, old, new, replace_all)
 
     @tool
+    def propose_definition(path: str, code: str, owner: str = "") -> Observation:
+        """Add a whole function, or a method of the class `owner`. It replaces its namesake."""
+        with trying(path):
+            source = files.open(path)
+            lines = with_definitions(source, owner, lines_of(code))
+            return Observation(f"{_write(files, path, source, lines)}.")
+
+    @tool
     def propose_delete(path: str) -> Observation:
         """Delete a file."""
         with trying(path):
@@ -65,7 +75,14 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
         files.become(WorkingCopy())
         return Observation("The working copy is as the workspace again.")
 
-    return [propose_edit, propose_delete, propose_rename, check_changes, discard_changes]
+    return [
+        propose_edit,
+        propose_definition,
+        propose_delete,
+        propose_rename,
+        check_changes,
+        discard_changes,
+    ]
 
 
 def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Observation:
@@ -76,19 +93,32 @@ def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Ob
         raise RejectedError("it exists, so `old` must quote the text to replace")
     else:
         lines = lines_of(new)
+    told, count = (
+        _write(files, path, source, lines),
+        "\n".join(source.lines).count(old.rstrip("\n")),
+    )
+    if source.exists and every and count > 1:
+        return Observation(f"Edited {source.name} in the working copy, in {count} places.")
+    if count or not source.exists:
+        return Observation(f"{told}.")
+    shown = fenced("\n".join(lines[_changed_rows(source, lines)][:_MOST_SHOWN]))
+    return Observation(f"{told}. `old` matched but for its indent. Now:\n{shown}")
+
+
+def _write(files: WorkingFiles, path: str, source: Source, lines: list[str]) -> str:
+    """Says what was done."""
     change = change_to(source, lines)
     if not change.hunk_count:
-        raise RejectedError("`new` is the same as `old`")
+        raise RejectedError("the new text is the same as the old")
     check_complete(change, only_removals=True)
     files.write(path, lines)
     if not source.exists:
-        return Observation(f"Made {source.name} in the working copy.")
-    (first, _), (last, _) = change.hunks[0], change.hunks[-1]
-    start, end = first.start, last.end + len(lines) - len(source.lines)
-    count = "\n".join(source.lines).count(old.rstrip("\n"))
-    told = f"Edited {source.name} in the working copy"
-    if every and count > 1:
-        return Observation(f"{told}, in {count} places.")
-    told += f", at lines {start + 1}-{max(end, start + 1)}."
-    shown = fenced("\n".join(lines[start:end][:_MOST_SHOWN]))
-    return Observation(told if count else f"{told} `old` matched but for its indent. Now:\n{shown}")
+        return f"Made {source.name} in the working copy"
+    rows = _changed_rows(source, lines)
+    first, last = rows.start + 1, max(rows.stop, rows.start + 1)
+    return f"Edited {source.name} in the working copy, at lines {first}-{last}"
+
+
+def _changed_rows(source: Source, lines: list[str]) -> slice:
+    hunks = change_to(source, lines).hunks
+    return slice(hunks[0][0].start, hunks[-1][0].end + len(lines) - len(source.lines))

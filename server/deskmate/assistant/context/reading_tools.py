@@ -2,6 +2,7 @@
 
 from langchain_core.tools import BaseTool, tool
 
+from deskmate.assistant.context import review
 from deskmate.assistant.context.focus import open_focus
 from deskmate.assistant.context.recalling import Recaller
 from deskmate.assistant.context.working_files import WorkingFiles
@@ -27,7 +28,13 @@ def reading_tools(
         """Find what was said in this workspace's other threads."""
         return recaller.from_other_threads(query)
 
-    return [*workspace_tools(lambda: files.searcher, budget), calculate, diagnostics, recall]
+    @tool
+    def review_changes() -> Observation:
+        """Show each uncommitted definition before and after, its callers, and what it breaks."""
+        return review.review_changes(files.workspace, budget, recaller.model.log)
+
+    own = [review_changes, calculate, diagnostics, recall]
+    return [*workspace_tools(lambda: files.searcher, budget), *own]
 
 
 def problems(focus: Focus | None, workspace: Workspace | None, budget: Budget) -> Observation:

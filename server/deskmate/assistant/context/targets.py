@@ -8,7 +8,7 @@ from deskmate.edits.proposal import Source
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_tools.search.searcher import Searcher
-from deskmate_tools.syntax import enclosing
+from deskmate_tools.syntax import definitions, enclosing, language_of, parse
 
 _PLACE = re.compile(
     r'@?(?P<quote>")?(?P<name>(?(quote)[^"]+|[^\s:]+))(?(quote)")'
@@ -61,6 +61,17 @@ def find_target(
             target = Target(source, 1, count)
     inside = tuple(d for d in focus.diagnostics if target.first <= d.line <= target.last)
     return Target(source, target.first, target.last, target.before, target.after, inside), argument
+
+
+def narrowed_to_class(target: Target, instruction: str) -> Target:
+    """In a whole file, an instruction that spells one new `Class.member` is about that class."""
+    source, language = target.source, language_of(target.source.name)
+    if not language or (target.first, target.last) != (1, len(source.lines)):
+        return target
+    spelt = set(re.findall(r"\b([A-Z]\w*)\.(\w+)\(", instruction))
+    found = {d.title: d for d in definitions(parse(language, source.lines))} if spelt else {}
+    owners = [found[owner] for owner, name in spelt if owner in found and name not in source.text]
+    return Target.of(source, owners[0]) if len(owners) == len(spelt) == 1 else target
 
 
 def definitions_named(searcher: Searcher, name: str) -> list[Target]:

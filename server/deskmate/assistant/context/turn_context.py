@@ -1,8 +1,9 @@
 """What a profile is handed for a turn, and what it hands back."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from deskmate.assistant.context.early import EarlyExcerpts
 from deskmate.assistant.context.turn_model import ModelCall
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.turn.outcome import Outcome
@@ -35,10 +36,14 @@ class TurnContext:
     """None when no folder is open."""
     memory: ThreadMemory
     mcp_tools: Sequence[McpTool] = ()
+    early: EarlyExcerpts = field(default_factory=EarlyExcerpts)
 
     @property
     def workspace(self) -> Workspace | None:
         return self.files.workspace if self.files else None
+
+    def for_a_part(self) -> "TurnContext":
+        return replace(self, memory=self.memory.for_a_part(), early=EarlyExcerpts())
 
 
 @dataclass(frozen=True)

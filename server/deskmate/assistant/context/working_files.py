@@ -13,6 +13,8 @@ from deskmate.edits.checks import propose
 from deskmate.edits.modules.breakage import broken_imports
 from deskmate.edits.modules.project import Project
 from deskmate.edits.proposal import FileChange, Proposal, Source, shows
+from deskmate.edits.refactoring.misfits import misfits
+from deskmate.edits.silencing import silencing_warning
 from deskmate.edits.text import Lines, lines_of, spliced
 from deskmate.edits.working_copy import WorkingCopy, change_to
 from deskmate_memory.records import StoredChange
@@ -32,6 +34,8 @@ class WorkingFiles:
         """What was resumed: the id of the proposal that the user sees, and of one they do not."""
         self.is_touched = False
         """Whether this turn has worked on it."""
+        self.is_fixing = False
+        """Whether the turn is about a reported problem, which must not just be hidden."""
         self.refusals: dict[str, str] = {}
         """By the path that the model gave, why its last try there failed."""
 
@@ -89,8 +93,11 @@ class WorkingFiles:
         before, own = self.original.workspace, [c for c in changes if c.source.in_workspace]
         was = {c.source.name: c.source.text if c.source.exists else None for c in own}
         after = before.with_changes({**self.copy.texts, **WorkingCopy().with_changes(own).texts})
-        reaching = [change for change in own if _may_touch_imports(change)]
+        reaching = [change for change in own if _may_reach_others(change)]
         broken = broken_imports(reaching, project_of(before.with_changes(was)), project_of(after))
+        broken += misfits(reaching, project_of(after))
+        if self.is_fixing:
+            broken += filter(None, map(silencing_warning, changes))
         return propose(changes, broken)
 
     def _moved_along(self, stored: StoredChange, applied: StoredChange | None) -> list[FileChange]:
@@ -135,11 +142,13 @@ class WorkingFiles:
                 raise ToolError(f"{folder} is a file, so nothing can be put in it.")
 
 
-def _may_touch_imports(change: FileChange) -> bool:
+def _may_reach_others(change: FileChange) -> bool:
     """Only so that a long file need not be read for a change inside a function."""
     is_plain = python.is_python(change.source.name) and not change.operation
     parts = python.changed_definition(change.source.text, change.result) if is_plain else None
-    return not parts or bool(re.search(r"\b(import|global)\b", "".join(parts)))
+    if not parts or re.search(r"\b(import|global)\b", "".join(parts)):
+        return True
+    return len({tuple(re.findall(r"(?s)\bdef .*?\)[^\n]*:", part)) for part in parts}) > 1
 
 
 def _unstored(stored: StoredChange, now: Source) -> FileChange:

@@ -6,43 +6,47 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from deskmate.assistant.context.early import EarlyExcerpts
 from deskmate.assistant.context.focus import show_focus
 from deskmate.assistant.context.mentions import Place, named_in
 from deskmate.assistant.context.reading_tools import problems
 from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.guided import jobs
 from deskmate.assistant.guided.following import follow
-from deskmate.assistant.guided.judging import Finding, Verdict, look_for, project_name
+from deskmate.assistant.guided.jobs import Job
+from deskmate.assistant.guided.judging import Finding, Verdict, look_for
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus
 from deskmate_memory.records import StoredTurn
 from deskmate_tools.calculate import calculate
 from deskmate_tools.errors import ToolError
-from deskmate_tools.git import git_diff
-from deskmate_tools.project_map import project_map
 from deskmate_tools.search.excerpts import excerpts, passage
 from deskmate_tools.search.searcher import Results, Searcher
 from deskmate_tools.search.terms import query_terms, terms
 from deskmate_tools.spans import Budget, Observation, Span
-from deskmate_tools.symbols import find_symbol, outline
+from deskmate_tools.symbols import outline
 from deskmate_tools.syntax import enclosing
 from deskmate_tools.workspace import Workspace
 
 _LEAST_WORTH_SEARCHING, _LEAST_WORTH_SHOWING = 150, 50  # tokens
-_ENOUGH_COVERAGE, _CLOSE = 0.4, 0.45
+_LEAST_COVERAGE_OF_A_LOG = 0.3
 
 
 class Gatherer:
-    def __init__(self, intent: Intent, model: TurnModel, tokens: int) -> None:
-        self._intent, self._model, self._left = intent, model, tokens
+    def __init__(
+        self, intent: Intent, model: TurnModel, early: EarlyExcerpts, tokens: int, most: int
+    ) -> None:
+        """`tokens` is for a search. A job that is worth waiting for may take the `most`."""
+        self._intent, self._model, self._early = intent, model, early
+        self._left, self._spare = tokens, most - tokens
         self._step_began = time.monotonic()
         self.blocks: list[str] = []
+        self.job: Job | None = None
         self.finding: Finding | None = None
         """Where the answer has to come from a search alone."""
-        self.uses: Observation | None = None
-        """Where a name's uses are all that is asked for."""
-        self.is_in_doubt = False
-        """Nothing shows that the question is about the workspace."""
+        self.needs_advice = False
+        """The question's own words lead nowhere, so `follow_advice` is yet to be called."""
 
     def add_sum(self) -> bool:
         if expression := self._intent.arithmetic:
@@ -52,9 +56,12 @@ class Gatherer:
         return bool(self.blocks)
 
     def add_focus(self, focus: Focus, workspace: Workspace | None) -> None:
-        if focus.diagnostics and not focus.lines and self._intent.asks_for_problems:
+        intent = self._intent
+        if intent.pasted and not focus.lines:  # "this" is what was pasted
+            return
+        if focus.diagnostics and not focus.lines and intent.asks_for_problems:
             self._run("diagnostics", lambda: problems(focus, workspace, self._model.budget()))
-        elif focus.lines or self._intent.points_at_document:
+        elif focus.lines or (intent.points_at_document and not intent.asks_for_diff):
             # What the user selected is worth waiting for.
             budget = self._model.budget(self._left * (2 if focus.lines else 1))
             with self._model.log.surviving(ToolError):
@@ -64,23 +71,40 @@ class Gatherer:
         """`is_told`: the user has spoken of the matter, so a weak match would only mislead."""
         query = _following_on(self._intent, searcher, last) if last and last.spans else self._intent
         self._add_named(searcher)
-        if not self._add_asked_for(searcher, query) and self._left >= _LEAST_WORTH_SEARCHING:
+        if job := jobs.job_for(query, searcher, self._for_a_job, self._model.log, self.blocks):
+            self._take_job(job)
+        elif query.pasted:
+            self._add_source_of_log(searcher, query)
+        if not query.pasted and self._left >= _LEAST_WORTH_SEARCHING and not (job and job.is_all):
             self._add_search(searcher, query, last, is_told)
 
-    def _add_asked_for(self, searcher: Searcher, query: Intent) -> bool:
-        """Runs the tool that the question all but names."""
-        budget, name = self._model.budget(max(self._left, _LEAST_WORTH_SEARCHING)), query.uses_of
-        if query.asks_for_overview:
-            self._run("project_map", lambda: project_map(searcher, budget))
-        elif query.asks_for_diff:
-            self._run("git_diff", lambda: git_diff(searcher.workspace, budget, None))
-            return not any(hit.named for hit in searcher.search(query.text).hits)
-        elif name and searcher.defining(name.rpartition(".")[2]):
-            found = self._run("find_symbol", lambda: find_symbol(searcher, budget, name), name=name)
-            self.uses = found if found.spans and query.asks_only_for_uses else None
-        else:
-            return False
-        return True
+    def follow_advice(self, searcher: Searcher, advice: str) -> None:
+        """It is the model's: a word for a job, or words to search for."""
+        finding, word = self.finding, "".join(advice.lower().split()[:1]).strip(".:")
+        assert finding is not None
+        if word == "changes":
+            with contextlib.suppress(ToolError):  # it is no repository
+                return self._take_job(jobs.review(searcher, self._for_a_job, self._model.log))
+        if word == "overview":
+            return self._take_job(jobs.overview(searcher, self._for_a_job))
+        if word != "general":
+            again = look_for(searcher, f"{advice} {finding.queries[-1]}".strip())
+            finding = replace(finding, queries=again.queries[-1:], results=again.results)
+        self.finding = None if word == "general" else finding
+        if finding.results.hits:
+            self._take_results(searcher, finding, finding.results)
+        elif word != "general":
+            self._take(jobs.overview(searcher, self._model.budget(self._left)).shown, "project_map")
+        return None
+
+    @property
+    def _for_a_job(self) -> Budget:
+        return self._model.budget(max(self._left + self._spare, _LEAST_WORTH_SEARCHING))
+
+    def _take_job(self, job: Job) -> None:
+        self.job, self.finding = job, None
+        self._take(job.shown, job.tool, **job.arguments)
+        self._left = max(self._left, 0 if job.is_all else _LEAST_WORTH_SEARCHING + 50)
 
     def _run(self, tool: str, work: Callable[[], Observation], **arguments: Any) -> Observation:
         try:
@@ -112,43 +136,50 @@ class Gatherer:
             lines = {} if place.is_whole else {"start": place.first, "end": place.last}
             self._take(shown, tool, path=place.path, **lines)
 
+    def _add_source_of_log(self, searcher: Searcher, query: Intent) -> None:
+        """The code that wrote its errors, if that is in the workspace."""
+        results = searcher.search(query.gist)
+        hits = [h for h in results.hits[:2] if h.named or h.coverage >= _LEAST_COVERAGE_OF_A_LOG]
+        if hits and self._left >= _LEAST_WORTH_SEARCHING:
+            budget = self._model.budget(self._left * 2 // 3)
+            found = excerpts(searcher, budget, replace(results, hits=hits))
+            self._take(found, "search", query=query.gist[:500])
+
     def _add_search(
         self, searcher: Searcher, query: Intent, last: StoredTurn | None, is_told: bool
     ) -> None:
         intent, log, finding = self._intent, self._model.log, look_for(searcher, query.text)
-        results = finding.results
+        results, verdict = finding.results, finding.verdict
         if notice := searcher.shortfall:
             log.notice(notice)
-            if finding.verdict == Verdict.ABSENT:  # it may be in a file that has not been read
-                finding = replace(finding, verdict=Verdict.DOUBTFUL)
-            finding = replace(finding, missing=[])
         follows_on = last is not None and bool(last.spans) and intent.refers_back
-        stands_alone = intent.is_question and not (self.blocks or follows_on)
-        if (is_told or intent.is_statement) and finding.verdict != Verdict.ENOUGH:
+        if (is_told or intent.is_statement) and verdict != Verdict.ENOUGH:
             return
         if self.blocks or (last and follows_on and last.question.startswith("/")):
             # With text already in hand, only the definitions that the question names add to it.
-            shown = {(s.path, n) for s in spans_of(log) for n, _ in s.numbered()}
-            hits = [h for h in results.hits if h.named and (h.path, h.chunk.head) not in shown]
-            if not (results := replace(results, hits=hits)).hits:
-                return
-        elif not _is_about_workspace(query, searcher, results):
-            if finding.verdict == Verdict.ABSENT and finding.has_a_lead:
-                finding = replace(finding, verdict=Verdict.DOUBTFUL)
-            is_too_little = not stands_alone or len(query_terms(query.text)) < 2
-            if query.is_general or (finding.verdict == Verdict.ABSENT and is_too_little):
-                return
-            self.is_in_doubt = True
-        elif query.asks_where_defined:  # its uses would only mislead
+            shown = {(s.path, n) for s in spans_of(log) for n, _ in s.numbered() if "\n" in s.text}
+            leads_to = self.job.leads_to if self.job else ()
+            hits = [h for h in results.hits[:5] if h.named or (h.path, h.chunk.head) in leads_to]
+            if hits := [h for h in hits if (h.path, h.chunk.head) not in shown]:
+                self._take_results(searcher, finding, replace(results, hits=hits))
+            return
+        self.finding = None if follows_on or intent.asks_for_change else finding
+        is_vague = verdict == Verdict.NO_LEAD or (verdict != Verdict.ENOUGH and query.speaks_of_all)
+        has_words = len(query_terms(query.text)) > 1 and not query.is_general
+        self.needs_advice = bool(self.finding and is_vague and has_words and not searcher.unread)
+        if query.asks_where_defined:  # its uses would only mislead
             results = replace(results, hits=[h for h in results.hits if h.named] or results.hits)
-        if stands_alone and finding.verdict == Verdict.ABSENT:
-            results = replace(results, hits=[])
+        if query.points_elsewhere and self._add_followed(searcher, query.text, results):
+            self.needs_advice = False
+        elif not self.needs_advice and any(h.coverage or h.similarity for h in results.hits):
+            self._take_results(searcher, finding, results)
+
+    def _take_results(self, searcher: Searcher, finding: Finding, results: Results) -> None:
         for earlier in finding.queries[:-1]:
-            log.step("search", Observation("Nothing was found."), self._step_began, query=earlier)
-        if not (query.points_elsewhere and self._add_followed(searcher, query.text, results)):
-            found = excerpts(searcher, self._model.budget(self._left), results)
-            self._take(found, "search", query=finding.queries[-1])
-        self.finding = finding if stands_alone else None
+            nothing = Observation("Nothing was found.")
+            self._model.log.step("search", nothing, self._step_began, query=earlier)
+        found = self._early.excerpts(searcher, self._model.budget(self._left), results)
+        self._take(found, "search", query=finding.queries[-1])
 
     def _add_followed(self, searcher: Searcher, query: str, results: Results) -> bool:
         """The definition that the question names, then the one that it leads to."""
@@ -165,15 +196,6 @@ class Gatherer:
         self._take(excerpts(searcher, budget, first), "search", query=query)
         self._take(definition, "find_symbol", name=name)
         return True
-
-
-def _is_about_workspace(query: Intent, searcher: Searcher, results: Results) -> bool:
-    """By its wording where that settles it, else by whether the workspace holds its words."""
-    own_name = set(query_terms(project_name(searcher))[:1])
-    if query.speaks_of_workspace or any(hit.named for hit in results.hits):
-        return True
-    is_close = any(h.coverage >= _ENOUGH_COVERAGE or h.similarity >= _CLOSE for h in results.hits)
-    return bool(own_name & {*query_terms(query.text)}) or (is_close and not query.is_general)
 
 
 def _following_on(intent: Intent, searcher: Searcher, last: StoredTurn) -> Intent:

@@ -2,30 +2,33 @@
 
 import re
 
-from deskmate.assistant.guided.judging import Finding
+from deskmate.assistant.context.grounding import BLOCK, unread_names, warn_of_blocks
+from deskmate.assistant.guided.judging import Finding, Verdict
+from deskmate.assistant.turn.events import EventLog
+from deskmate.assistant.turn.folds import answer_of
 from deskmate_tools.search.query import identifiers
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
-_LIST_MARK = re.compile(r"^[ \t#*]*\d+[.)] ", re.MULTILINE)
+_LIST_MARK = re.compile(r"^[ \t#*]*(Step )?\d+[.):] ", re.MULTILINE)
+
+
+def warn_of_inventions(finding: Finding | None, read: str, log: EventLog) -> None:
+    """After a weak match the warning is part of the answer, since a pipe shows no notices."""
+    invented = ", ".join(unsupported(answer_of(log), read)[:5])
+    warn_of_blocks(read, log)
+    if invented and finding and finding.verdict != Verdict.ENOUGH:
+        log.say(f"\n\nThat may be made up: nothing that was read has {invented}.")
+    elif invented:
+        log.notice(f"Not in what was read, so check: {invented}.")
 
 
 def unsupported(answer: str, read: str) -> list[str]:
     """The names and numbers in an answer's prose that are nowhere in what the model was given."""
-    prose = re.sub(r"```.*?(```|\Z)", "", answer, flags=re.DOTALL)
+    prose = BLOCK.sub("", answer)
     prose, read = (re.sub(r"(?<=\d)[,_](?=\d{3})", "", text) for text in (prose, read.lower()))
-    prose = re.sub(r"\b(e\.g|i\.e)\.", "", _LIST_MARK.sub("", prose))
-    names = {name for name in identifiers(prose) if name.lower() not in read}
+    quoted = unread_names(prose, read)
+    prose = re.sub(r"\b(e\.g|i\.e)\.|`[^`\n]*[^\d`\n][^`\n]*`", "", _LIST_MARK.sub("", prose))
+    names = {name for name in identifiers(prose) if name.lower() not in read and name[2:]}
     numbers = set(_NUMBER.findall(prose))
     unread = {n for n in numbers if not re.search(rf"(?<!\d){re.escape(n)}(?!\d)", read)}
-    return sorted(names | unread)
-
-
-def not_found(finding: Finding) -> str:
-    lacks = ", ".join(f"`{word}`" for word in finding.missing[:4])
-    near = [f"`{h.path}:{h.chunk.line}`" for h in finding.results.hits[:3] if h.coverage > 0.33]
-    parts = [
-        "I could not find that in this workspace.",
-        lacks and f"No file mentions {lacks}.",
-        f"Closest: {', '.join(near)}." if near else "",
-    ]
-    return " ".join(filter(None, parts))
+    return sorted({*quoted, *names, *unread})

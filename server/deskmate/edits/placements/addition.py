@@ -12,7 +12,6 @@ from deskmate.edits.layout import dedented, fitted
 from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange, Source
 from deskmate.edits.refactoring.members import (
-    CONSTRUCTORS,
     Kind,
     Member,
     abridged,
@@ -24,6 +23,7 @@ from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
 from deskmate_tools.search.terms import terms
+from deskmate_tools.syntax import CONSTRUCTORS
 
 _MOST_EXAMPLES, _LINES_OF_EXAMPLES = 3, 30
 _NOT_INHERITED = re.compile(r"\b(async|static|get|set|default|private) ")
@@ -62,9 +62,9 @@ class Addition:
         start = self._opening(examples[-1]) if examples and examples[-1] in self._peers else ""
         options = {"reply_start": f"```{self.target.language}\n{start}", "reply_end": "\n```"}
         shown = self.target.fenced("\n\n".join(texts).split("\n"))
-        return Placement(shown, self._placed, {**options, "max_tokens": 400})
+        return Placement(shown, self.placed, {**options, "max_tokens": 400})
 
-    def _placed(self, reply: str) -> FileChange:
+    def placed(self, reply: str) -> FileChange:
         given, (at, indent) = dedented(new_text(reply, [])), self._place
         made = members_in_reply(self.home.name, given, is_member=bool(self.owner))
         if not (own := next((each for each in made if each.name == self.name), None)):

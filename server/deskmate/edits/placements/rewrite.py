@@ -6,11 +6,13 @@ from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.indenting import indent_of
 from deskmate.edits.layout import dedented, fitted
+from deskmate.edits.placements.members import are_only_methods, with_definitions
 from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import fence_for, new_text, without_demonstration
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
+from deskmate.edits.working_copy import change_to
 from deskmate_tools.search.kinds import PROSE
 
 _NO_PROSE = re.compile(r"(CMakeLists|requirements|constraints|robots)[^.]*\.txt$")
@@ -29,6 +31,8 @@ def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool)
             raise RejectedError("the reply is empty")
         if not new and "```" not in reply:
             raise RejectedError("it has only remarks, and no code block")
+        if target.whole_class and are_only_methods(source.name, new):
+            return change_to(source, with_definitions(source, target.whole_class.title, new))
         if target.before.strip() or (target.after and len(old) == 1):
             new = _within_line(target, "\n".join(new)).split("\n")
         elif target.after:

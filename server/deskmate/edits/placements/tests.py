@@ -1,71 +1,205 @@
-"""The reply is some tests. They go to the end of the target's test file, which may be new."""
+"""The reply is some tests. They go to the target's test file, which may be new, in its style."""
 
 import itertools
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
-from deskmate.edits.layout import fitted
-from deskmate.edits.modules.project import Project
+from deskmate.edits.indenting import indent_of
+from deskmate.edits.layout import dedented, fitted
+from deskmate.edits.modules.module import text_of
+from deskmate.edits.modules.project import Project, family_of, read_module
+from deskmate.edits.placements.assertions import contradiction
 from deskmate.edits.placements.definition import definition_at, outline
 from deskmate.edits.placements.placement import Placement
+from deskmate.edits.placements.test_files import example_test
 from deskmate.edits.proposal import FileChange, Source
-from deskmate.edits.refactoring.narrowing import tests_with
+from deskmate.edits.refactoring.importing import (
+    add_import,
+    add_statement,
+    copy_import,
+    newly_unbound,
+)
+from deskmate.edits.refactoring.members import members
 from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
-from deskmate_tools.search.terms import words
+from deskmate.edits.working_copy import change_to
+from deskmate_tools.search.terms import plain_words
 
-_FILE_NAMES = {
-    "python": "test_{}", "rust": "{}", "java": "{}Test", "c_sharp": "{}Tests", "php": "{}Test",
-    "javascript": "{}.test", "typescript": "{}.test", "tsx": "{}.test",
-}  # fmt: skip
 _LONGEST_EXAMPLE = 15  # lines
 _TOP_LEVEL = r"(?m)^(?:async def |def |class |(?=\w+ *[:=]))(\w+)"
-_DEFINES = re.compile(r"(?:async )?(?:def|class) (\w+)")
+_DEFINES = re.compile(r"\s*(?:async )?(?:def|class) (\w+)")
 
 
 def tests(target: Target, source: Source, project: Project) -> Placement:
     """`source` is the test file."""
-    definition = definition_at(target)
-    subject, end = definition.title.partition(".")[0], len(source.lines)
+    return _Tests(target, source, project).placement()
 
-    def place(reply: str) -> FileChange:
-        new, imports = new_text(reply, []), list[str]()
-        if target.language == "python":
-            given, new = python.take_imports(new, [])
-            new = _with_free_names(new, source.lines)
-            _check_python(new, subject, source.lines)
-            text = "\n".join([*source.lines, *new])
-            lacking = set(python.undefined_names(text) or ())
-            own = lacking & set(re.findall(_TOP_LEVEL, target.source.text))
-            imports = [line for line in given if (lacking - own) & set(re.findall(r"\w+", line))]
-            imports += python.imports_for(
-                lacking - own - set(re.findall(r"\w+", " ".join(imports))), text
-            )
-            if own:
-                module = _module(project, target.source.name)
-                imports.append(f"from {module} import {', '.join(sorted(own))}")
-        called = subject if definition.name.startswith("__") else definition.name.rpartition(".")[2]
+
+@dataclass(frozen=True)
+class _Tests:
+    target: Target
+    source: Source
+    project: Project
+
+    def placement(self) -> Placement:
+        target, example, definition = self.target, self._example, definition_at(self.target)
+        shown = outline(target, definition)
+        if definition.owner:
+            shown = f"A member of {definition.owner}:\n{shown}"
+        if target.language != "python":
+            shown = f"From {target.source.name}, to be tested in {self.source.name}:\n{shown}"
+        opening = "def test_" if target.language == "python" else ""
+        if example:
+            lines = example.lines[:_LONGEST_EXAMPLE]
+            shown = f"A test that is there already:\n{example.fenced(lines)}\n\n{shown}"
+            opening = opening or "".join(re.findall(r"^\s*((?:it|test)\()", lines[0]))
+        options = {"reply_start": f"```{target.language}\n{opening}", "reply_end": "\n```"}
+        return Placement(shown, self._placed, options)
+
+    @cached_property
+    def _subject(self) -> str:
+        return definition_at(self.target).title.partition(".")[0]
+
+    @cached_property
+    def _example(self) -> Target | None:
+        names = definition_at(self.target).name.rpartition(".")[2], self._subject
+        return example_test(self.project, self.source, names, self.target.source.name)
+
+    @cached_property
+    def _example_class(self) -> str | None:
+        """The head of the Python class that the project's tests stand in, if they do."""
+        example = self._example
+        if not example or example.language != "python" or not indent_of(example.lines[0]):
+            return None
+        above = reversed(example.source.lines[: example.first])
+        return next((line for line in above if line.startswith("class ")), None)
+
+    def _placed(self, reply: str) -> FileChange:
+        source, new = self.source, new_text(reply, [])
+        name = definition_at(self.target).name.rpartition(".")[2]
+        called = self._subject if name.startswith("__") or name == "constructor" else name
         if not any(called in line for line in new):
             raise RejectedError(f"it does not test {called}")
-        added = python.insert_imports(source.lines, imports, above=end)
-        if target.language == "go":
-            new = _with_go_header(new, target.source.lines, is_first=not end)
-        gap = ("",) * (1 + (target.language == "python")) if end or added else ()
-        appended = Lines(end, end, (*gap, *fitted(new, [], source.lines or target.source.lines)))
-        return FileChange(source, (added, appended) if added else (appended,))
+        if fault := contradiction(source.name, new):
+            raise RejectedError(fault)
+        if invented := self._invented(new):
+            raise RejectedError(f"it calls `{invented}`, which does not exist")
+        if self.target.language == "python":
+            return self._in_python(new)
+        if self.target.language == "go":
+            _check_go(new, source.lines)
+            new = _with_go_header(new, self.target.source.lines, is_first=not source.lines)
+        if family_of(source.name) == "script":
+            return self._in_script(new)
+        return FileChange(source, (self._inserted(new, len(source.lines), ""),))
 
-    shown = outline(target, definition)
-    if definition.owner:
-        shown = f"A member of {definition.owner}:\n{shown}"
-    if target.language != "python":
-        shown = f"From {target.source.name}, to be tested in {source.name}:\n{shown}"
-    opening = f"```{target.language}\n" + "def test_" * (target.language == "python")
-    return Placement(
-        _example(source, subject) + shown, place, {"reply_start": opening, "reply_end": "\n```"}
-    )
+    def _invented(self, new: list[str]) -> str | None:
+        """A method that is called on one of the subject's objects, and that no file has."""
+        text, subject = "\n".join(new), re.escape(self._subject)
+        inherits = rf"class {subject}(\(| extends| implements|<)"
+        if not definition_at(self.target).owner or re.search(inherits, self.target.source.text):
+            return None
+        made = re.findall(rf"(\w+) = (?:new )?(?:\w+\.)?{subject}\(", text)
+        called = (name for each in made for name in re.findall(rf"\b{each}\.(\w+)\(", text))
+        home = self.target.source.name
+        return next((n for n in called if not any(self.project.holding([n], like=home))), None)
+
+    def _inserted(self, new: list[str], at: int, indent: str) -> Lines:
+        lines = self.source.lines
+        gap = ("",) * (1 + (self.target.language == "python" and not indent)) if at else ()
+        return Lines(
+            at, at, (*gap, *fitted(new, [f"{indent}x"], lines or self.target.source.lines))
+        )
+
+    def _in_python(self, reply: list[str]) -> FileChange:
+        source, example, (given, new) = self.source, self._example, python.take_imports(reply, [])
+        new = _with_free_names(new, source.lines)
+        _check_python(new, self._subject, source.lines)
+        at, indent = len(source.lines), ""
+        is_all_tests = all(re.match(r"$|[\s@#)]|(async )?def test", line) for line in new)
+        if example and self._example_class and is_all_tests:
+            new = [re.sub(r"^(def test\w*\()(?!self\b)", r"\1self, ", line) for line in new]
+            new = [line.replace("(self, )", "(self)") for line in new]
+            if example.source.name == source.name:
+                at, indent = example.last, indent_of(example.lines[0])
+            else:
+                new = self._in_new_class(new)
+        elif any(re.match(r"def test\w*\(self\b", line) for line in new):
+            raise RejectedError("a test outside a class has no `self`")
+        inserted = self._inserted(new, at, indent)
+        imports = self._python_imports(given, FileChange(source, (inserted,)).result)
+        added = python.insert_imports(source.lines, imports, above=at)
+        if added and not at:
+            inserted = Lines(0, 0, ("", "", *inserted.new))
+        return FileChange(source, (added, inserted) if added else (inserted,))
+
+    def _in_new_class(self, methods: list[str]) -> list[str]:
+        name = plain_words(self._subject).title().replace(" ", "")
+        bases = "(unittest.TestCase)" if "(" in (self._example_class or "") else ""
+        return [f"class Test{name}{bases}:", *(line and f"    {line}" for line in methods)]
+
+    def _python_imports(self, given: list[str], text: str) -> list[str]:
+        lacking = set(python.undefined_names(text) or ())
+        own = lacking & set(re.findall(_TOP_LEVEL, self.target.source.text))
+        theirs = self._example.source.lines if self._example else []
+        known = [line for line in theirs if re.fullmatch(r"(from \w\S* )?import [\w., ]+", line)]
+        imports: list[str] = []
+        for line in [*known, *given]:
+            if wanted := (lacking - own) & set(re.findall(r"\w+", line.partition("import ")[2])):
+                imports.append(line)
+                lacking -= wanted
+        imports += python.imports_for(lacking - own, text)
+        if own:
+            imports.append(f"from {self._module()} import {', '.join(sorted(own))}")
+        return imports
+
+    def _module(self) -> str:
+        """A test beside a file that is in no package imports it by its bare name."""
+        path = PurePosixPath(self.target.source.name)
+        is_in_package = self.project.lines_of(str(path.with_name("__init__.py"))) is not None
+        is_beside = path.parent == PurePosixPath(self.source.name).parent
+        return path.stem if is_beside and not is_in_package else self.project.dotted_name(str(path))
+
+    def _in_script(self, new: list[str]) -> FileChange:
+        """The model's own imports are guesses, so code writes those that it can."""
+        source, project, example, home = (
+            self.source,
+            self.project,
+            self._example,
+            self.target.source,
+        )
+        guessed = read_module(source.name, new)
+        statements = [each.statement for each in guessed.imports] if guessed else []
+        rows = {n for s in statements for n in range(s.start_point.row, s.end_point.row + 1)}
+        new = dedented([line for row, line in enumerate(new) if row not in rows])
+        is_beside = (
+            example and example.source.name == source.name and self._subject in example.fenced()
+        )
+        at, indent = (
+            (example.last, indent_of(example.lines[0]))
+            if example and is_beside
+            else (len(source.lines), "")
+        )
+        inserted = self._inserted(new, at, indent)
+        project.put(source.name, lines := [*source.lines[:at], *inserted.new, *source.lines[at:]])
+        like = project.module(example.source.name) if example else None
+        offered = {each.title for each in members(home.name, home.lines)}
+        for name in newly_unbound(source.name, source.lines, lines):
+            if like and like.path != source.name and copy_import(project, name, like, source.name):
+                continue
+            if name in offered:
+                add_import(project, source.name, name, home.name)
+                if project.changed.pop(home.name, home.lines) != home.lines:
+                    raise RejectedError(f"it uses {name}, which {home.name} does not export")
+            for each in guessed.imports if guessed and name not in offered else ():
+                if name in (*each.names, each.alias) and not each.module.startswith("."):
+                    add_statement(project, source.name, text_of(each.statement))
+        return change_to(source, project.changed.pop(source.name))
 
 
 def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> list[str]:
@@ -75,6 +209,17 @@ def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> li
     body = "\n".join(line for line in new if not line.startswith("package ")).strip()
     package = next((line for line in subject if line.startswith("package ")), "package main")
     return [package, "", *['import "testing"', ""] * ('"testing"' not in body), *body.split("\n")]
+
+
+def _check_go(new: list[str], existing: list[str]) -> None:
+    """Only the functions of a reply go into a file that is there."""
+    text, old = "\n".join(new), "\n".join(existing)
+    for name in re.findall(r"(?m)^func (\w+)\(", text):
+        if f"func {name}(" in old:
+            raise RejectedError(f"it defines {name} again, which needs another name")
+    for package in re.findall(r'(?m)^(?:import)?\s+("[\w./-]+")$', text) if existing else ():
+        if package not in old:
+            raise RejectedError(f"it needs {package}, which the file does not import")
 
 
 def _defined(lines: list[str]) -> set[str]:
@@ -98,41 +243,8 @@ def _with_free_names(new: list[str], existing: list[str]) -> list[str]:
 
 
 def _check_python(new: list[str], subject: str, existing: list[str]) -> None:
-    if clash := sorted({subject, *_defined(existing)} & _defined(new)):
+    outermost = (_defined([s for s in lines if not indent_of(s)]) for lines in (existing, new))
+    if clash := sorted({subject, *next(outermost)} & next(outermost)):
         raise RejectedError(f"it defines {clash[0]} again, which needs another name")
     if not any("assert" in line or "raises" in line for line in new):
         raise RejectedError("it asserts nothing")
-
-
-def test_file(project: Project, target: Target) -> str:
-    path = PurePosixPath(target.source.name)
-    name = _FILE_NAMES.get(target.language, "{}_test").format(path.stem.lstrip("_")) + path.suffix
-    existing = [other for other in project.paths if f"/{other}".endswith(f"/{name}")]
-    if len(existing) == 1:
-        return existing[0]
-    has_folder = target.language == "python" and _has_tests_folder(project)
-    return f"tests/{name}" if has_folder else str(path.with_name(name))
-
-
-def _module(project: Project, name: str) -> str:
-    """A test beside a file that is in no package imports it by its bare name."""
-    is_in_package = project.lines_of(str(PurePosixPath(name).with_name("__init__.py"))) is not None
-    return (
-        project.dotted_name(name)
-        if is_in_package or _has_tests_folder(project)
-        else PurePosixPath(name).stem
-    )
-
-
-def _has_tests_folder(project: Project) -> bool:
-    return any(path.startswith("tests/") for path in project.paths)
-
-
-def _example(source: Source, subject: str) -> str:
-    """The shortest test of the subject that the file has, to show how they are written there."""
-    found = tests_with(source.name, source.lines, lambda text: subject in words(text))
-    if not found:
-        return ""
-    first, last = min(found, key=lambda rows: rows[1] - rows[0])
-    shown = Target(source, first, min(last, first + _LONGEST_EXAMPLE)).fenced()
-    return f"A test that is there already:\n{shown}\n\n"

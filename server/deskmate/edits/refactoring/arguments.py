@@ -79,7 +79,7 @@ def _is_plain_call(arguments: Node, old: Definition) -> bool:
     callee = arguments.parent and arguments.parent.child_by_field_name("function")
     return (
         callee is not None
-        and not (_has_receiver(old) and re.search(r"\b_*[A-Z]\w*\.\w+$", text_of(callee)))
+        and not (has_receiver(old) and re.search(r"\b_*[A-Z]\w*\.\w+$", text_of(callee)))
         and "argument" in arguments.type
         and not any(each.type in _UNCOUNTABLE for each in arguments.named_children)
     )
@@ -112,7 +112,7 @@ def _parameters(definition: Definition) -> dict[str, _Parameter] | None:
         return None
     nodes = [listed] if listed.type == "identifier" else listed.named_children
     found = {}
-    for node in nodes[_has_receiver(definition) :]:
+    for node in nodes[has_receiver(definition) :]:
         name, field = (node.children or [node])[0], node.child_by_field_name
         if name.type != "identifier":
             return None
@@ -121,7 +121,7 @@ def _parameters(definition: Definition) -> dict[str, _Parameter] | None:
     return found
 
 
-def _has_receiver(definition: Definition) -> bool:
+def has_receiver(definition: Definition) -> bool:
     """Whether it is a Python method, whose first parameter the caller leaves out."""
     node = definition.node
     if node.parent and node.parent.type == "decorated_definition":

@@ -12,7 +12,6 @@ from deskmate_tools.search.terms import plain_words
 from deskmate_tools.syntax import definitions, language_of, parse
 
 Kind = Literal["function", "class", "constant"]
-CONSTRUCTORS = ("__init__", "constructor")
 
 _LONGEST_EXAMPLE = 22  # lines
 _COMMENT = re.compile(r"\s*(#(?!!)|//|/\*|\*)")

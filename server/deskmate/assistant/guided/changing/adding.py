@@ -8,6 +8,7 @@ from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.edits.placements.addition import Addition
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import likeness
+from deskmate.edits.target import Target
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.terms import terms
 
@@ -15,7 +16,12 @@ _MOST_FILES, _LONGEST_PATTERN = 60, 60
 
 
 def addition_in(
-    clause: Clause, text: str, places: Places, files: WorkingFiles, users: list[str]
+    clause: Clause,
+    text: str,
+    places: Places,
+    files: WorkingFiles,
+    users: list[str],
+    anchor: Target | None,
 ) -> Addition | None:
     """`text` is all that is said of it, and `users` the files of the request's other places."""
     paths, subjects = places.files_in(clause, may_be_new=True), places.subjects(clause)
@@ -26,6 +32,8 @@ def addition_in(
     owner, _, new = name.spelling.rpartition(".")
     holders = [owner] if owner else [n.spelling for n in clause.names if n.is_holder]
     holder = next(filter(None, map(places.named, holders)), None)
+    if anchor and not holder and name.kind == "function" and clause.means_a_method:
+        holder = next((f for f in places.around(anchor) if f.member.kind == "class"), None)
     # Beside a definition, a bare word is a part of it, such as a parameter or an entry.
     is_bare = name.kind == "function" and not (name.has_noun or owner)
     is_a_part = (is_bare and subjects) or (holder and holder.member.kind == "constant")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from deskmate.assistant.context.focus import file_named
+from deskmate.assistant.context.focus import file_named, files_named
 from deskmate.assistant.context.mentions import paths_in
 from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.scanning import STUBS, lines_with
@@ -63,11 +63,19 @@ class Places:
         found = []
         for path in clause.paths:
             is_a_path = "/" in path or (language_of(path) and not path[0].isupper())
-            found.append(
-                file_named(self._files.workspace, path)
-                or (path if may_be_new and is_a_path else "")
-            )
+            there = self._likeliest(files_named(self._files.workspace, path), clause)
+            found.append(there or (path if may_be_new and is_a_path else ""))
         return list(dict.fromkeys(filter(None, found)))
+
+    def _likeliest(self, paths: list[str], clause: Clause) -> str | None:
+        """Of files with one name, the one that the user is in, or that has what they name."""
+        if len(paths) < 2:
+            return next(iter(paths), None)
+        homes = {each.path for name in clause.names for each in self._all_named(name.spelling)}
+        near = [p for p in paths if p in homes] or [p for p in paths if f"/{p}" == self._near[-1]]
+        if len(near) != 1:
+            raise ToolError(f"Several files have that name. Name one of: {', '.join(paths[:6])}")
+        return near[0]
 
     def new_file_in(self, clause: Clause) -> Source | None:
         named = [

@@ -61,7 +61,7 @@ class ChangeRoutes:
             return edit_route(
                 actions["edit"],
                 anchor,
-                text,
+                intent.message,
                 files.original if files else None,
                 facts,
                 model,
@@ -70,7 +70,9 @@ class ChangeRoutes:
         if files is None:
             return None
         places = Places(files, text, focus.name if focus else "")
-        told = facts_for(facts, text, model.budget(model.tokens.facts))
+        told = (
+            f"{intent.pasted}\n{facts_for(facts, text, model.budget(model.tokens.facts))}".strip()
+        )
         try:
             jobs = jobs_for(intent.clauses, places, Mechanic(files, places, model.log))
             edits = Tasks(files, places, model, actions, help_for(text), told).edits(jobs, anchor)

@@ -61,7 +61,7 @@ class Tasks:
     def _coding(self, job: Job, users: list[str], anchor: Target | None) -> Iterator[Edit]:
         places, clause = self.places, job.clause
         users = [*users, anchor.source.name] if anchor else users
-        addition = addition_in(clause, job.text(), places, self.files, users)
+        addition = addition_in(clause, job.text(), places, self.files, users, anchor)
         if anchor and not (addition and clause.adds_a_definition):
             targets = [anchor]
         elif addition:

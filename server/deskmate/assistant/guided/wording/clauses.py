@@ -220,6 +220,10 @@ class Clause:
         return re.search(r"\b(file|module)\b", self.text) is not None
 
     @property
+    def means_a_method(self) -> bool:
+        return re.search(r"\b(method|property|getter)\b", self.text) is not None
+
+    @property
     def means_the_constructor(self) -> bool:
         return re.search(r"\b(constructor|parameter|argument|keyword)\b", self.text) is not None
 

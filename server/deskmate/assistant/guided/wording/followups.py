@@ -23,10 +23,15 @@ def parts_of(text: str) -> list[str]:
     if len(text) > 600 or "\n" in text or "`" * 3 in text:
         return [text]
     parts = [part.strip(" ,;?") for part in _BETWEEN_PARTS.split(text)]
-    asks = all(re.search(_ASKING, part, re.I) and len(words(part)) > 2 for part in parts)
+    asks = all(re.search(_ASKING, part, re.I) and _has_a_subject(part) for part in parts)
     if not asks or not 1 < len(parts) <= _MOST_PARTS:
         return [text]
     return [f"{part[0].upper()}{part[1:]}?" for part in parts]
+
+
+def _has_a_subject(part: str) -> bool:
+    said = words(part.rpartition(". ")[2].lower())
+    return len(said) > 2 and not FILLER.issuperset(said)
 
 
 def standalone(text: str, question: str, answer: str, is_defined: Callable[[str], bool]) -> str:

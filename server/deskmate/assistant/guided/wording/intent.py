@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskmate.assistant.context.mentions import paths_in
+from deskmate.assistant.context.pasted import Message
 from deskmate.assistant.guided.wording.clauses import (
     Clause,
+    Verb,
     asks_for_change,
     clauses_in,
     quotations_in,
@@ -16,7 +18,7 @@ from deskmate.assistant.guided.wording.clauses import (
 )
 from deskmate.assistant.guided.wording.followups import parts_of, standalone
 from deskmate.assistant.guided.wording.language import language_hint
-from deskmate_tools.search.terms import query_terms, words
+from deskmate_tools.search.terms import FILLER, query_terms, terms, words
 
 _PLEASANTRIES = frozenset(
     """hi hello hey hiya yo good morning afternoon evening night thanks thank thx you very much a
@@ -25,10 +27,9 @@ _PLEASANTRIES = frozenset(
     obrigado привет спасибо 안녕 안녕하세요 감사합니다 고마워 こんにちは ありがとう 你好 谢谢
     """.split()  # noqa: SIM905
 )
-_HERE = re.compile(
-    r"\b(here|our|we|(this|the|my) (project|repo(sitory)?|code(base)?|workspace|package|library"
-    r"|app(lication)?|module|tests?|readme|docs)|where (is|are|do|does)|(which|what) (file|module"
-    r"|function|class|method|test)s?)\b",
+_THE_WHOLE = re.compile(
+    r"\b(this|the|my|our) (\w+ )?(project|repo(sitory)?|code ?(base)?|workspace|package|library"
+    r"|app(lication)?)\b",
     re.IGNORECASE,
 )
 _GENERAL = re.compile(
@@ -43,14 +44,24 @@ _POINTS = re.compile(
     r"(?! (project|repo|codebase|workspace|package|library))",
     re.IGNORECASE,
 )
-_OVERVIEW = re.compile(
-    r"^\W*+(what (is|does)|what['’]s|describe|explain|summari[sz]e|tell me about|.*overview of)"
-    r" (this|the) (project|repo(sitory)?|codebase|workspace|package|library)( do| about| for)?\W*$",
+# Other ways to ask for an overview are told by the model.
+_OVERVIEW_TERMS = frozenset(
+    query_terms(
+        """m new here just joined describe explain summarize summarise give overview tour walk
+        through purpose organized organised structure laid out layout architecture main parts
+        modules entry points start begin reading work high level quick"""
+    )
+)
+_ASKS_FOR_A_FACT = re.compile(
+    r"\W*(which|where|who|when|is|are|does|do|can|how (many|much|long|often)|show|find"
+    r"|what(?! (happens|does .{1,60} do\b|goes)))\b",
     re.IGNORECASE,
 )
 _ASKS = re.compile(r"\W*(what|which|where|who|when|how|why|is|are|does|do|find|show)\b", re.I)
 _WANTS_WORDS = re.compile(
-    r"\W*(explain|describe|summari[sz]e|tell|list|compare|review|check|read|give|look)\b", re.I
+    r"\W*(explain|describe|summari[sz]e|tell|list|compare|review|check|read|give|look|trace"
+    r"|\w+ (me|us)|(?s:.{0,200})\b(what|how|why))\b",
+    re.I,
 )
 _TELLS = re.compile(
     r"\W*(i|we|my|our|note|fyi|for the record|by the way|from now on|actually|the .{1,60} is)\b",
@@ -64,7 +75,8 @@ _USES = re.compile(
 )
 _LEAD_IN = frozenset("and so now please list find show me all the what who are".split())  # noqa: SIM905
 _CHANGES = re.compile(
-    r"\b(uncommitted|unstaged|git diff|my (current |local |recent )?(changes|diff|edits)"
+    r"\b(uncommitted|unstaged|git diff|(my|the) (current|local|recent|staged) "
+    r"(changes|diff|edits)|my (changes?|diff|edits)|(did|have) i (just )?(break|broken)"
     r"|what (did|have) (i|we) (just )?changed?|since the last commit)\b",
     re.IGNORECASE,
 )
@@ -103,10 +115,6 @@ _INDIRECT = re.compile(
     r"|\b(raised|thrown|called|returned|used|created) (by|in)\b",
     re.IGNORECASE,
 )
-_WHETHER = (
-    r"\W*(?:(?:does|do) (?:it|we|{project}|(?:this|the|our) \w+) (?:support|use|implement)"
-    r"|is there support for) (\w+(?:[/-]\d+(?:\.\d+)*)?)\W*"
-)
 _OTHER_THREADS = re.compile(
     r"\b((other|another|earlier|previous|last|old) (thread|conversation|chat)s?|last (time|week)"
     r"|yesterday|the other day|(did|have) (we|i) (discuss|decide|talk|say|tell|agree)\w*)\b",
@@ -124,19 +132,54 @@ def _if_found(pattern: re.Pattern[str]) -> "cached_property[bool]":
 @dataclass(frozen=True)
 class Intent:
     text: str
+    """The user's own words."""
+    pasted: str = ""
 
     is_general = _if_found(_GENERAL)
-    speaks_of_workspace = _if_found(_HERE)
+    speaks_of_all = _if_found(_THE_WHOLE)
     points_at_document = _if_found(_POINTS)
     points_elsewhere = _if_found(_INDIRECT)
     """As "the exception that f raises" does: what is asked about is named only inside f."""
-    asks_for_overview = _if_found(_OVERVIEW)
+    asks_for_review = _if_found(re.compile(r"^\W*(please )?review\W*$", re.IGNORECASE))
     asks_for_problems = _if_found(_PROBLEMS)
     asks_for_outline = _if_found(_OUTLINE)
     asks_where_defined = _if_found(_WHERE_DEFINED)
     asks_where = _if_found(re.compile(r"^\W*(and )?where\b", re.IGNORECASE))
     wants_a_demonstration = _if_found(_WANTS_A_DEMONSTRATION)
     is_about_documentation = _if_found(_ABOUT_DOCUMENTATION)
+
+    @classmethod
+    def of(cls, text: str) -> "Intent":
+        message = Message(text)
+        return cls(message.words, message.pasted)
+
+    @property
+    def message(self) -> str:
+        return f"{self.text}\n\n{self.pasted}".strip()
+
+    @property
+    def gist(self) -> str:
+        return Message(self.message).gist
+
+    @property
+    def asks_for_overview(self) -> bool:
+        rest = words(_THE_WHOLE.sub("", self.text[:2000]).lower())
+        telling = terms(" ".join(word for word in rest if word not in FILLER))
+        return self.speaks_of_all and _OVERVIEW_TERMS.issuperset(telling)
+
+    @property
+    def names_a_place(self) -> bool:
+        """Or a kind of change other than a fix, so that a pasted trace is only background."""
+        others = (Verb.RENAME, Verb.MOVE, Verb.DELETE, Verb.TEST, Verb.DOCUMENT, Verb.ANNOTATE)
+        return any(
+            c.verb in others or (c.has_code and not c.is_an_update)
+            for c in self.clauses
+            if c.asks_for_code
+        )
+
+    @property
+    def asks_for_a_fact(self) -> bool:
+        return _ASKS_FOR_A_FACT.match(self.text) is not None or self.asks_for_change
 
     @cached_property
     def asks_for_change(self) -> bool:
@@ -178,7 +221,7 @@ class Intent:
     def is_small_talk(self) -> bool:
         said = words(self.text.lower())
         asks_about_something = "it" in said and "going" not in said
-        return _PLEASANTRIES.issuperset(said) and not asks_about_something
+        return _PLEASANTRIES.issuperset(said) and not (asks_about_something or self.pasted)
 
     @property
     def is_question(self) -> bool:
@@ -236,12 +279,8 @@ class Intent:
 
     def after(self, question: str, answer: str, is_defined: Callable[[str], bool]) -> "Intent":
         """A follow-up, made to stand alone."""
-        refers_back = question and self.refers_back
+        refers_back = question and self.refers_back and not self.pasted
         return Intent(standalone(self.text, question, answer, is_defined)) if refers_back else self
-
-    def support_asked_of(self, project: str) -> str | None:
-        match = re.fullmatch(_WHETHER.format(project=re.escape(project)), self.text, re.IGNORECASE)
-        return match[1] if match else None
 
     def addresses(self, server: str) -> bool:
         """Its bare name is not enough: `docs` is an ordinary word too."""

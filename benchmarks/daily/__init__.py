@@ -1,0 +1,1 @@
+"""A developer's day: learning a repository, debugging, changing, reviewing and asking."""

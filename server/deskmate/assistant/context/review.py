@@ -1,0 +1,229 @@
+"""Shows a repository's changes by their definitions, with what code can prove of them."""
+
+import itertools
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from deskmate.assistant.context.working_files import project_of
+from deskmate.assistant.turn.events import EventLog
+from deskmate.edits.alignment import differences
+from deskmate.edits.checks import propose
+from deskmate.edits.layout import dedented
+from deskmate.edits.modules.breakage import broken_imports
+from deskmate.edits.modules.project import Project
+from deskmate.edits.proposal import FileChange, Source
+from deskmate.edits.refactoring.members import Member, members
+from deskmate.edits.refactoring.misfits import misfits, uses_of
+from deskmate.edits.refactoring.references import Symbol
+from deskmate.edits.reply import fenced
+from deskmate.edits.working_copy import change_to
+from deskmate_tools.diffs import condensed, state_in
+from deskmate_tools.git import Changed, uncommitted_files
+from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.spans import Budget, Observation, Span, shorten
+from deskmate_tools.workspace import Workspace
+
+_MOST_TOLD = 4  # differences in one definition
+_MOST_CALLERS, _MOST_WHOLE, _LINES_AROUND, _LEAST_FOR_A_FILE = 4, 40, 3, 40
+
+
+@dataclass(frozen=True)
+class Altered:
+    """A definition that was added, removed or changed, or else a file's other lines."""
+
+    path: str
+    member: Member | None
+    before: list[str]
+    after: list[str]
+
+    @property
+    def heading(self) -> str:
+        if self.member is None:
+            return f"Other lines of {self.path} were changed"
+        verb = "changed" if self.before and self.after else "added" if self.after else "removed"
+        return f"`{self.member.title}` in {self.path} was {verb}"
+
+    def shown(self, *, is_whole: bool) -> str:
+        """If not whole, only the lines that differ, and a few around them."""
+        sides = dedented(self.before), dedented(self.after)
+        if not (is_whole and self.member):
+            sides = _around_differences(*sides, _LINES_AROUND if self.member else 0)
+        texts = ["\n".join(shorten(line) for line in side if line.strip()) for side in sides]
+        labelled = zip(("Before", "After"), texts, strict=True)
+        blocks = [f"{label}:\n{fenced(text, '')}" for label, text in labelled if text]
+        return "\n".join([f"{self.heading}.", *blocks, *self._differences()])
+
+    def _differences(self) -> list[str]:
+        """In a long definition they are hard to see, and easily taken the wrong way round."""
+        hunks = (
+            differences(self.before, self.after)
+            if self.member and self.before and self.after
+            else []
+        )
+        told = []
+        for hunk in hunks if len(hunks) <= _MOST_TOLD else ():
+            sides = self.before[hunk.start : hunk.end], hunk.new
+            old, new = (textwrap.shorten(" ".join(side), 200, placeholder=" …") for side in sides)
+            if old and new:
+                told.append(f"`{old}` became `{new}`")
+            elif old or new:
+                told.append(f"This was {'removed' if old else 'added'}: `{old or new}`")
+        return told
+
+
+def review_changes(workspace: Workspace, budget: Budget, log: EventLog) -> Observation:
+    """The user hears what is proven, whatever the model makes of it."""
+    review = Review.of_uncommitted(workspace, log)
+    if not review.files:
+        return Observation("Nothing has changed since the last commit.")
+    for problem in review.problems:
+        log.notice(problem)
+    shown = review.shown(
+        budget.at_most(budget.tokens - budget.count(review.verdict)), with_callers=True
+    )
+    return replace(shown, text=f"{shown.text}\n\n{review.verdict}")
+
+
+class Review:
+    def __init__(self, workspace: Workspace, files: Sequence[Changed]) -> None:
+        self._workspace, self.files = workspace, files
+        self._code = [each for each in files if (each.before, each.after) != (None, None)]
+
+    @classmethod
+    def of_uncommitted(cls, workspace: Workspace, log: EventLog) -> Self:
+        files, left_out = uncommitted_files(workspace)
+        if left_out:
+            log.notice(f"Files left out as secret, ignored or too many: {left_out}.")
+        return cls(workspace, files)
+
+    @property
+    def verdict(self) -> str:
+        """In Markdown."""
+        if not self.problems:
+            return "The checks of syntax, imports and calls found nothing. No code was run."
+        return "\n".join(
+            ["The checks found this broken:", *(f"- {each}" for each in self.problems)]
+        )
+
+    @property
+    def direction(self) -> str:
+        """Empty unless all of it goes one way."""
+        rows = (row for file in self.files for row in file.diff.partition("\n@@")[2].split("\n"))
+        signs = {row[0] for row in rows if row[:1] in ("+", "-") and row[1:].strip()}
+        told = {
+            "+": "Lines are added, and none removed.",
+            "-": "Lines are removed, and none added.",
+        }
+        return told[signs.pop()] if len(signs) == 1 else ""
+
+    @cached_property
+    def altered(self) -> list[Altered]:
+        """Source comes before tests."""
+        found = (each for file in self._code for each in _altered_in(file))
+        return sorted(found, key=lambda each: (kind_of(each.path) != Kind.SOURCE, not each.member))
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """What no longer compiles, imports or fits. What was wrong before is left out."""
+        was = {file.name: None for file in self._code} | {
+            f.old_name: _text(f.before) for f in self._code
+        }
+        before, changes = project_of(self._workspace.with_changes(was)), [*map(_change, self._code)]
+        broken = [*broken_imports(changes, before, self._after), *misfits(changes, self._after)]
+        return list(propose(changes, broken).problems)
+
+    def shown(self, budget: Budget, *, with_callers: bool) -> Observation:
+        """Each definition whole, before and after. Where those do not fit, less of each."""
+        coded = {each.path for each in self.altered}
+        rest = {file.name: file.diff for file in self.files if file.name not in coded}
+        states = [
+            f"{f.name} ({state})"
+            for f in self._code
+            if f.name in coded and (state := state_in(f.diff))
+        ]
+        room = budget.tokens - min(_LEAST_FOR_A_FILE * len(rest), budget.tokens // 2)
+        for is_whole in (True, False) if 0 < len(self.altered) <= _MOST_WHOLE else ():
+            blocks = states + [self._block(each, is_whole, with_callers) for each in self.altered]
+            if (size := budget.count("\n\n".join(blocks))) <= room:
+                diffs, is_cut = condensed(rest, budget.at_most(budget.tokens - size))
+                cut = None if is_whole else "Of each definition, only the changed lines were read."
+                cut = "Only the start of each long diff was read." if is_cut else cut
+                return Observation("\n\n".join(filter(None, [diffs, *blocks])), self._spans, cut)
+        diffs, is_cut = condensed({file.name: file.diff for file in self.files}, budget)
+        cut = "The diff is long, so only the start of each file's was read."
+        return Observation(diffs, cut=cut if is_cut else None)
+
+    @cached_property
+    def _after(self) -> Project:
+        return project_of(self._workspace)
+
+    @property
+    def _spans(self) -> tuple[Span, ...]:
+        return tuple(
+            Span(each.path, each.member.first, each.member.last, "\n".join(each.after))
+            for each in self.altered
+            if each.member and each.after
+        )
+
+    def _block(self, altered: Altered, is_whole: bool, with_callers: bool) -> str:
+        text, member = altered.shown(is_whole=is_whole), altered.member
+        if not (with_callers and member and altered.before):
+            return text
+        uses = uses_of(self._after, Symbol.of(self._after, altered.path, member.name, member.owner))
+        places = dict.fromkeys((path, line) for path, line, _ in itertools.islice(uses, 40))
+        others = [
+            p for p in places if p[0] != altered.path or not member.first <= p[1] <= member.last
+        ]
+        others.sort(key=lambda place: kind_of(place[0]) != Kind.SOURCE)
+        rows = [
+            f"{path}:{line}: {shorten((self._after.lines_of(path) or [])[line - 1].strip())}"
+            for path, line in others[:_MOST_CALLERS]
+        ]
+        return "\n".join([text, "Used by:", *rows]) if rows else text
+
+
+def _altered_in(file: Changed) -> Iterator[Altered]:
+    (old, old_rest), (new, new_rest) = (
+        _split(file.name, s or []) for s in (file.before, file.after)
+    )
+    for title in old | new:
+        (was, before), (now, after) = (side.get(title, (None, [])) for side in (old, new))
+        if before != after:
+            yield Altered(file.name, now or was, before, after)
+    if old_rest != new_rest:
+        yield Altered(file.name, None, old_rest, new_rest)
+
+
+def _split(path: str, lines: list[str]) -> tuple[dict[str, tuple[Member, list[str]]], list[str]]:
+    """The functions and constants by their titles, and the lines that are in none."""
+    found = [each for each in members(path, lines) if each.kind != "class"]
+    taken = {row for each in found for row in range(each.first - 1, each.last)}
+    rest = [line for row, line in enumerate(lines) if row not in taken and line.strip()]
+    return {each.title: (each, lines[each.first - 1 : each.last]) for each in found}, rest
+
+
+def _around_differences(old: list[str], new: list[str], margin: int) -> tuple[list[str], list[str]]:
+    if not (old and new):
+        return (old[: 4 * margin], new[: 4 * margin]) if margin else (old, new)
+    before, after, moved = list[str](), list[str](), 0
+    for hunk in differences(old, new):
+        start = max(hunk.start - margin, 0)
+        before += [*old[start : hunk.end + margin], "…"]
+        after += [*new[max(start + moved, 0) : hunk.start + moved + len(hunk.new) + margin], "…"]
+        moved += len(hunk.new) - (hunk.end - hunk.start)
+    return (before[:-1] if {*before} != {"…"} else []), (after[:-1] if {*after} != {"…"} else [])
+
+
+def _text(lines: list[str] | None) -> str | None:
+    return None if lines is None else "".join(f"{line}\n" for line in lines)
+
+
+def _change(file: Changed) -> FileChange:
+    source = Source(file.old_name, "", _text(file.before) or "", exists=file.before is not None)
+    if file.after is None:
+        return FileChange(source, (), is_deleted=True)
+    goal = Source(file.name, "", "", exists=False) if file.name != file.old_name else None
+    return FileChange(source, change_to(source, file.after).targets, goal)
