@@ -18,6 +18,8 @@ from benchmarks.speed.bench import Asked, Bench
 from benchmarks.speed.peer import peer
 from benchmarks.traces import last_calls
 from deskmate.engine.loading import cores
+from deskmate.engine.messages import Generate, Sampling, Text
+from deskmate.model.local import LocalChatModel
 
 _KEY_SECONDS, _PREPARE_SECONDS, _BEFORE_ENTER = 0.2, 0.5, 0.5
 _ARGUMENTS = {
@@ -26,12 +28,8 @@ _ARGUMENTS = {
     "required": ["old", "new"],
 }
 _ABOUT = "Replace old text, quoted exactly and without line numbers."
-_EDIT = {"name": "propose_edit", "description": _ABOUT, "parameters": _ARGUMENTS}
-_CALL = {
-    "type": "object",
-    "properties": {"name": {"const": "propose_edit"}, "arguments": _ARGUMENTS},
-    "required": ["name", "arguments"],
-}
+_FUNCTION = {"name": "propose_edit", "description": _ABOUT, "parameters": _ARGUMENTS}
+_EDIT = {"type": "function", "function": _FUNCTION}
 
 
 def _questions() -> list[str]:
@@ -114,24 +112,30 @@ async def _first_text(client: Client, run: int, programs: int) -> float:
 
 
 async def agent_editing(bench: Bench) -> None:
-    """The file is shown as `read_file` gives it."""
+    """The lines are shown as `read_file` gives them. Both replies are begun, with no grammar."""
     model = await open_model()
+    assert isinstance(model, LocalChatModel)
+    calls = model.template.format.calls
     async with peer(bench.program, bench.model, NGRAM.format(3, 15)) as other:
         for function in itertools.islice(bench.functions(), bench.runs):
             last = function.node.end_lineno or 0
             lines = function.file.read_text("utf-8").split("\n")[last - 12 : last]
             shown = "\n".join(f"{n}: {line}" for n, line in enumerate(lines, last - 11))
             request = HumanMessage(
-                f"{shown}\n\nPut `# Checked.` above these lines. Quote all of them as old."
+                f"{shown}\n\nPut `# Checked.` above these lines. Quote them all."
             )
-            bound = model.bind_tools([_EDIT], tool_choice="any")
-            prompt = (await bound.ainvoke([request], max_tokens=1)).response_metadata["prompt"]
-            started = time.perf_counter()
-            reply = await bound.ainvoke([request], max_tokens=250, copies=["\n".join(lines)])
-            assert reply.usage_metadata
-            ours = reply.usage_metadata["output_tokens"] / (time.perf_counter() - started)
-            theirs = await other.complete(prompt, 250, json_schema=_CALL)
-            print(reply.tool_calls or reply.invalid_tool_calls, theirs)
+            whole = calls.spell("propose_edit", {"old": "\n".join([*lines[:3], "@@"])})
+            prompt = model.template.render([request], [_EDIT]) + whole.partition("@@")[0]
+            source = calls.arguments.spell({"old": "\n".join(lines)})
+            asked = Generate(prompt, Sampling(150), drafts=True, sources=(source,))
+            first, said = 0.0, ""
+            async for event in bench.engine.stream(asked):
+                if isinstance(event, Text):
+                    first, said = first or time.perf_counter(), said + event.text
+            ours = (event.output_tokens - 1) / (time.perf_counter() - first)
+            await asyncio.sleep(1)
+            theirs = await other.complete(prompt, 150)
+            print(ascii(said), theirs)
             speed = (theirs.output - 1) / (theirs.total - theirs.first)
             bench.note(
                 "An agent's edit, against n-gram drafting, tokens/s", ours=ours, theirs=speed

@@ -85,6 +85,8 @@ class Assistant:
         self._one_at_a_time = asyncio.Lock()
         self._status = Status(state="idle")
         self._early = EarlyExcerpts()
+        self._next_thread = ""
+        """One for all that is prepared for it, since the engine saves its cache between threads."""
         self.idle_work: asyncio.Task[None] | None = None
         self.pending = PendingProposals()
 
@@ -95,6 +97,7 @@ class Assistant:
 
     async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
         turn = self._read(scope, question, listener)  # refuses a bad one before a model loads
+        self._next_thread = ""
         log, name = turn.log, turn.command.name if turn.command else ""
         for fault in turn.registry.faults.values() if name else ():
             log.notice(fault)
@@ -106,6 +109,7 @@ class Assistant:
             if turn.fact:
                 log.notice(await asyncio.to_thread(turn.history.remember, turn.fact))
             try:
+                self._early.is_typing = False
                 outcome = await self._answer(scope, turn)
             finally:
                 self._early = EarlyExcerpts()
@@ -129,7 +133,7 @@ class Assistant:
             turn = self._read(scope, replace(question, text=text), None)
             if self._one_at_a_time.locked() or (turn.command and turn.command.name in OWN_COMMANDS):
                 return
-            settings = load_settings(self._folders.settings)
+            settings, self._early.is_typing = load_settings(self._folders.settings), True
             if chat := await self._backend.open_to_prepare(settings, turn.log):
                 with self._indexes.searcher(scope, turn.log.progress) as searcher:
                     route, model = await self._route(turn, settings, chat, searcher)
@@ -144,7 +148,8 @@ class Assistant:
         registry, (fact, text) = ActionRegistry.read(self._folders, scope.root), fact_in(said)
         command = registry.command_in(text) if text else Command("remember", fact)
         question = replace(question, text=command.argument if command else text)
-        thread, log = encodable(question.thread or "") or Threads.new_name(), EventLog(listener)
+        self._next_thread = self._next_thread or Threads.new_name()
+        thread, log = encodable(question.thread or "") or self._next_thread, EventLog(listener)
         log.add(Began(thread))
         history = History(self._folders, scope.root)
         return _Turn(said, fact, question, command, registry, history, log, thread)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from deskmate.engine.context import Context, Interrupted
 
-TRIAL_WINDOW = 1024
-_READ, _WRITTEN, _TIMED = 768, 40, 8
-"""Tokens: a usual question's, its answer's, and those of the answer that are really written."""
+TRIAL_WINDOW = 1280
+_CACHED, _READ, _WRITTEN, _TIMED = 384, 640, 32, 8
+"""Tokens: the instructions', a usual question's, its answer's, and those really written."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,8 @@ class Attention:
                 for flash in seconds
             }
             size = both[False].batch
-            for count, weight in [(size, 1.0)] * (_READ // size) + [
-                (1, _WRITTEN / _TIMED)
-            ] * _TIMED:
+            steps = [(size, 0.0)] * (_CACHED // size) + [(size, 1.0)] * (_READ // size)
+            for count, weight in steps + [(1, _WRITTEN / _TIMED)] * _TIMED:
                 for flash, context in both.items():
                     started = time.perf_counter()
                     context.evaluate(range(count), interrupted)

@@ -12,7 +12,7 @@ from deskmate_tools.spans import Budget, Observation
 Block = tuple[Hit, Observation]
 
 _STILL_NEAR = 6  # places in the ranking
-_ALWAYS_SHOWN = 2
+_ALWAYS_SHOWN, _OVERDRAFT = 2, 1.25
 _COST_OF_A_STRAY = 0.5  # of its length, against what a useful excerpt saves
 
 
@@ -20,31 +20,43 @@ _COST_OF_A_STRAY = 0.5  # of its length, against what a useful excerpt saves
 class EarlyExcerpts:
     """A prompt is evaluated again from its first difference, so their order and text stay."""
 
+    is_typing: bool = False
     _blocks: list[Block] = field(default_factory=list)
 
     def excerpts(self, searcher: Searcher, budget: Budget, results: Results) -> Observation:
-        """With nothing kept, the best match is last, where a small model attends most."""
-        kept = self._worth_keeping(searcher, budget, results)
-        left = budget.tokens - sum(
-            budget.count(b.text) for hit, b in kept if _is_near(hit, results)
+        """The best match is last, where a small model attends most.
+
+        While the user types it is first, since it is the likeliest to stay.
+        """
+        wanted, kept = (
+            by_hit(searcher, budget, results),
+            self._worth_keeping(searcher, budget, results),
         )
-        added: list[Block] = []
-        for place, (hit, block) in enumerate(by_hit(searcher, budget, results)):
-            if not _is_covered(block, [shown for _, shown in kept], results):
-                left -= budget.count(block.text)
-                added += [(hit, block)] if not kept or left >= 0 or place < _ALWAYS_SHOWN else []
-        self._blocks = [*kept, *reversed(added)]
-        return joined([block for _, block in self._blocks])
+
+        def lacking(blocks: list[Block]) -> list[Block]:
+            return [
+                b for b in blocks if not _is_covered(b[1], [shown for _, shown in kept], results)
+            ]
+
+        def size(blocks: list[Block]) -> int:
+            return sum(budget.count(shown.text) for _, shown in blocks)
+
+        while kept and size(kept + lacking(wanted[:_ALWAYS_SHOWN])) > budget.tokens * _OVERDRAFT:
+            kept.pop()  # the last is the least likely to have been read
+        added = lacking(wanted[:_ALWAYS_SHOWN])
+        for block in lacking(wanted[_ALWAYS_SHOWN:]):
+            added += [block] if not kept or size([*kept, *added, block]) <= budget.tokens else []
+        self._blocks = [*kept, *(added if self.is_typing else reversed(added))]
+        return joined([shown for _, shown in self._blocks])
 
     def _worth_keeping(self, searcher: Searcher, budget: Budget, results: Results) -> list[Block]:
-        blocks, gains, size = self._blocks, [0.0], 0
-        for hit, block in blocks:
-            size += (tokens := budget.count(block.text))
-            is_current = searcher.workspace.current(block.spans) == list(block.spans)
-            if not is_current or size > budget.tokens * 3 // 2:
+        gains = [0.0]
+        for hit, block in self._blocks:
+            if searcher.workspace.current(block.spans) != list(block.spans):
                 break
-            gains.append(gains[-1] + tokens * (1 if _is_near(hit, results) else -_COST_OF_A_STRAY))
-        return blocks[: gains.index(max(gains))]
+            worth = 1 if _is_near(hit, results) else -_COST_OF_A_STRAY
+            gains.append(gains[-1] + worth * budget.count(block.text))
+        return self._blocks[: gains.index(max(gains))]
 
 
 def _is_near(hit: Hit, results: Results) -> bool:
