@@ -260,6 +260,7 @@ def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fak
     assert " · agent · " in editor.lua("return require('deskmate').status()")
     editor.press("/files", "renamed", "<CR>")
     assert editor.text("before/price.py") == f"{PRICE}# unsaved\n"
+    assert editor.lua("return { vim.wo.diff, vim.wo.wrap }") == [True, True]
     editor.keys("q")
 
     editor.shows("/chat", "> First a look.\n> → read_file old.py ▸\n")

@@ -40,7 +40,7 @@ class ScriptedContext:
         return logits
 
 
-def decode(prompt, reply, sampling, drafts):
+def decode(prompt, reply, sampling, drafts, sources=()):
     vocabulary = SimpleNamespace(
         pieces=[*(letter.encode() for letter in LETTERS), b""],
         endings={END},
@@ -48,7 +48,7 @@ def decode(prompt, reply, sampling, drafts):
     )
     context = ScriptedContext(prompt, reply)
     decoder = new_decoder(SimpleNamespace(vocabulary=vocabulary, context=context), None)
-    text, end = run(decoder, prompt, sampling=sampling, drafts=drafts)
+    text, end = run(decoder, prompt, sampling=sampling, drafts=drafts, sources=sources)
     said = vocabulary.encode_prompt(prompt + text)
     assert context.tokens in (said, said[:-1])
     return text, end, context.batches
@@ -119,3 +119,10 @@ def test_a_reply_that_goes_round_is_stopped_unless_it_copies_the_prompt():
     assert (len(text), end.reason) == (160, "loop")
     text, end, _ = decode("abc" * 60, "abc" * 60, Sampling(300), True)
     assert (len(text), end.reason) == (180, "stop")
+
+
+def test_a_source_outside_the_prompt_is_drafted_from():
+    reply = "abcadebfgchdgaehbdfacgfhe"
+    plain, drafted = (decode("hh", reply, Sampling(), True, each) for each in ((), (reply,)))
+    assert plain[0] == drafted[0] == reply
+    assert len(drafted[2]) < len(plain[2]) / 2

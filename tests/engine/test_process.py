@@ -3,7 +3,10 @@
 import asyncio
 import contextlib
 import json
+import os
 import stat
+import sys
+from dataclasses import replace
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
@@ -120,3 +123,16 @@ async def test_a_workspace_cannot_plant_a_module(new_client, write, root, monkey
     write({"numpy.py": "raise SystemExit(1)"})
     monkeypatch.chdir(root)
     assert (await new_client().request(Describe())).window == 4096
+
+
+async def test_only_background_work_yields_to_other_programs(new_client):
+    client = new_client()
+    await reply(client, SHORT)
+    engine, usual = psutil.Process(card(client)["pid"]), psutil.Process().nice()
+
+    def lowered():
+        return [t for t in engine.threads() if os.getpriority(os.PRIO_PROCESS, t.id) > usual]
+
+    assert not lowered()
+    await reply(client, replace(SHORT, background=True))
+    assert (bool(lowered()), engine.nice()) == (sys.platform == "linux", usual)

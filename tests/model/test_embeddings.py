@@ -30,6 +30,9 @@ class Thesaurus(Embeddings):
     def __init__(self):
         self.embedded = []
 
+    def words(self):
+        return None
+
     def embed_documents(self, texts):
         self.embedded += texts
         return [self.embed_query(text) for text in texts]
@@ -210,3 +213,11 @@ def test_the_imported_model_gives_the_published_similarities(embedding_model, fo
     assert similarities == pytest.approx([0.6660, 0.1046, 0.1411], abs=0.01)
     odd = embeddings.embed_documents(["", "\0", "설정 😀\ud800", "[SEP]", "a " * 9999])
     assert np.linalg.norm(odd, axis=1) == pytest.approx(1, abs=0.001)
+
+
+@pytest.mark.slow
+def test_the_models_word_vectors_tell_meanings_apart(embedding_model, folders):
+    words = open_embeddings(Settings(embedding_model=str(embedding_model)), folders).words()
+    near, far, unknown = words.similarities("car", ["truck wheel", "soup spoon", "zzqx"])
+    assert near > far + 0.1
+    assert unknown == 0

@@ -133,7 +133,7 @@ def test_a_failed_assertion_leads_to_what_it_tests(searcher):
 )  # fmt: skip
 def test_the_chain_has_the_real_calls_and_no_namesakes(searcher, files, chain):
     shown = follow_calls(searcher(files), BUDGET, "start()").text
-    assert shown.partition("in order:\n")[2].split("\n") == chain
+    assert shown.partition("listed once:\n")[2].split("\n") == chain
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from deskmate_tools.workspace import Workspace
 
 _TOKENS_A_FILE, _NAMES_A_FILE, _FOLDERS = 80, 4, 10
 _DECORATION = re.compile(
-    r"\s*(<[^>]*>\s*)*(\[?!\[.*|\.\. .*|:\w+:.*|[-*] \[.*\]\(#.*|\[.*\]: .*|[^\w\s]*)\s*"
+    r"\s*(<[^>]*>\s*)*(\[?!\[.*|\.\. .*|:\w+:.*|[-*] \[.*\]\(#.*|\[.*\]: .*|[^\w\s`]*)\s*"
 )
 
 
@@ -62,7 +62,7 @@ def _introduction(workspace: Workspace, budget: Budget) -> Observation:
 def _central(searcher: Searcher) -> list[str]:
     """Source files, by how many others import them and by their length."""
     code = list(filter(language_of, searcher.workspace.listing.paths))
-    source = [path for path in code if kind_of(path) == Kind.SOURCE] or code
+    source = [path for path in code if kind_of(path) == Kind.SOURCE and path != "setup.py"] or code
     facts, modules = searcher.use(lambda index: index.files(source)), searcher.modules
     importers = Counter(
         path

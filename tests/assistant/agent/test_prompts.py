@@ -81,3 +81,9 @@ async def test_long_calls_make_room_too(agent):
     made = [calls("propose_edit", path=f"{n}.txt", old="", new=NUMBERED[:5000]) for n in range(8)]
     turn = await agent.ask("Write the tables", *made, says("Done."))
     assert (len(turn.proposal.files), "tool calls were left out" in agent.prompt) == (8, True)
+
+
+async def test_what_was_read_is_given_to_the_drafter_without_its_numbers(agent, write):
+    write({"hats.py": "SIZE = 7\nBRIM = 2\n"})
+    await agent.ask("Make it wider", calls("read_file", path="hats.py"), says("How wide?"))
+    assert agent.model.requests[-1][1]["copies"][0] == "SIZE = 7\nBRIM = 2"

@@ -68,9 +68,12 @@ def chain_from(names: Names, start: Defined, budget: Budget) -> Link:
 
 def show_chain(chain: Link, budget: Budget) -> Observation:
     """The first function's code, the chain, and the code of as many others as fit."""
-    outline = f"It calls, in order:\n{chain.outline()}" if chain.callees else ""
+    outline = (
+        f"It calls, in order and each listed once:\n{chain.outline()}" if chain.callees else ""
+    )
     left, blocks, spans = budget.tokens - budget.count(outline), list[str](), list[Span]()
-    for link in sorted(chain, key=lambda each: each.depth):
+    functions = (link for link in chain if link.found.definition.is_function or not link.depth)
+    for link in sorted(functions, key=lambda each: each.depth):
         code = code_of(link.found)
         size = budget.count(render(code))
         if not blocks and size > left:

@@ -67,7 +67,7 @@ def show_stops(names: Names, stops: list[Stop], budget: Budget) -> Observation:
             heads = [each.head for each in functions[-1:] if each.head.line < first]
             shown = [*heads, Span.of(stop.path, lines, first, last)]
         if shown[0] not in spans:
-            where = f"Line {stop.line} is in the trace: {shorten(lines[stop.line - 1].strip())}"
+            where = f"The trace's line, here {stop.line}: {shorten(lines[stop.line - 1].strip())}"
             blocks.insert(0, render(shown) + ("" if stop.is_inferred else f"\n{where}"))
             spans += shown
             left -= budget.count(blocks[0])

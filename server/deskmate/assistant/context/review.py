@@ -44,7 +44,8 @@ class Altered:
         if self.member is None:
             return f"Other lines of {self.path} were changed"
         verb = "changed" if self.before and self.after else "added" if self.after else "removed"
-        return f"`{self.member.title}` in {self.path} was {verb}"
+        place = f"{self.path}:{self.member.first}" if self.after else self.path
+        return f"`{self.member.title}` in {place} was {verb}"
 
     def shown(self, *, is_whole: bool) -> str:
         """If not whole, only the lines that differ, and a few around them."""
