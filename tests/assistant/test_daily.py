@@ -174,6 +174,12 @@ async def test_a_fix_that_only_silences_is_tried_again_then_flagged(either, root
     assert "hides the problem" in flagged.proposal.warnings[0]
 
 
+async def test_a_fix_never_puts_something_else_in_a_definitions_place(either, root):
+    focus = Focus("cart.py", root / "cart.py", cursor=9, diagnostics=(Diagnostic(9, "Bad type"),))
+    turn = await either.ask("/fix", says("self_made = 1"), says(MEAN), focus=focus)
+    assert ("no longer defines mean" in either.prompt, "or 1" in turn.proposal.diff) == (True, True)
+
+
 UNITTEST = (
     "import unittest\n\n\nclass OtherTest(unittest.TestCase):\n"
     "    def test_other(self):\n        self.assertEqual(1, 1)\n"

@@ -17,6 +17,7 @@ from deskmate.assistant.turn.events import EventLog, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending
 from deskmate.edits.checks import RejectedError, Tolerance, UnchangedError, check_change
+from deskmate.edits.kept import check_definition_kept
 from deskmate.edits.placements.docstring import docstring
 from deskmate.edits.placements.placement import Placement
 from deskmate.edits.placements.rewrite import rewrite
@@ -64,6 +65,8 @@ class Edit:
 
         def placed(reply: str) -> FileChange:
             check_change(change := self.placement.place(reply), is_tolerated)
+            if self.action.header.place == "rewrite":
+                check_definition_kept(self.target, change, may_go=not self._is_a_fix)
             if self._is_a_fix and (told := silencing_in(change)):
                 silencing.append(change)
                 raise RejectedError(f"it {told}, which only hides the problem. Mend its cause")

@@ -42,7 +42,7 @@ def job_for(
 ) -> Job | None:
     if intent.pasted:
         return _frames(intent, searcher, _less(budget))
-    if intent.asks_for_overview and not in_hand:
+    if not in_hand and any(each.asks_for_overview for each in (intent, *intent.parts[:1])):
         return overview(searcher, budget)
     if intent.asks_for_diff or (intent.asks_for_review and not in_hand):
         try:

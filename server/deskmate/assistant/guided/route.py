@@ -56,6 +56,7 @@ def route(
     def as_question() -> Route:
         has_subject = (focus and focus.lines) or intent.is_general or intent.asks_for_change
         is_one_job = intent.pasted or intent.asks_for_overview or intent.asks_for_diff
+        is_one_job = is_one_job or intent.parts[0].asks_for_overview
         if files and not (has_subject or is_one_job) and len(intent.parts) > 1:
             return answer_in_parts(intent.parts, context, model)
         return answer(intent, focus, context, model)

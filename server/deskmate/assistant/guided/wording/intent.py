@@ -75,7 +75,7 @@ _USES = re.compile(
 )
 _LEAD_IN = frozenset("and so now please list find show me all the what who are".split())  # noqa: SIM905
 _CHANGES = re.compile(
-    r"\b(uncommitted|unstaged|git diff|(my|the) (current|local|recent|staged) "
+    r"\b(uncommitted|(un)?staged|git diff|(my|the) (current|local|recent) "
     r"(changes|diff|edits)|my (changes?|diff|edits)|(did|have) i (just )?(break|broken)"
     r"|what (did|have) (i|we) (just )?changed?|since the last commit)\b",
     re.IGNORECASE,
