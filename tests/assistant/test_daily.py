@@ -262,3 +262,16 @@ async def test_what_was_found_while_typing_stays_at_the_prompts_start(bench, wri
     await bench.ask("With which delay is retry done on the RELAY_PORT?", says("9."))
     assert bench.messages[-1].text.startswith("wait.py:1-2")
     assert "2587" in bench.prompt
+
+
+async def test_a_mention_of_an_overloaded_function_is_its_implementation(either, write):
+    stub = "@overload\ndef again(tries: {}): ...\n\n\n"
+    write({"a.py": f"{stub.format('int')}{stub.format('str')}def again(tries):\n    return 7\n"})
+    turn = await either.ask("What is @again for?", says("It gives 7."))
+    assert ("return 7" in either.prompt, turn.notices) == (True, [])
+
+
+async def test_the_agent_gets_the_map_only_to_start_a_thread_with(agent):
+    first = await agent.ask("Worum geht es hier?", says("Um Hüte."), thread="t")
+    second = await agent.ask("Vielen Dank dafür", says("Gern."), thread="t")
+    assert ([step.tool for step in first.steps], second.steps) == (["project_map"], [])

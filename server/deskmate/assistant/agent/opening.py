@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 
-from deskmate.assistant.context.early import EarlyExcerpts
 from deskmate.assistant.context.focus import show_focus
 from deskmate.assistant.context.mentions import named_in
 from deskmate.assistant.context.pasted import Message
@@ -44,7 +43,7 @@ def opening(question: Question, context: TurnContext, model: TurnModel, room: in
                 files, message.pasted, model, (room - model.count("".join(named))) // 2
             )
             room -= model.count("".join(named))
-            blocks += [*named, _search(files.searcher, context.early, message.gist, model, room)]
+            blocks += [*named, _search(files.searcher, context, message.gist, model, room)]
         if changes := files.copy.changes():
             blocks.append(prompt("pending", files=", ".join(each.title for each in changes)))
     return "\n\n".join(filter(None, blocks))
@@ -103,7 +102,7 @@ def _frames(files: WorkingFiles, pasted: str, model: TurnModel, room: int) -> li
 
 
 def _search(
-    searcher: Searcher, early: EarlyExcerpts, text: str, model: TurnModel, room: int
+    searcher: Searcher, context: TurnContext, text: str, model: TurnModel, room: int
 ) -> str:
     began, budget = time.monotonic(), model.budget().at_most(min(room, _MOST_FOR_SEARCH))
     results = searcher.search(text)
@@ -116,13 +115,15 @@ def _search(
         if hit.named or hit.coverage >= _LEAST_COVERAGE or hit.similarity >= _LEAST_SIMILARITY
         if (hit.path, hit.chunk.line) not in shown
     ]
-    if not (hits or shown):  # the request may be in other words than the code, or about all of it
+    # A thread's first request may be in other words than the code, or about all of it.
+    needs_a_start = not (hits or shown or context.memory.recent.turns) and len(results.weights) > 1
+    if needs_a_start:
         hits = results.hits[:3]
-    if not (hits or shown) and budget.tokens > _LEAST_WORTH_SHOWING:
+    if needs_a_start and not hits and budget.tokens > _LEAST_WORTH_SHOWING:
         model.log.step("project_map", found := project_map(searcher, budget.at_most(500)), began)
         return f"No file has the request's words. The project:\n{found.text}"
     if not hits or budget.tokens < _LEAST_WORTH_SHOWING:
         return ""
-    found = early.excerpts(searcher, budget, replace(results, hits=hits))
+    found = context.early.excerpts(searcher, budget, replace(results, hits=hits))
     model.log.step("search", found, began, query=text[:500])
     return f"A first search found:\n{found.text}"

@@ -5,6 +5,7 @@ import re
 from deskmate.assistant.context.focus import files_named, open_file, open_focus
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
+from deskmate.edits.python import is_python
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_tools.search.searcher import Searcher
@@ -76,13 +77,15 @@ def narrowed_to_class(target: Target, instruction: str) -> Target:
 
 def definitions_named(searcher: Searcher, name: str) -> list[Target]:
     """`name` may be dotted, as in `Class.method`."""
-    found = []
+    found = {}
     for path, chunk in searcher.defining(name.rpartition(".")[2]):
         if f".{chunk.title}".endswith(f".{name}"):
             source = open_file(searcher.workspace, path)
             if definition := enclosing(path, source.lines, chunk.head, chunk.head):
-                found.append(Target.of(source, definition))
-    return found
+                # Of Python's overloads, only the last has the code.
+                place = 0 if is_python(path) else chunk.head
+                found[path, chunk.title, place] = Target.of(source, definition)
+    return list(found.values())
 
 
 def _named(searcher: Searcher, match: re.Match[str]) -> Target | None:
