@@ -190,7 +190,7 @@ def test_the_menu_offers_to_fix_what_another_server_found(start, fake, tap):
         "vim.diagnostic.set(vim.api.nvim_create_namespace('linter'), 0, ...)",
         [{"lnum": n, "col": 0, "message": said, "severity": rank} for said, n, rank in found],
     )
-    fake.script.append(text("unit = 4"))
+    fake.script.append(text(FIRST_HUNK))
     editor.nvim.ui_attach(160, 50)
     editor.command("set cmdheight=1")
     editor.keys("jgra")
