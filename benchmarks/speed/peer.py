@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx2
 
-from deskmate.engine.loading import cores
+from deskmate.engine.processor import cores
 
 
 @dataclass(frozen=True)

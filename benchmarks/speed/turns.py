@@ -17,8 +17,8 @@ from benchmarks.speed.against_peer import NGRAM, PLAIN
 from benchmarks.speed.bench import Asked, Bench
 from benchmarks.speed.peer import peer
 from benchmarks.traces import last_calls
-from deskmate.engine.loading import cores
 from deskmate.engine.messages import Generate, Sampling, Text
+from deskmate.engine.processor import cores
 from deskmate.model.local import LocalChatModel
 
 _KEY_SECONDS, _PREPARE_SECONDS, _BEFORE_ENTER = 0.2, 0.5, 0.5

@@ -18,7 +18,7 @@ END = len(LETTERS)
 class ScriptedContext:
     """Spells `reply` after the prompt, with noise from a checksum of all that it holds."""
 
-    window, batch, can_rewind, checkpoints = 400, 64, True, ()
+    window, batch, undoable, can_rewind, checkpoints = 400, 64, 64, True, ()
 
     def __init__(self, prompt, reply):
         self.script = [*map(LETTERS.index, prompt + reply)]
@@ -26,6 +26,9 @@ class ScriptedContext:
 
     def keep(self, count):
         del self.tokens[count:]
+
+    def drop(self, count):
+        del self.tokens[-count:]
 
     def evaluate(self, tokens, interrupted, rows=1):
         self.tokens += tokens

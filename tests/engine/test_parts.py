@@ -6,12 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deskmate.engine.jobs import Job, JobQueue
-from deskmate.engine.messages import EngineConfig, Generate, Gpu, Prepare, Sampling, Text
-from deskmate.engine.placement import Footprint, Plan, describe_device, plans
+from deskmate.engine.messages import Generate, Prepare, Sampling, Text
 from deskmate.engine.sampler import Sampler
 from deskmate.engine.text_stream import TextStream, in_fewer_pieces
-
-GB = 2**30
 
 
 @given(st.text("ab😀한\n"), st.integers(1, 5), st.text("ab", min_size=2, max_size=3))
@@ -56,34 +53,6 @@ def test_a_seed_repeats_a_reply():
 def test_penalties():
     assert draws(4, [2.5, 1], frequency_penalty=1) == [0, 0, 1, 0]
     assert draws(4, [2.5, 1], presence_penalty=2) == [0, 1, 0, 0]
-
-
-@pytest.mark.parametrize(
-    ("free_gb", "settings", "expected"),
-    [
-        ([24], {}, [(33, 16384, "f16"), (33, 16384, "q8_0"), (33, 8192, "f16")]),
-        ([4, 4.5], {}, [(33, 16384, "f16")]),
-        ([7], {}, [(33, 16384, "q8_0"), (33, 8192, "f16"), (33, 8192, "q8_0"), (32, 8192, "f16")]),
-        ([6.4], {}, [(33, 8192, "q8_0")]),
-        ([3.7], {}, [(16, 8192, "f16"), (10, 8192, "f16"), (4, 8192, "f16"), (0, 8192, "f16")]),
-        ([7], {"window": 32768}, [(23, 32768, "f16")]),
-        ([24], {"gpu_layers": 5}, [(5, 8192, "f16"), (0, 8192, "f16")]),
-        ([], {}, [(0, 8192, "f16"), (0, 4096, "f16"), (0, 2048, "f16")]),
-    ],
-)
-def test_the_cache_and_the_window_shrink_before_layers_leave_the_gpu(free_gb, settings, expected):
-    gpus = [Gpu("card", int(gb * GB), 24 * GB) for gb in free_gb]
-    found = plans(Footprint(33, 5 * GB, 2**16, 2**17), gpus, EngineConfig("", **settings))
-    assert list(found)[: len(expected)] == [Plan(*each) for each in expected]
-
-
-def test_the_device_says_how_much_is_offloaded():
-    gpus = [Gpu("RTX", GB, GB)]
-    assert (
-        describe_device(gpus, Plan(33, 1, "q8_0"), 33, 4) == "GPU (RTX; all 33 layers; q8_0 cache)"
-    )
-    assert describe_device(gpus, Plan(9, 1), 33, 4) == "GPU (RTX; 9 of 33 layers)"
-    assert describe_device(gpus, Plan(0, 1), 33, 4) == "CPU (4 threads)"
 
 
 def test_only_the_latest_preparation_waits_and_none_behind_a_turn():

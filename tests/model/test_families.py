@@ -9,7 +9,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from deskmate.engine.loading import open_model
+from deskmate.engine.opening import open_model
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.model.endpoint.estimate import at_least, at_most
 from deskmate.model.template import ChatTemplate

@@ -7,8 +7,8 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from deskmate.engine.loading import open_model
 from deskmate.engine.messages import ChatFormat
+from deskmate.engine.opening import open_model
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.errors import DeskmateError
 from deskmate.model.chat import THOUGHT

@@ -30,6 +30,13 @@ STATE_SPACE = {
     "ssm_d": (WIDE,),
     "ssm_out.weight": (WIDTH, WIDE),
 }
+EXPERTS = {
+    "ffn_norm.weight": (WIDTH,),
+    "ffn_gate_inp.weight": (4, WIDTH),
+    "ffn_gate_exps.weight": (4, WIDE, WIDTH),
+    "ffn_up_exps.weight": (4, WIDE, WIDTH),
+    "ffn_down_exps.weight": (4, WIDTH, WIDE),
+}
 KINDS = {
     "attention": ("llama", [ATTENTION | FEED_FORWARD] * 2, {}),
     "sliding": (
@@ -55,10 +62,13 @@ KINDS = {
 }
 
 
+MIXTURE = ("llama", [ATTENTION | EXPERTS] * 2, {"expert_count": 4, "expert_used_count": 2})
+
+
 def write_model(file, kind):
-    architecture, blocks, own = KINDS[kind]
+    architecture, blocks, own = MIXTURE if kind == "experts" else KINDS[kind]
     writer = gguf.GGUFWriter(file, architecture)
-    sizes = {"context_length": 2048, "embedding_length": WIDTH, "feed_forward_length": WIDE}
+    sizes = {"context_length": 16384, "embedding_length": WIDTH, "feed_forward_length": WIDE}
     for key, value in {**sizes, "block_count": 2, "attention.head_count": HEADS, **own}.items():
         add = writer.add_array if isinstance(value, list) else writer.add_uint32
         add(f"{architecture}.{key}", value)

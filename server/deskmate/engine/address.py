@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from deskmate import __version__
+from deskmate.engine.crashes import Crashes
 from deskmate.engine.messages import EngineConfig
 
 
@@ -41,6 +42,10 @@ class Address:
     @property
     def log(self) -> Path:
         return self.stem.with_suffix(".log")
+
+    @property
+    def crashes(self) -> Crashes:
+        return Crashes(self.stem.with_suffix(".crashes"))
 
     @property
     def card(self) -> Path:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import importlib.util
 import json
 import shutil
 import subprocess
@@ -19,6 +20,9 @@ from deskmate.engine import messages
 from deskmate.engine.address import Address, states_folder
 from deskmate.errors import DeskmateError
 
+# On Windows a venv's python.exe starts the real one, which opens a window if it gets no console.
+OWN_HIDDEN_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+
 _START_SECONDS = 60
 _POLL_SECONDS = 0.01
 
@@ -28,8 +32,26 @@ def python_module(name: str) -> list[str]:
     return [sys.executable, "-P", "-m", name]
 
 
+def has_llama_cpp() -> bool:
+    """An installation for an endpoint alone has not."""
+    return importlib.util.find_spec("llama_cpp") is not None
+
+
+def require_llama_cpp() -> None:
+    if not has_llama_cpp():
+        raise DeskmateError(
+            "This installation has no llama.cpp, so it runs no model itself. Set `endpoint` to "
+            "your server, or add llama.cpp: run install.py again with `--backend auto`."
+        )
+
+
+class _DiedError(Exception):
+    pass
+
+
 class EngineClient:
     def __init__(self, folder: Path, config: messages.EngineConfig) -> None:
+        require_llama_cpp()
         self._config = config
         self.address = Address.of(folder, config)
 
@@ -68,6 +90,18 @@ class EngineClient:
         return reply
 
     def _events(self, request: messages.Request, cancelled: threading.Event) -> Generator[Any]:
+        """An engine that dies while it tries a GPU is followed by one that asks less of it."""
+        fatal = self.address.crashes.known()
+        while True:
+            try:
+                yield from self._exchange(request, cancelled)
+                return
+            except _DiedError:
+                if (now := self.address.crashes.known()) == fatal or not now:
+                    raise self._died() from None
+                fatal = now
+
+    def _exchange(self, request: messages.Request, cancelled: threading.Event) -> Generator[Any]:
         if (connection := self._submit(request, cancelled)) is None:
             return
         with connection:
@@ -77,7 +111,7 @@ class EngineClient:
                         continue
                     event = connection.recv()
                 except (EOFError, OSError):
-                    raise self._died() from None
+                    raise _DiedError from None
                 if isinstance(event, DeskmateError):
                     raise event
                 yield event
@@ -122,7 +156,7 @@ class EngineClient:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,  # Ctrl-C in one terminal must not end everyone's engine
-                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                creationflags=OWN_HIDDEN_CONSOLE,
             )
         threading.Thread(target=process.wait, daemon=True).start()
         return process
@@ -150,12 +184,15 @@ def forget_states(folder: Path, owner: str) -> None:
 
 def list_gpus() -> list[messages.Gpu]:
     """The GPUs that the installed llama.cpp can use."""
+    if not has_llama_cpp():
+        return []
     fault = "llama.cpp does not load ({}). Install Deskmate again."
     return [messages.Gpu(**gpu) for gpu in _probe(python_module("deskmate.engine.native"), fault)]
 
 
 def inspect_gguf(file: Path) -> tuple[messages.ChatFormat, bool]:
     """Its chat format, and whether it has the tokens to fill in the middle."""
+    require_llama_cpp()
     chat, can_fill = _probe([*python_module("deskmate.engine.inspection"), str(file)], "{}")
     return messages.ChatFormat(**chat), can_fill
 

@@ -36,6 +36,7 @@ class Context:
         vocabulary_size: int,
         *,
         can_rewind: bool,
+        undoable: int,
     ) -> None:
         memory = llama_cpp.llama_get_memory(handle)
         assert memory is not None
@@ -48,11 +49,13 @@ class Context:
         self.batch: int = llama_cpp.llama_n_batch(handle)
         self.can_rewind = can_rewind
         """A recurrent, hybrid or sliding-window model can only go back to a checkpoint."""
+        self.undoable = undoable
+        """Even such a model can `drop` all but the first of a batch of up to so many tokens."""
         self.tokens: list[int] = []
         self.checkpoints: Checkpoints = {}
 
     def close(self) -> None:
-        llama_cpp.llama_free(self._handle)
+        native.free(self._handle)
 
     def reachable(self, count: int, checkpoints: Iterable[int]) -> int:
         """How many tokens would be left after going back to `count`."""
@@ -69,6 +72,13 @@ class Context:
             count = 0
         del self.tokens[count:]
         self.checkpoints = {n: data for n, data in self.checkpoints.items() if n <= count}
+
+    def drop(self, count: int) -> None:
+        """Takes back the end of the last batch."""
+        left = len(self.tokens) - count
+        if not llama_cpp.llama_memory_seq_rm(self._memory, 0, left, -1):
+            raise DeskmateError("The model's cache could not take back a guess. Try again.")
+        del self.tokens[left:]
 
     def checkpoint(self) -> None:
         size = llama_cpp.llama_state_seq_get_size_ext(self._handle, 0, _PARTIAL)

@@ -138,7 +138,6 @@ def measure(
 ) -> Speed:
     """Times one batch and some single tokens, at the cost of the cache."""
     context.keep(0)
-    context.evaluate([0], interrupted)  # pages the weights in
     started = time.perf_counter()
     context.evaluate(range(prompt_tokens), interrupted)
     evaluated = time.perf_counter()

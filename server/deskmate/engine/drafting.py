@@ -143,8 +143,7 @@ class Stepper:
             self.close()
             batch = list(tokens[start : start + context.batch])
             guesses = []
-            if most_guesses and context.can_rewind and len(batch) < _SIZES[-1]:
-                most = min(most_guesses, _SIZES[-1])
+            if (most := min(most_guesses, min(context.undoable, _SIZES[-1]) - len(batch))) > 0:
                 guesses = self._drafter.guess(
                     self._sources + context.tokens + batch, len(batch), most
                 )
@@ -157,7 +156,7 @@ class Stepper:
 
     def close(self) -> None:
         if self._guessed:
-            self._context.keep(len(self._context.tokens) - len(self._guessed))
+            self._context.drop(len(self._guessed))
             self._guessed = []
 
 

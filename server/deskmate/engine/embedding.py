@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskmate.engine import native
-from deskmate.engine.loading import cores, number, open_model
 from deskmate.engine.messages import EngineConfig
 from deskmate.engine.native import find_gpus
+from deskmate.engine.opening import number, open_model
+from deskmate.engine.processor import cores
 from deskmate.errors import DeskmateError
 
 _MOST_TOKENS = 128
@@ -40,8 +41,9 @@ class Embedder:
         handle = llama_cpp.llama_init_from_model(model, params)
         vocab = llama_cpp.llama_model_get_vocab(model)
         if not handle or not vocab:
-            llama_cpp.llama_model_free(model)
+            native.free(model)
             raise DeskmateError(f"{config.model} could not be loaded: {native.take_cause()}.")
+        native.own(handle, llama_cpp.llama_free)
         if llama_cpp.llama_pooling_type(handle) <= llama_cpp.LLAMA_POOLING_TYPE_NONE:
             raise DeskmateError(f"{config.model} is no embedding model. Correct `embedding_model`.")
         self._handle, self._vocab = handle, vocab

@@ -28,7 +28,7 @@ class InfillWorker:
     """It has two caches, so that a new prompt can be read while the old one still serves."""
 
     def __init__(self, config: messages.EngineConfig, address: Address) -> None:
-        model = load(config)
+        model = load(config, address.crashes)
         self._vocabulary = vocabulary = model.vocabulary
         if not vocabulary.infill:
             raise CannotFillError(f"{Path(config.model).name} has no fill-in-the-middle tokens.")

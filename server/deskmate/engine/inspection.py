@@ -4,7 +4,7 @@ import dataclasses
 import json
 import sys
 
-from deskmate.engine.loading import open_model
+from deskmate.engine.opening import open_model
 from deskmate.engine.vocabulary import Vocabulary
 from deskmate.errors import DeskmateError
 

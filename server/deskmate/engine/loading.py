@@ -1,24 +1,23 @@
-"""Opens a GGUF and places it on the GPU, the CPU or both."""
+"""Places a model on the GPU, the CPU or both, stepping down until it works."""
 
-import os
-import re
+import contextlib
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-import llama_cpp
 import psutil
 
 from deskmate.engine import native
 from deskmate.engine.context import Context
-from deskmate.engine.messages import EngineConfig
+from deskmate.engine.crashes import Crashes
+from deskmate.engine.footprint import footprint_of
+from deskmate.engine.messages import EngineConfig, Gpu
 from deskmate.engine.native import find_gpus
-from deskmate.engine.placement import Footprint, Plan, describe_device, plans
-from deskmate.engine.vocabulary import Vocabulary, metadata
+from deskmate.engine.opening import new_context, number, open_model
+from deskmate.engine.placement import Plan, describe_device, gpu_plans, windows
+from deskmate.engine.processor import cores
+from deskmate.engine.vocabulary import Vocabulary
 from deskmate.errors import DeskmateError
-
-# Progress is reported, and an interrupted prompt is kept, batch by batch.
-_CPU_BATCH, _GPU_BATCH = 128, 512
 
 
 @dataclass(frozen=True)
@@ -31,107 +30,76 @@ class LoadedModel:
     threads: int
 
 
-def load(config: EngineConfig, *, is_flash_on_cpu: bool = False) -> LoadedModel:
+def load(
+    config: EngineConfig, crashes: Crashes | None = None, *, is_flash_on_cpu: bool = False
+) -> LoadedModel:
     gpus = find_gpus() if config.gpu_layers != 0 else []
     threads = config.threads or cores()
-    header = open_model(config.model, vocab_only=True)
-    footprint = _footprint(header, Path(config.model))
-    llama_cpp.llama_model_free(header)
-    failures: list[DeskmateError] = []
-    for planned in plans(footprint, gpus, config):
+    layers, plans = _plans(config, gpus)
+    failure = None
+    for planned in plans:
         plan = replace(planned, is_flash_on_cpu=is_flash_on_cpu)
         try:
-            vocabulary, context = place(config.model, plan, threads)
+            with _watching(crashes, planned):
+                vocabulary, context = place(config.model, plan, threads)
         except DeskmateError as error:
             print(f"{plan} failed: {error}", file=sys.stderr)
-            failures.append(error)
+            failure = error
             continue
-        device = describe_device(gpus, plan, footprint.layers, threads)
+        device = describe_device(gpus, plan, layers, threads)
         notice = f"The model did not load as planned, so it runs on the {device} with a window of "
         notice += f"{plan.window} tokens. The engine's log has the cause."
-        return LoadedModel(
-            vocabulary, context, plan, device, (notice,) if failures else (), threads
-        )
-    raise failures[-1]
+        return LoadedModel(vocabulary, context, plan, device, (notice,) if failure else (), threads)
+    assert failure is not None
+    raise failure
 
 
-def open_model(path: str, *, layers: int = 0, vocab_only: bool = False) -> llama_cpp.llama_model_p:
-    native.start()
-    params = llama_cpp.llama_model_default_params()
-    params.n_gpu_layers, params.vocab_only = layers, vocab_only
-    model: llama_cpp.llama_model_p | None = llama_cpp.llama_model_load_from_file(
-        os.fsencode(path), params
-    )
-    if not model:
-        raise DeskmateError(
-            f"{path} could not be loaded: {native.take_cause()}. If the file is cut off or "
-            "damaged, delete it and get it again with `deskmate model pull`."
-        )
-    return model
+def _plans(config: EngineConfig, gpus: Sequence[Gpu]) -> tuple[int, list[Plan]]:
+    """With the model's number of layers."""
+    header = open_model(config.model, vocab_only=True)
+    layers, longest = number(header, "block_count") + 1, number(header, "context_length")
+    native.free(header)
+    plans = [Plan(0, window) for window in windows(config, longest, on_gpu=False)]
+    if gpus:
+        footprint = footprint_of(config.model, windows(config, longest, on_gpu=True))
+        free_ram = psutil.virtual_memory().available
+        plans[:0] = gpu_plans(footprint, gpus, free_ram, config.gpu_layers)
+    return layers, plans
+
+
+def _watching(crashes: Crashes | None, plan: Plan) -> contextlib.AbstractContextManager[None]:
+    if crashes is None or not plan.layers:
+        return contextlib.nullcontext()
+    if repr(plan) in crashes.known():
+        raise DeskmateError(f"An earlier engine died of it. To try again, delete {crashes.file}.")
+    return crashes.watching(repr(plan))
 
 
 def place(path: str, plan: Plan, threads: int) -> tuple[Vocabulary, Context]:
-    model = open_model(path, layers=plan.layers)
-    try:
-        context = _new_context(model, plan, threads)
-    except DeskmateError:
-        llama_cpp.llama_model_free(model)
-        raise
+    with contextlib.ExitStack() as on_failure:
+        model = open_model(path, layers=plan.layers, cpu_experts=plan.cpu_experts)
+        on_failure.callback(native.free, model)
+        context = on_failure.enter_context(contextlib.closing(new_context(model, plan, threads)))
+        _warm_up(context, on_gpu=bool(plan.layers), has_experts=bool(number(model, "expert_count")))
+        on_failure.pop_all()
     return Vocabulary(model), context
 
 
+def _warm_up(context: Context, *, on_gpu: bool, has_experts: bool) -> None:
+    """What is slow or fails only the first time happens here, and not when speed is measured.
+
+    A GPU compiles kernels and takes memory for each size of batch. A CPU pages in the weights,
+    of which one token reaches only a few experts.
+    """
+    sizes = [1]
+    if on_gpu or has_experts:
+        sizes.append(context.batch // 4)
+    if on_gpu:
+        sizes.append(context.batch)
+    for size in sizes:
+        context.evaluate([n % 256 for n in range(min(size, context.window))], lambda: False)
+        context.keep(0)
+
+
 def second_context(loaded: LoadedModel, plan: Plan | None = None) -> Context:
-    return _new_context(loaded.context.model, plan or loaded.plan, loaded.threads)
-
-
-def _new_context(model: llama_cpp.llama_model_p, plan: Plan, threads: int) -> Context:
-    params = llama_cpp.llama_context_default_params()
-    params.n_ctx = plan.window
-    params.n_batch = params.n_ubatch = _GPU_BATCH if plan.layers else _CPU_BATCH
-    params.n_threads = params.n_threads_batch = threads
-    params.op_offload = params.offload_kqv = bool(plan.layers)
-    params.type_k = params.type_v = getattr(llama_cpp, f"GGML_TYPE_{plan.cache.upper()}")
-    flash = f"LLAMA_FLASH_ATTN_TYPE_{plan.flash_attention.upper()}"
-    params.flash_attn_type, params.swa_full = getattr(llama_cpp, flash), False
-    handle = llama_cpp.llama_init_from_model(model, params)
-    if not handle:
-        raise DeskmateError(
-            f"There is no room for a window of {plan.window} tokens: {native.take_cause()}. "
-            "Lower the `window` setting, or choose a smaller model."
-        )
-    if not llama_cpp.llama_get_memory(handle):
-        llama_cpp.llama_free(handle)
-        raise DeskmateError("This model does not generate text. Choose a chat model.")
-    is_one_way = (
-        llama_cpp.llama_model_is_recurrent(model)
-        or llama_cpp.llama_model_is_hybrid(model)
-        or llama_cpp.llama_model_n_swa(model)
-    )
-    size = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))
-    return Context(handle, plan.window, size, can_rewind=not is_one_way)
-
-
-def number(model: llama_cpp.llama_model_p, key: str) -> int:
-    value = metadata(model, f"{metadata(model, 'general.architecture')}.{key}") or ""
-    return int(value) if value.isdigit() else 0
-
-
-def _footprint(model: llama_cpp.llama_model_p, path: Path) -> Footprint:
-    blocks, heads = number(model, "block_count"), number(model, "attention.head_count") or 1
-    width = number(model, "attention.key_length") or number(model, "embedding_length") // heads
-    cached_heads = number(model, "attention.head_count_kv") or heads
-    cached_blocks = blocks // (number(model, "full_attention_interval") or 1)
-    stem = re.sub(r"\d{5}-of-\d{5}\.gguf$", "", path.name)
-    parts = [p for p in path.parent.iterdir() if p.name.startswith(stem) and p.suffix == ".gguf"]
-    return Footprint(
-        layers=blocks + 1,
-        weight_bytes=sum(part.stat().st_size for part in parts or [path]),
-        cached_values=2 * cached_blocks * cached_heads * width,  # keys and values
-        longest_window=number(model, "context_length"),
-    )
-
-
-def cores() -> int:
-    """Hyperthreads add nothing to matrix work, but a small virtual machine has little else."""
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(allowed, max(psutil.cpu_count(logical=False) or allowed, 4))
+    return new_context(loaded.context.model, plan or loaded.plan, loaded.threads)

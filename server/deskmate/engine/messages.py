@@ -246,3 +246,5 @@ class Gpu:
     name: str
     free_bytes: int
     total_bytes: int
+    kind: Literal["discrete", "integrated", "unified"] = "discrete"
+    """The last two use the system's memory. Only a unified one, as Apple's, reads it faster."""

@@ -1,13 +1,17 @@
-"""llama.cpp's process-wide state: its log and its devices."""
+"""llama.cpp's process-wide state: its log, its devices and what is to be freed."""
 
+import atexit
 import ctypes
 import dataclasses
 import json
+import platform
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Literal
 
 import llama_cpp
 from llama_cpp._ggml import libggml
@@ -19,6 +23,7 @@ _DISCRETE, _INTEGRATED = 1, 2
 
 _errors: deque[str] = deque(maxlen=8)
 _listeners: list[Callable[[str], None]] = []
+_owned: dict[int, Callable[[], None]] = {}
 
 
 def _record(level: int, text: bytes, _: object) -> None:
@@ -39,6 +44,31 @@ _CALLBACK = llama_cpp.llama_log_callback(_record)
 def start() -> None:
     llama_cpp.llama_log_set(_CALLBACK, ctypes.c_void_p(0))
     llama_cpp.llama_backend_init()
+    atexit.register(free_all)
+
+
+def own(handle: Any, release: Callable[[Any], None]) -> None:
+    _owned[handle] = partial(release, handle)
+
+
+def free(handle: Any) -> None:
+    _owned.pop(handle)()
+
+
+def free_all() -> None:
+    """Contexts before their models. Metal aborts at the exit if a buffer is left."""
+    while _owned:
+        free(next(reversed(_owned)))
+
+
+@cache
+def ggml_base() -> ctypes.CDLL:
+    """Windows finds a symbol only in the library that defines it."""
+    library: ctypes.CDLL = libggml
+    if sys.platform == "win32":
+        [file] = Path(library._name).parent.glob("*ggml-base.dll")
+        library = ctypes.CDLL(str(file))
+    return library
 
 
 @contextmanager
@@ -60,23 +90,33 @@ def take_cause() -> str:
     return cause.split(": ", 1)[-1].rstrip(".")
 
 
+def build_features() -> str:
+    return str(llama_cpp.llama_print_system_info().decode())
+
+
 def find_gpus() -> list[Gpu]:
     """The GPUs that this build would use. As in llama.cpp, discrete ones displace integrated."""
     start()
-    # Windows finds a symbol only in the library that defines it.
-    base = libggml if sys.platform != "win32" else ctypes.CDLL("ggml-base.dll")
+    base = ggml_base()
     libggml.ggml_backend_dev_count.restype = ctypes.c_size_t
     libggml.ggml_backend_dev_get.restype = ctypes.c_void_p
     base.ggml_backend_dev_description.restype = ctypes.c_char_p
     found: dict[int, list[Gpu]] = {}
     for index in range(libggml.ggml_backend_dev_count()):
         device = ctypes.c_void_p(libggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
-        free, total = ctypes.c_size_t(), ctypes.c_size_t()
-        base.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
+        unused, total = ctypes.c_size_t(), ctypes.c_size_t()
+        base.ggml_backend_dev_memory(device, ctypes.byref(unused), ctypes.byref(total))
         name = base.ggml_backend_dev_description(device).decode(errors="replace")
         kind = base.ggml_backend_dev_type(device)
-        found.setdefault(kind, []).append(Gpu(name, free.value, total.value))
+        found.setdefault(kind, []).append(Gpu(name, unused.value, total.value, _kind(kind)))
     return found.get(_DISCRETE) or found.get(_INTEGRATED, [])
+
+
+def _kind(device_type: int) -> Literal["discrete", "integrated", "unified"]:
+    """Metal calls every GPU discrete."""
+    if platform.system() == "Darwin" and platform.machine() == "arm64":
+        return "unified"
+    return "integrated" if device_type == _INTEGRATED else "discrete"
 
 
 if __name__ == "__main__":

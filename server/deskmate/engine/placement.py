@@ -1,6 +1,7 @@
 """How much of a model goes to the GPU, with what window and what kind of cache."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +11,7 @@ Cache = Literal["f16", "q8_0"]
 
 _RESERVE = 700 * 2**20  # on each GPU, for the driver's context and the compute buffers
 _GPU_WINDOWS, _CPU_WINDOWS = (16384, 8192), (8192, 4096, 2048)
-_BYTES_A_VALUE: dict[Cache, float] = {"f16": 2, "q8_0": 34 / 32}
+_SHARE_OF_F16: dict[Cache, float] = {"f16": 1, "q8_0": 17 / 32}
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,10 @@ class Footprint:
     layers: int
     """As llama.cpp counts them: the blocks and the output layer."""
     weight_bytes: int
-    cached_values: int
-    """For each token."""
-    longest_window: int
+    cache_bytes: Mapping[int, int]
+    """At F16, for each window that a GPU may get. The largest comes first."""
+    expert_bytes: Sequence[int] = ()
+    """The part of the weights that is experts, block by block."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Plan:
     layers: int
     window: int
     cache: Cache = "f16"
+    cpu_experts: int = 0
+    """So many blocks, from the first, keep their experts on the CPU."""
     is_flash_on_cpu: bool = False
 
     @property
@@ -38,36 +42,61 @@ class Plan:
         return "auto" if self.layers else "disabled"
 
 
-def plans(footprint: Footprint, gpus: Sequence[Gpu], config: EngineConfig) -> Iterator[Plan]:
+def windows(config: EngineConfig, longest: int, *, on_gpu: bool) -> list[int]:
+    wanted = [config.window] if config.window else _GPU_WINDOWS if on_gpu else _CPU_WINDOWS
+    return list(dict.fromkeys(min(each, longest or each) for each in wanted))
+
+
+def gpu_plans(
+    footprint: Footprint, gpus: Sequence[Gpu], free_ram: int, wanted_layers: int | None = None
+) -> Iterator[Plan]:
     """The best that should fit, then ever smaller ones, since that is an estimate.
 
     A layer on the CPU slows every token, so the cache and then the window shrink first.
     """
+    room = sum(max(gpu.free_bytes - _RESERVE, 0) for gpu in gpus)
+    smallest = min(footprint.cache_bytes)
 
-    def windows(usual: Sequence[int]) -> list[int]:
-        wanted = [config.window] if config.window else usual
-        return list(dict.fromkeys(min(each, footprint.longest_window or each) for each in wanted))
+    def needed(plan: Plan) -> float:
+        cache = footprint.cache_bytes[plan.window] * _SHARE_OF_F16[plan.cache]
+        return footprint.weight_bytes + cache
 
-    def needed(window: int, cache: Cache) -> float:
-        return footprint.weight_bytes + window * footprint.cached_values * _BYTES_A_VALUE[cache]
+    if wanted_layers:
+        layers = min(wanted_layers, footprint.layers)
+    else:
+        every = itertools.product(footprint.cache_bytes, _SHARE_OF_F16)
+        whole = [plan for each in every if needed(plan := Plan(footprint.layers, *each)) <= room]
+        if gpus[0].kind == "discrete":
+            yield from whole
+            yield from _with_cpu_experts(footprint, room)
+        else:  # a layer that moved to the CPU would take the same memory
+            yield from [plan for plan in whole if needed(plan) <= free_ram] or whole[-1:]
+        share = room / needed(Plan(footprint.layers, smallest))
+        layers = min(footprint.layers - 1, int(footprint.layers * share))
+    step = max(footprint.layers // 5, 1)
+    yield from (Plan(count, smallest) for count in range(layers, 0, -step))
 
-    if gpus:
-        room, sizes = sum(max(gpu.free_bytes - _RESERVE, 0) for gpu in gpus), windows(_GPU_WINDOWS)
-        if config.gpu_layers:
-            layers = min(config.gpu_layers, footprint.layers)
-        else:
-            whole = (Plan(footprint.layers, w, cache) for w in sizes for cache in _BYTES_A_VALUE)
-            yield from (plan for plan in whole if needed(plan.window, plan.cache) <= room)
-            share = room / needed(sizes[-1], "f16")
-            layers = min(footprint.layers - 1, int(footprint.layers * share))
-        step = max(footprint.layers // 5, 1)
-        yield from (Plan(count, sizes[-1]) for count in range(layers, 0, -step))
-    yield from (Plan(0, window) for window in windows(_CPU_WINDOWS))
+
+def _with_cpu_experts(footprint: Footprint, room: int) -> Iterator[Plan]:
+    """A token uses few of the experts, so the CPU keeps up with them better than with a layer."""
+    moved = list(itertools.accumulate(footprint.expert_bytes))
+    for window, cache in footprint.cache_bytes.items():
+        excess = footprint.weight_bytes + cache - room
+        if least := next((n for n, size in enumerate(moved, 1) if size >= max(excess, 1)), 0):
+            counts = [*range(least, len(moved), max(len(moved) // 8, 1)), len(moved)]
+            yield from (Plan(footprint.layers, window, cpu_experts=count) for count in counts)
+            return
 
 
 def describe_device(gpus: Sequence[Gpu], plan: Plan, layers: int, threads: int) -> str:
     if not plan.layers:
         return f"CPU ({threads} threads)"
-    share = "all" if plan.layers >= layers else f"{plan.layers} of"
-    cache = "" if plan.cache == "f16" else f"; {plan.cache} cache"
-    return f"GPU ({', '.join(gpu.name for gpu in gpus)}; {share} {layers} layers{cache})"
+    parts = [
+        ", ".join(gpu.name for gpu in gpus),
+        f"{'all' if plan.layers >= layers else f'{plan.layers} of'} {layers} layers",
+    ]
+    if plan.cpu_experts:
+        parts.append(f"the experts of {plan.cpu_experts} on the CPU")
+    if plan.cache != "f16":
+        parts.append(f"{plan.cache} cache")
+    return f"GPU ({'; '.join(parts)})"

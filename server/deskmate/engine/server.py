@@ -143,5 +143,6 @@ if __name__ == "__main__":
     address = Address(Path(sys.argv[1]))
     # Of two engines started at once, the one that loses the lock leaves quietly.
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(address.lock, timeout=0):
-        os.truncate(address.log, 0)
+        if not address.crashes.known():  # else it holds the cause
+            os.truncate(address.log, 0)
         Engine(messages.EngineConfig(**json.loads(sys.argv[2])), address).run()

@@ -42,7 +42,9 @@ class ChatWorker:
         self._attention = Attention.of(
             address.stem.parent, config.model, config.threads, sys.prefix
         )
-        self._model = model = load(config, is_flash_on_cpu=bool(self._attention.is_flash))
+        self._model = model = load(
+            config, address.crashes, is_flash_on_cpu=bool(self._attention.is_flash)
+        )
         self._cores = Cores(address.stem.parent)
         vocabulary, context = model.vocabulary, model.context
         with self._busy:

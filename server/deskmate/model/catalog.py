@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from deskmate.model.machine import Machine
 
+_LEAST_SPLIT_GB, _OTHER_RAM_GB = 7.5, 12
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -20,10 +22,17 @@ class Entry:
     """Whether we have run these weights ourselves."""
     is_able: bool = False
     """Whether it can steer a long task, and so gets the agent profile."""
+    has_experts: bool = False
 
     def fits(self, machine: Machine) -> bool:
         on_cpu = machine.ram_gb >= self.ram_gb and machine.cores >= self.cores
-        return on_cpu or machine.gpu_gb >= self.gpu_gb
+        return on_cpu or machine.gpu_gb >= self.gpu_gb or self._fits_split(machine)
+
+    def _fits_split(self, machine: Machine) -> bool:
+        """With its experts in the RAM, and the rest on the card."""
+        if not self.has_experts or machine.shares_memory or machine.gpu_gb < _LEAST_SPLIT_GB:
+            return False
+        return machine.gpu_gb + machine.ram_gb - _OTHER_RAM_GB >= self.gpu_gb
 
 
 # All are under the Apache 2.0 licence. Memory figures sit a little under the nominal sizes of
@@ -37,17 +46,17 @@ CATALOG = (
     Entry(
         "qwen3.6-35b",
         "unsloth/Qwen3.6-35B-A3B-GGUF/Qwen3.6-35B-A3B-UD-Q4_K_M.gguf",
-        download_gb=22.1, gpu_gb=30, ram_gb=46, cores=12, is_able=True,
+        download_gb=22.1, gpu_gb=30, ram_gb=46, cores=12, is_able=True, has_experts=True,
     ),
     Entry(
         "qwen3-coder-30b",
         "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF/Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf",
-        download_gb=18.6, gpu_gb=21, ram_gb=46, cores=12, is_able=True,
+        download_gb=18.6, gpu_gb=21, ram_gb=46, cores=12, is_able=True, has_experts=True,
     ),
     Entry(
         "gpt-oss-20b",
         "ggml-org/gpt-oss-20b-GGUF/gpt-oss-20b-MXFP4.gguf",
-        download_gb=12.1, gpu_gb=15, ram_gb=30, cores=8, is_able=True,
+        download_gb=12.1, gpu_gb=15, ram_gb=30, cores=8, is_able=True, has_experts=True,
     ),
     Entry(
         "qwen3.5-9b",
@@ -101,6 +110,7 @@ COMPLETION_CATALOG = (
 )  # fmt: skip
 
 EMBEDDING_NAME, EMBEDDING_REFERENCE = "minilm", "sentence-transformers/all-MiniLM-L6-v2"
+EMBEDDING_GB = 0.1
 
 
 def fitting(machine: Machine, catalog: tuple[Entry, ...] = CATALOG) -> list[Entry]:

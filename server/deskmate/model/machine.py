@@ -1,11 +1,16 @@
 """What this machine can give a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import psutil
 
 from deskmate.engine.client import list_gpus
+from deskmate.engine.messages import Gpu
+from deskmate.engine.processor import cores
+
+_SYSTEM_GB = 5  # for the system, an editor and a browser
 
 
 @dataclass(frozen=True)
@@ -15,14 +20,21 @@ class Machine:
     gpus: tuple[str, ...] = ()
     """Those that the installed llama.cpp can use."""
     gpu_gb: float = 0
+    """The memory in which a model runs at a GPU's speed."""
+    shares_memory: bool = False
+    """That memory is part of the RAM."""
 
     @classmethod
-    def probe(cls) -> Self:
-        gpus = list_gpus()
-        cores = max(psutil.cpu_count(logical=False) or 1, min(psutil.cpu_count() or 1, 4))
-        return cls(
-            ram_gb=psutil.virtual_memory().total / 2**30,
-            cores=cores,
-            gpus=tuple(gpu.name for gpu in gpus),
-            gpu_gb=sum(gpu.total_bytes for gpu in gpus) / 2**30,
-        )
+    def probe(cls, gpus: Sequence[Gpu] | None = None) -> Self:
+        ram_gb = psutil.virtual_memory().total / 2**30
+        return cls.of(ram_gb, cores(), list_gpus() if gpus is None else gpus)
+
+    @classmethod
+    def of(cls, ram_gb: float, cores: int, gpus: Sequence[Gpu]) -> Self:
+        kind = gpus[0].kind if gpus else "discrete"
+        gpu_gb = sum(gpu.total_bytes for gpu in gpus) / 2**30
+        if kind == "unified":
+            gpu_gb = min(gpu_gb, ram_gb - _SYSTEM_GB)
+        elif kind == "integrated":  # it writes no faster than the CPU, whose memory it reads
+            gpu_gb = 0
+        return cls(ram_gb, cores, tuple(gpu.name for gpu in gpus), gpu_gb, kind != "discrete")
