@@ -104,10 +104,14 @@ class Client:
 
 @contextlib.asynccontextmanager
 async def serving(
-    folders: Sequence[Path], capabilities: Json = None, env: Mapping[str, str] | None = None
+    folders: Sequence[Path | str],
+    capabilities: Json = None,
+    env: Mapping[str, str] | None = None,
+    python: Sequence[str] = (sys.executable,),
 ) -> AsyncIterator[Client]:
+    """A folder is a path or a URI."""
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "deskmate", "serve", "--stdio"),
+        *(*python, "-m", "deskmate", "serve", "--stdio"),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         env={**os.environ, **(env or {})},
@@ -115,7 +119,8 @@ async def serving(
     client = Client(process)
     reader = asyncio.create_task(client.read_forever())
     try:
-        listed = [{"uri": folder.as_uri(), "name": folder.name} for folder in folders]
+        uris = [each if isinstance(each, str) else each.as_uri() for each in folders]
+        listed = [{"uri": uri, "name": "folder"} for uri in uris]
         params = {"processId": None, "capabilities": capabilities or {}, "workspaceFolders": listed}
         client.capabilities = (await client.request("initialize", params))["capabilities"]
         client.notify("initialized", {})

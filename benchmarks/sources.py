@@ -19,7 +19,7 @@ CACHE = platformdirs.user_cache_path("deskmate-dev")
 def source_release(pin: str, only: str = "") -> Path:
     """`pin` is name==version. `only` keeps just one folder of the release."""
     name, version = pin.split("==")
-    target = CACHE / "sources" / f"{name}-{version}"
+    target = CACHE / "sources" / "-".join(filter(None, [name, version, *only.split("/")]))
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with (

@@ -50,7 +50,7 @@ def ask(
 
 @app.command()
 def chat(workspace: WorkspaceOption = None, thread: ThreadOption = None) -> None:
-    """Hold a conversation. Ctrl-C stops an answer, and Ctrl-D leaves."""
+    """Hold a conversation. Ctrl-C stops an answer, and /quit leaves."""
     from deskmate.cli import turns
 
     turns.chat(find_root(workspace), thread)
@@ -212,9 +212,10 @@ def find_root(given: Path | None) -> Path:
 
 
 def run() -> None:
-    for stream in (sys.stdin, sys.stdout):
+    encoding = "utf-8" if sys.platform == "win32" else None  # there a pipe gets the ANSI code page
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(encoding=encoding, errors="replace")
     try:
         app(prog_name="deskmate")
     except (DeskmateError, StoreError, OSError) as error:

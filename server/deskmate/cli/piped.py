@@ -4,8 +4,10 @@ import os
 import queue
 import sys
 import threading
+from typing import BinaryIO
 
 from deskmate.cli.printing import warn
+from deskmate.stdio import take_input
 
 _FIRST_SECONDS, _LATER_SECONDS = 2, 20
 _HALF_OF_THE_MOST = 400_000  # bytes
@@ -16,7 +18,7 @@ def read_piped(*, waits: bool) -> str:
     if sys.stdin is None or (sys.stdin.isatty() and not waits):
         return ""
     pieces, data, left_out = queue.SimpleQueue[bytes](), bytearray(), 0
-    threading.Thread(target=_forward, args=(pieces,), daemon=True).start()
+    threading.Thread(target=_forward, args=(take_input(), pieces), daemon=True).start()
     seconds = _FIRST_SECONDS
     try:
         while piece := pieces.get(timeout=None if waits else seconds):
@@ -33,11 +35,12 @@ def read_piped(*, waits: bool) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def _forward(pieces: queue.SimpleQueue[bytes]) -> None:
-    """Not through `sys.stdin`, whose lock a blocked thread would still hold at the exit."""
+def _forward(stream: BinaryIO, pieces: queue.SimpleQueue[bytes]) -> None:
+    """Not through the stream, whose lock a blocked thread would still hold at the exit."""
     try:
-        while piece := os.read(0, 2**16):
+        while piece := os.read(stream.fileno(), 2**16):
             pieces.put(piece)
     except OSError:  # as under nohup, where it is open for writing only
         pass
+    stream.close()
     pieces.put(b"")

@@ -71,7 +71,7 @@ def chat(root: Path, thread: str | None) -> None:
 
     indexes = Indexes(Folders.from_environment(), warn, watch=True)
     assistant, thread = new_assistant(indexes), thread or Threads.new_name()
-    warn(f"{root.name}, thread {thread}. /new starts another; Ctrl-D leaves.")
+    warn(f"{root.name}, thread {thread}. /new starts another; /quit leaves.")
     # The loop has a thread of its own, so that summarizing goes on while input() waits.
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -102,6 +102,8 @@ def _converse(
     turn = asyncio.run_coroutine_threadsafe(ask(), loop)
     try:
         with display:
+            while not ended.wait(0.1):  # on Windows, Ctrl-C does not end a wait
+                pass
             display.finish(turn.result())
     except KeyboardInterrupt:
         turn.cancel()

@@ -5,7 +5,6 @@ import contextlib
 import gc
 import importlib
 import logging
-import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cached_property
@@ -19,6 +18,7 @@ from deskmate.errors import DeskmateError, UsageError
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import RESOLVE, RUN, Editor
 from deskmate.lsp.framing import LimitedInput
+from deskmate.stdio import take_input, take_output
 from deskmate_memory.errors import StoreError
 
 if TYPE_CHECKING:
@@ -199,15 +199,13 @@ def _likely_request(found: Sequence[types.CodeAction], context: types.CodeAction
 
 
 def serve() -> None:
-    # Whatever else prints, in Python or in native code, now goes to the editor's log.
-    protocol_out = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    protocol_in, protocol_out = take_input(), take_output()
     logging.basicConfig(level=logging.WARNING)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs whole messages, code and all
     server = Server()
     gc.freeze()
     gc.enable()
-    server.editor.start_io(cast(BinaryIO, LimitedInput(sys.stdin.buffer)), protocol_out)
+    server.editor.start_io(cast(BinaryIO, LimitedInput(protocol_in)), protocol_out)
     if server.requests:
         server.requests.close()
     sys.exit(0 if server.editor.protocol.was_shut_down else 1)
