@@ -47,7 +47,7 @@ def run(folder: Path, cmake_flags: str, check_arguments: list[str]) -> None:
         pip = [python, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]
         call(*pip, *folder.glob("*.whl"))
         shutil.unpack_archive(folder / "binding.tar.gz", f"{scratch}/binding")
-        included = f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={ROOT}/scripts/llama-build.cmake"
+        included = f"-DCMAKE_PROJECT_llama.cpp_INCLUDE={ROOT}/installer/llama-build.cmake"
         call(
             *pip,
             "--no-build-isolation",

@@ -1,9 +1,12 @@
 """Which llama.cpp back end suits this machine's GPU, whatever was built.
 
-The installer loads this file before anything is installed, so it uses the standard library alone.
+The installer loads this file before anything is installed, so it needs only Python 3.8.
 """
 
+from __future__ import annotations
+
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,6 +20,9 @@ CMAKE_FLAGS = {
 TOOLKITS = {"cuda": ("nvcc", "the CUDA toolkit"), "vulkan": ("glslc", "the Vulkan SDK")}
 """The compiler that a back end needs, and what it comes with."""
 
+PYTHON = "py" if platform.system() == "Windows" else "python3"
+"""What a user types to run the installer."""
+
 _AMD = "0x1002"
 
 
@@ -28,6 +34,20 @@ def detect() -> str:
     vendors = {file.read_text().strip() for file in Path("/sys/class/drm").glob("*/device/vendor")}
     has_gpu = _AMD in vendors or "DISCRETE_GPU" in _output("vulkaninfo", "--summary")
     return "vulkan" if has_gpu else "cpu"
+
+
+def card_sizes() -> list[int]:
+    """The bytes of memory of each NVIDIA card, or else of each AMD card that Linux lists."""
+    told = _output("nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits")
+    files = Path("/sys/class/drm").glob("card?/device/mem_info_vram_total")
+    nvidia = [int(word) * 2**20 for word in told.split() if word.isdigit()]
+    return nvidia or [int(file.read_text()) for file in files]
+
+
+def driver_cuda() -> tuple[int, int] | None:
+    """The newest CUDA that the NVIDIA driver can run."""
+    found = re.search(r"CUDA Version: *(\d+)\.(\d+)", _output("nvidia-smi"))
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def find_compiler(backend: str) -> str | None:

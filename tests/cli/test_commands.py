@@ -87,7 +87,7 @@ def test_doctor_gives_the_command_for_an_unused_gpu(monkeypatch, capsys):
     monkeypatch.setattr(Machine, "probe", lambda: Machine(16, 8))
     with pytest.raises(DeskmateError, match="deskmate model pull"):
         doctor.doctor()
-    assert "install.py --backend cuda" in capsys.readouterr().out
+    assert 'install.py" --backend cuda' in capsys.readouterr().out
 
 
 def test_edit_prints_a_diff_and_writes_nothing(run, fake, root):

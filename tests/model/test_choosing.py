@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 import json
 import shutil
@@ -14,6 +15,7 @@ import pytest
 from benchmarks.client import RequestError, serving
 from deskmate.cli.models import better_model
 from deskmate.errors import DeskmateError
+from deskmate.model import ahead
 from deskmate.model.catalog import fitting
 from deskmate.model.choose import choose_model
 from deskmate.model.machine import Machine
@@ -74,7 +76,9 @@ def hub(monkeypatch):
     monkeypatch.setattr(
         huggingface_hub, "list_repo_tree", huggingface_hub.HfApi(url).list_repo_tree
     )
-    monkeypatch.setattr(Machine, "probe", lambda: LAPTOP)
+    own_url = functools.partial(huggingface_hub.hf_hub_url, endpoint=url)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_url", own_url)
+    monkeypatch.setattr(Machine, "probe", lambda gpus=None: LAPTOP)
     yield server
     server.go_on.set()
     server.shutdown()
@@ -144,6 +148,27 @@ async def test_a_refused_model_gives_way_to_the_next_and_then_the_network_is_lef
     hub.asked.clear()
     for name in (None, "qwen3.5-2b", TWO_B[0], file.stem, str(file)):
         assert await choose_model(store, name, heard) == file
+    assert hub.asked == []
+
+
+@pytest.mark.slow
+async def test_a_first_download_also_tries_for_the_search_model(hub, store):
+    file = await choose_model(store, "qwen3.5-2b", heard := Heard(), wants_embeddings=True)
+    assert file.read_bytes() == WEIGHTS
+    assert any("all-MiniLM-L6-v2" in path for path in hub.asked)
+    assert "deskmate model pull minilm" in heard.of("notice")[-1]
+
+
+@pytest.mark.slow
+async def test_what_came_during_the_compile_is_not_downloaded_again(hub, store):
+    await ahead.main("cpu")
+    assert (store.default(), hub.starts) == (None, [0])
+    assert (await choose_model(store, None, Heard())).read_bytes() == WEIGHTS
+    assert hub.starts == [0]
+
+
+async def test_nothing_comes_during_the_compile_for_a_user_with_an_endpoint(hub, fake):
+    await ahead.main("cpu")
     assert hub.asked == []
 
 

@@ -14,6 +14,7 @@ from deskmate.cli.display import Display
 from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
 from deskmate.cli.printing import printable
 from deskmate.engine import messages
+from deskmate.engine.client import has_llama_cpp, require_llama_cpp
 from deskmate.errors import DeskmateError, ToolsUnsupportedError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend, engine_for
@@ -25,13 +26,13 @@ from deskmate.model.store import ModelStore
 from deskmate.settings import Settings, load_settings
 from deskmate_tools.toolbox import calculate
 
+_BINDING = "llama-cpp-python"
+
 
 def doctor() -> None:
     folders = Folders.from_environment()
-    _row(
-        "Deskmate",
-        f"{deskmate.__version__}, llama-cpp-python {metadata.version('llama-cpp-python')}",
-    )
+    binding = f"{_BINDING} {metadata.version(_BINDING)}" if has_llama_cpp() else "no llama.cpp"
+    _row("Deskmate", f"{deskmate.__version__}, {binding}")
     _row("Settings", f"{folders.settings}{'' if folders.settings.exists() else ' (not there)'}")
     settings = load_settings(folders.settings)
     _row("Vectors", embeddings_in_use(folders))
@@ -62,6 +63,7 @@ async def _examine_endpoint(folders: Folders, settings: Settings) -> None:
 
 
 def _examine_engine(folders: Folders, settings: Settings) -> None:
+    require_llama_cpp()
     machine, store = Machine.probe(), ModelStore(folders.models)
     gpus = ", ".join(machine.gpus) or "no GPU that this build can use"
     _row("Machine", f"{machine.cores} cores, {machine.ram_gb:.0f} GB of RAM, {gpus}")
@@ -91,20 +93,17 @@ def _profile(model: ChatModel, settings: Settings) -> None:
 
 def gpu_cure(backend: str) -> str:
     installer = Path(deskmate.__file__).parents[2] / "install.py"
+    toolkit, first = gpu_backend.TOOLKITS.get(backend), "Run"
     if installer.exists():
-        command = f"python3 {shlex.quote(str(installer))} --backend {backend}"
+        command = f'{gpu_backend.PYTHON} "{installer}" --backend {backend}'
     else:
         command = (
             f'CMAKE_ARGS="{gpu_backend.CMAKE_FLAGS[backend]}" {shlex.quote(sys.executable)} -m pip '
             "install --force-reinstall --no-deps --no-cache-dir "
-            f"llama-cpp-python=={metadata.version('llama-cpp-python')}"
+            f"{_BINDING}=={metadata.version(_BINDING)}"
         )
-    toolkit = gpu_backend.TOOLKITS.get(backend)
-    first = (
-        f"Install {toolkit[1]}, then run"
-        if toolkit and not gpu_backend.find_compiler(backend)
-        else "Run"
-    )
+        if toolkit and not gpu_backend.find_compiler(backend):
+            first = f"Install {toolkit[1]}, then run"
     return f"There is a GPU, but llama.cpp was built without it. {first}:\n    {command}"
 
 

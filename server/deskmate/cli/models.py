@@ -8,6 +8,7 @@ from pathlib import Path
 from deskmate.cli.completion import completion_in_use
 from deskmate.cli.display import Display
 from deskmate.cli.printing import printable
+from deskmate.engine.client import has_llama_cpp, require_llama_cpp
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, fitting
@@ -44,6 +45,8 @@ def embeddings_in_use(folders: Folders) -> str:
     settings = load_settings(folders.settings)
     if found := open_embeddings(settings, folders):
         return found.name.rpartition("-")[0]
+    if not has_llama_cpp():
+        return "none without llama.cpp, so search goes by words alone"
     cure = f"none, so search goes by words alone. Get one: deskmate model pull {EMBEDDING_NAME}"
     return cure if settings.embeddings else "turned off"
 
@@ -93,6 +96,7 @@ def pull(name: str | None) -> None:
 
 
 def import_checkpoint(source: str, quant: str | None) -> None:
+    require_llama_cpp()
     store = ModelStore(Folders.from_environment().models)
 
     async def run(display: Display) -> Path:

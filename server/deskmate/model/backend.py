@@ -47,7 +47,9 @@ class Backend:
     async def open(self, settings: Settings, onlooker: Onlooker) -> ChatModel:
         if settings.endpoint:
             return await self._open_endpoint(settings.endpoint, settings, onlooker)
-        file = await choose_model(ModelStore(self._folders.models), settings.model, onlooker)
+        store = ModelStore(self._folders.models)
+        wanted = settings.embeddings and not settings.embedding_model
+        file = await choose_model(store, settings.model, onlooker, wants_embeddings=wanted)
         model = await self._open_local(file, settings, onlooker)
         for notice in model.notices:
             onlooker.notice(notice)

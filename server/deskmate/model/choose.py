@@ -4,8 +4,9 @@ import asyncio
 from pathlib import Path
 from typing import Protocol
 
+from deskmate.engine.client import require_llama_cpp
 from deskmate.errors import DeskmateError
-from deskmate.model.catalog import CATALOG, Entry, fitting
+from deskmate.model.catalog import CATALOG, EMBEDDING_GB, EMBEDDING_NAME, Entry, fitting
 from deskmate.model.gguf_file import check_chat_gguf
 from deskmate.model.machine import Machine
 from deskmate.model.reference import Reference
@@ -28,12 +29,31 @@ class Onlooker(Protocol):
     async def allow(self, question: str) -> bool: ...
 
 
-async def choose_model(store: ModelStore, name: str | None, onlooker: Onlooker) -> Path:
+async def choose_model(
+    store: ModelStore, name: str | None, onlooker: Onlooker, *, wants_embeddings: bool = False
+) -> Path:
+    """A download of a chat model brings the embedding model too, if that is wanted and missing."""
     found = store.locate(name) if name else store.default()
     if not isinstance(found, Path):
-        found = await download_model(store, found, onlooker)
+        is_missing = wants_embeddings and not store.files(embedding=True)
+        also = f", and a model for search ({EMBEDDING_GB} GB)," if is_missing else ""
+        found = await download_model(store, found, onlooker, also=also)
+        if is_missing:
+            await _download_embeddings(store, onlooker)
     check_chat_gguf(found)
     return found
+
+
+async def _download_embeddings(store: ModelStore, onlooker: Onlooker) -> None:
+    from deskmate.model.fetch import fetch, plan_download
+
+    try:
+        if isinstance(wanted := store.locate(EMBEDDING_NAME), Reference):
+            await fetch(await plan_download(wanted, store.folder), store.folder, onlooker.progress)
+    except DeskmateError as error:
+        onlooker.notice(
+            f"Search goes by words alone until `deskmate model pull {EMBEDDING_NAME}`. {error}"
+        )
 
 
 async def download_model(
@@ -41,8 +61,13 @@ async def download_model(
     reference: Reference | None,
     onlooker: Onlooker,
     catalog: tuple[Entry, ...] = CATALOG,
+    also: str = "",
 ) -> Path:
-    """With no reference, the best catalog model that fits and that the hub will give."""
+    """With no reference, the best catalog model that fits and that the hub will give.
+
+    `also` is what else the user's yes will stand for.
+    """
+    require_llama_cpp()
     # The hub's client is large, and most runs never need it.
     from deskmate.model.fetch import fetch, plan_download
     from deskmate.model.hub import HubRefusedError
@@ -52,7 +77,7 @@ async def download_model(
             return wanted
         job = await plan_download(wanted, store.folder)
         size = f"{job.download_bytes / 1e9:.1f} GB"
-        if not await onlooker.confirm(f"Download {job.source} ({size}) from huggingface.co?"):
+        if not await onlooker.confirm(f"Download {job.source} ({size}){also} from huggingface.co?"):
             raise DownloadDeclinedError(
                 "There is no model yet, and the download was not confirmed. Run "
                 "`deskmate model pull` in a terminal, or set DESKMATE_MODEL to a GGUF file."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
 
-from deskmate.engine.client import EngineClient
+from deskmate.engine.client import EngineClient, has_llama_cpp
 from deskmate.engine.messages import Embed, EngineConfig, ListWords
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
@@ -59,9 +59,9 @@ class LocalEmbeddings(Embeddings):
 def open_embeddings(
     settings: Settings, folders: Folders, failed: Failed = lambda name, error: None
 ) -> LocalEmbeddings | None:
-    """None when they are turned off, or there is no such model."""
+    """None when they are turned off, or there is no such model, or nothing to run it."""
     store, name = ModelStore(folders.models), settings.embedding_model
-    if not settings.embeddings:
+    if not settings.embeddings or not has_llama_cpp():
         return None
     found = store.locate(name) if name else next(iter(store.files(embedding=True)), None)
     if found is None:

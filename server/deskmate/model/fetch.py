@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from deskmate.engine.client import python_module
+from deskmate.engine.client import OWN_HIDDEN_CONSOLE, python_module
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.model import hub
 from deskmate.model.fetch_job import DEFAULT_QUANT, QUANTS, FetchJob
@@ -39,9 +39,7 @@ def _checked(quant: str | None) -> str:
 
 
 async def fetch(job: FetchJob, models: Path, report: Report) -> Path:
-    models.mkdir(parents=True, exist_ok=True)
-    staging = models / ".partial" / (Path(job.destination).name if job.files else "import")
-    lock = filelock.FileLock(models / ".lock")
+    staging, lock = _staging(job, models), _lock(models)
     before = set(Path(job.destination).glob("*.gguf"))
     while not _acquire(lock):
         report("Waiting for another download to finish", None)
@@ -59,6 +57,24 @@ async def fetch(job: FetchJob, models: Path, report: Report) -> Path:
     finally:
         _tidy(staging)
         lock.release()
+
+
+def download_ahead(job: FetchJob, models: Path) -> None:
+    """Only fills the folder from which `fetch` goes on, so it may be killed at any moment."""
+    folder = _staging(job, models) / "download"
+    with _lock(models):
+        _check_disk(job, models, folder)
+        for name in job.files:
+            hub.download(job, name, folder, lambda _: None)
+
+
+def _staging(job: FetchJob, models: Path) -> Path:
+    return models / ".partial" / (Path(job.destination).name if job.files else "import")
+
+
+def _lock(models: Path) -> filelock.BaseFileLock:
+    models.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(models / ".lock")
 
 
 def _tidy(staging: Path) -> None:
@@ -104,6 +120,7 @@ async def _run(job: FetchJob, staging: Path, report: Report) -> Path:
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
             start_new_session=True,
+            creationflags=OWN_HIDDEN_CONSOLE,
         )
     assert process.stdout is not None
     ending = {}

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
+from deskmate.engine.client import has_llama_cpp
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
 from deskmate.model.choose import Onlooker
@@ -21,7 +22,7 @@ class Offer:
 
 async def offer_what_is_here(settings: Settings, folders: Folders, onlooker: Onlooker) -> Settings:
     """The settings, with the offer that the user took, if any."""
-    async for offer in _offers(settings):
+    async for offer in offers(settings):
         if await onlooker.allow(f"{offer.what}. Use that, in place of a download?"):
             for name, value in offer.settings.items():
                 save_setting(folders.settings, name, value)
@@ -32,12 +33,14 @@ async def offer_what_is_here(settings: Settings, folders: Folders, onlooker: Onl
     return settings
 
 
-async def _offers(settings: Settings) -> AsyncIterator[Offer]:
+async def offers(settings: Settings) -> AsyncIterator[Offer]:
     """Each running server, or else the newest file that one of them holds."""
     running = [offer for url in settings.local_servers if (offer := await _running_at(url))]
     for offer in running:
         yield offer
-    for name in [] if running else list(await asyncio.to_thread(held_models))[:1]:
+    if running or not has_llama_cpp():
+        return
+    for name in list(await asyncio.to_thread(held_models))[:1]:
         yield Offer(f"{owner_of(name)} has {name.partition(':')[2]} on disk", {"model": name})
 
 

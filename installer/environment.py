@@ -1,0 +1,105 @@
+"""The virtual environment, and uv, which fills it."""
+
+from __future__ import annotations
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = "Scripts" if os.name == "nt" else "bin"
+VENV = ROOT / ".venv"
+PYTHON = VENV / BIN / ("python.exe" if os.name == "nt" else "python")
+GPU = runpy.run_path(str(ROOT / "server/deskmate/gpu_backend.py"))
+BINDING = "llama-cpp-python"
+
+_UV_VERSION = "0.13.15"
+_LEAST_PYTHON = (3, 11)
+
+
+class InstallError(Exception):
+    """Its message has the cause."""
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run(*command: object, env: dict[str, str] | None = None, is_quiet: bool = False) -> str:
+    """A quiet command's output is returned, and the line with its error goes into ours."""
+    words, everything = [str(word) for word in command], {**os.environ, **(env or {})}
+    everything.pop("VIRTUAL_ENV", None)
+    out, errors = (subprocess.PIPE, subprocess.PIPE) if is_quiet else (sys.stderr, None)
+    done = subprocess.run(
+        words, cwd=ROOT, env=everything, stdout=out, stderr=errors, text=True, errors="replace"
+    )
+    if done.returncode and not is_quiet:
+        raise InstallError(f"This failed, for the reason above: {' '.join(words)}")
+    if done.returncode:
+        last = done.stderr.strip().split("\n\n")[-1].splitlines()[-3:]
+        raise InstallError(" ".join(" ".join(last).split()) or f"exit status {done.returncode}")
+    return done.stdout or ""
+
+
+def uv(*arguments: object, env: dict[str, str] | None = None, is_quiet: bool = False) -> str:
+    """A private copy, so that the lock file is read by the version that wrote it."""
+    tools = ROOT / ".tools"
+    if not shutil.which("uv", path=tools / BIN):
+        run(sys.executable, "-m", "venv", "--clear", tools)
+        run(tools / BIN / "python", "-m", "pip", "install", "--quiet", f"uv=={_UV_VERSION}")
+    env = {**(env or {}), "UV_PROJECT_ENVIRONMENT": str(VENV)}
+    return run(tools / BIN / "uv", *arguments, env=env, is_quiet=is_quiet)
+
+
+def sync_options(*, dev: bool, mcp: bool) -> list[str]:
+    options = ["--locked", "--inexact", "--python", _find_python()]
+    if not dev:
+        options.append("--no-dev")
+    if dev or mcp:
+        options += ["--extra", "mcp"]
+    return options
+
+
+def _find_python() -> str:
+    if sys.version_info >= _LEAST_PYTHON:
+        return sys.executable
+    least = "{}.{}".format(*_LEAST_PYTHON)
+    find = ["python", "find", "--system", "--no-project", f">={least}"]
+    try:
+        return uv(*find, is_quiet=True).strip()
+    except InstallError:
+        say(f"This Python is older than {least}, so uv fetches a newer one.")
+    try:
+        uv("python", "install", "--no-bin", "--no-registry", "3.12", is_quiet=True)
+    except InstallError:
+        raise InstallError(
+            f"Deskmate needs Python {least} or later, and none could be fetched: install one from "
+            "python.org, and run this again."
+        ) from None
+    return uv(*find, is_quiet=True).strip()
+
+
+def put_on_path() -> None:
+    program = Path(shutil.which("deskmate", path=VENV / BIN) or "")
+    on_path = [Path(entry) for entry in os.get_exec_path()]
+    usual = [Path.home() / ".local/bin", Path.home() / "bin", Path("/usr/local/bin")]
+    usable = (p for p in usual if p in on_path and (p == usual[0] or os.access(p, os.W_OK)))
+    folder = next(usable, usual[0])
+    folder.mkdir(parents=True, exist_ok=True)
+    link = folder / program.name.lower()
+    link.unlink(missing_ok=True)
+    if os.name == "nt":
+        shutil.copy(program, link)
+    else:
+        link.symlink_to(program)
+    say(f"deskmate is at {link}.")
+    if folder not in on_path:
+        try:
+            uv("tool", "update-shell", env={"UV_TOOL_BIN_DIR": str(folder)}, is_quiet=True)
+        except InstallError:
+            say(f"Add {folder} to PATH.")
+        else:
+            say(f"{folder} must be on PATH: open a new terminal, and start your editor anew.")

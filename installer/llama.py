@@ -1,0 +1,124 @@
+"""Gets a llama.cpp that works: prebuilt if there is one, else compiled, and else for the CPU."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from installer import compiling, prebuilt
+from installer.environment import BINDING, GPU, PYTHON, ROOT, VENV, InstallError, run, say, uv
+
+_RECORD = VENV / "backend"
+_AGAIN = f"{GPU['PYTHON']} install.py"
+
+
+@dataclass(frozen=True)
+class Wishes:
+    backend: str | None = None
+    """None keeps the last one."""
+    compiles: bool = False
+    index: str = prebuilt.INDEX
+    downloads_model: bool = False
+
+
+def ensure(wishes: Wishes, sync_options: list[str]) -> None:
+    record = _RECORD.read_text() if _RECORD.exists() else ""
+    last, _, edition = record.partition(" ")
+    if wishes.compiles and last == "none":
+        last = ""
+    backend = wishes.backend or last or "auto"
+    backend = GPU["detect"]() if backend == "auto" else backend
+    was_compiled = backend == last and not edition.startswith("prebuilt")
+    compiles = wishes.compiles or (was_compiled and not wishes.backend)
+    if record == _record(backend, True) or (record == _record(backend, False) and not compiles):
+        return
+    if backend == "none":
+        _remove()
+        _RECORD.write_text(_record(backend, False))
+        return
+    _RECORD.unlink(missing_ok=True)  # so that an interrupted run is not taken for a finished one
+    for each in dict.fromkeys([backend, "cpu"]):
+        try:
+            _RECORD.write_text(_install(each, wishes, compiles, sync_options))
+            return
+        except InstallError as error:
+            if each == "cpu":
+                _remove()
+                raise InstallError(
+                    f"llama.cpp could not be installed: {error}\n"
+                    f"To use only a server such as Ollama, run: {_AGAIN} --backend none"
+                ) from None
+            say(
+                f"The GPU cannot be used with {each}: {error}. Installing for the CPU; once that "
+                f"is mended, run: {_AGAIN} --backend {each}"
+            )
+
+
+def _install(backend: str, wishes: Wishes, compiles: bool, sync_options: list[str]) -> str:
+    """Each way is the other's fallback, so a failed upgrade leaves what worked before."""
+    if not compiles and _take_prebuilt(backend, wishes.index):
+        return _record(backend, False)
+    try:
+        compiling.require_tools(backend)
+        _remove()  # not --reinstall, which would pass over uv's cache of builds
+        with _downloading(backend) if wishes.downloads_model else contextlib.nullcontext():
+            compiling.install(backend, sync_options)
+        _check(backend)
+    except InstallError as error:
+        if not (compiles and _take_prebuilt(backend, wishes.index)):
+            raise
+        say(f"llama.cpp was not compiled: {error}.")
+        return _record(backend, False)
+    return _record(backend, True)
+
+
+def _take_prebuilt(backend: str, index: str) -> bool:
+    for variant in prebuilt.variants(backend):
+        try:
+            prebuilt.install(variant, _version(), index)
+            unused = _check(backend)
+        except InstallError as error:
+            say(f"No prebuilt llama.cpp: {error}.")
+            if isinstance(error, prebuilt.UnreachableError):
+                break
+        else:
+            say(f"Installed the prebuilt llama.cpp ({variant}).")
+            if unused:
+                say(f"It does not use this CPU's {unused}. For a faster one: {_AGAIN} --compile")
+            return True
+    return False
+
+
+def _check(backend: str) -> str:
+    """In a process of its own, since a wheel for another processor dies at its first decode."""
+    try:
+        return run(PYTHON, "-m", "installer.decode_check", backend, is_quiet=True).strip()
+    except InstallError as error:
+        raise InstallError(f"it does not run here ({error})") from None
+
+
+@contextlib.contextmanager
+def _downloading(backend: str) -> Iterator[None]:
+    """The first command goes on from where this is stopped, and shows its progress."""
+    with subprocess.Popen([str(PYTHON), "-P", "-m", "deskmate.model.ahead", backend]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def _remove() -> None:
+    uv("pip", "uninstall", "--python", PYTHON, BINDING, is_quiet=True)
+
+
+def _record(backend: str, is_compiled: bool) -> str:
+    origin = compiling.recipe(backend) if is_compiled else "prebuilt"
+    return f"{backend} {origin} {_version()}"
+
+
+def _version() -> str:
+    [version] = re.findall(rf'"{BINDING}==(.+)"', (ROOT / "pyproject.toml").read_text("utf-8"))
+    return str(version)
