@@ -21,7 +21,7 @@ const INLINE = ["explain", "summarize"];
 const EDITS = ["edit", "fix", "docstring", "annotate", "simplify", "tests"];
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server: Server = new Server(({ text, ...place }) => {
+  const server: Server = new Server(context, ({ text, ...place }) => {
     const uri = place.textDocument && vscode.Uri.parse(place.textDocument.uri);
     void act(text.slice(1), { ...place, workspace: workspaceOf(uri, thread.workspace) });
   });

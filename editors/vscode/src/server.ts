@@ -1,9 +1,7 @@
 /** The language server's process, and turns on it. */
 
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
 import * as vscode from "vscode";
 import {
   ApplyWorkspaceEditRequest,
@@ -15,10 +13,8 @@ import {
 } from "vscode-languageclient/node";
 import { applyWhole } from "./apply";
 import { askUser } from "./asking";
+import { Program } from "./program";
 import type { CompletionStatus, Place, Status, Turn, TurnEvent } from "./protocol";
-
-const MISSING =
-  "The deskmate program was not found. Run python3 install.py in Deskmate's folder, or set deskmate.path.";
 
 export class Server implements vscode.Disposable {
   private client?: Promise<LanguageClient>;
@@ -29,7 +25,14 @@ export class Server implements vscode.Disposable {
   readonly onStatus = this.status.event;
   readonly onCompletionStatus = this.completionStatus.event;
 
-  constructor(private readonly onCodeAction: (request: Place & { text: string }) => void) {}
+  private readonly program: Program;
+
+  constructor(
+    context: vscode.ExtensionContext,
+    private readonly onCodeAction: (request: Place & { text: string }) => void,
+  ) {
+    this.program = new Program(context, this.log);
+  }
 
   async restart(): Promise<void> {
     await this.dispose();
@@ -114,10 +117,8 @@ export class Server implements vscode.Disposable {
   }
 
   private async start(): Promise<LanguageClient> {
-    const settings = vscode.workspace.getConfiguration("deskmate");
-    const command = findProgram(settings.get("path", ""));
-    if (!command) throw new Error(MISSING);
-    const endpoint = settings.get("endpoint", "");
+    const command = await this.program.get();
+    const endpoint = vscode.workspace.getConfiguration("deskmate").get("endpoint", "");
     const env = { ...process.env, ...(endpoint ? { DESKMATE_ENDPOINT: endpoint } : {}) };
     const client = new LanguageClient(
       "Deskmate",
@@ -204,18 +205,4 @@ function hear(turn: Turn, event: TurnEvent): void {
     case "progress":
       turn.progress = event.message + (event.percentage ? ` ${event.percentage}%` : "");
   }
-}
-
-/** An editor that was started from a desktop may lack the PATH of the user's shell. */
-function findProgram(setting: string): string | undefined {
-  const name =
-    setting.replace(/^~(?=[/\\])/, homedir()) ||
-    (process.platform === "win32" ? "deskmate.exe" : "deskmate");
-  const folders = [
-    ...(process.env.PATH ?? "").split(delimiter).filter(Boolean),
-    join(homedir(), ".local", "bin"),
-  ];
-  return (/[/\\]/.test(name) ? [name] : folders.map((folder) => join(folder, name))).find(
-    existsSync,
-  );
 }

@@ -5,6 +5,7 @@ local draft = require("deskmate.draft")
 local errors = require("deskmate.errors")
 local inline = require("deskmate.inline")
 local panel = require("deskmate.panel")
+local program = require("deskmate.program")
 local review = require("deskmate.review")
 local server = require("deskmate.server")
 local status = require("deskmate.status")
@@ -119,6 +120,9 @@ local subcommands = {
   completion = function(text)
     require("deskmate.completion").command(text)
   end,
+  install = function()
+    program.install(server.restart)
+  end,
   errors = fix_errors,
   model = pick_model,
   restart = server.restart,
@@ -142,7 +146,17 @@ function M.run(args)
       vim.log.levels.ERROR
     )
   end
-  subcommand(text, args.range > 0 and { args.line1, args.line2 } or nil)
+  local lines, window = args.range > 0 and { args.line1, args.line2 } or nil, vim.fn.win_getid()
+  if name == "install" or program.command() or not program.can_install() then
+    return subcommand(text, lines)
+  end
+  local buf = vim.api.nvim_get_current_buf()
+  program.install(function()
+    server.restart()
+    if vim.fn.win_gotoid(window) == 1 and vim.api.nvim_get_current_buf() == buf then
+      subcommand(text, lines)
+    end
+  end)
 end
 
 ---@param params table The argument of a `deskmate.run` command.

@@ -5,9 +5,10 @@ function M.check()
   if vim.fn.has("nvim-0.11") == 0 then
     return vim.health.error("Neovim 0.11 or later is needed.")
   end
-  local program = require("deskmate.config")().cmd[1]
-  if vim.fn.executable(program) == 0 then
-    return vim.health.error(program .. " is not on PATH.", "Run python3 install.py in the clone.")
+  local program = (require("deskmate.program").command() or {})[1]
+  if not program then
+    local name = require("deskmate.config")().cmd[1]
+    return vim.health.error(name .. " is not on PATH.", "Run :Deskmate install.")
   end
   local version = vim.system({ program, "--version" }, { text = true }):wait(10000)
   if version.code ~= 0 then

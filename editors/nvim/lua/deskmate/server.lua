@@ -1,5 +1,6 @@
 ---The one language server, and the buffers and folders that it knows.
 local config = require("deskmate.config")
+local program = require("deskmate.program")
 local status = require("deskmate.status")
 
 local M = {}
@@ -75,16 +76,15 @@ local function share_diagnostics(started)
 end
 
 local function start(root)
-  local options = config()
-  if vim.fn.executable(options.cmd[1]) == 0 then
-    return fail(
-      ("`%s` is not on PATH. Run install.py, then :Deskmate restart."):format(options.cmd[1])
-    )
+  local options, command = config(), program.command()
+  if not command then
+    local cure = program.can_install() and "Run :Deskmate install." or "Correct the `cmd` option."
+    return fail(("`%s` is not on PATH. %s"):format(options.cmd[1], cure))
   end
   folders, halted = { [root] = true }, false
   local id = vim.lsp.start({
     name = "deskmate",
-    cmd = options.cmd,
+    cmd = command,
     cmd_env = options.env,
     root_dir = root,
     -- With no delay, the server has seen all typing before any request of ours.
