@@ -13,6 +13,7 @@ import pytest
 
 from benchmarks.client import serving
 from tests.support import wine
+from tests.support.acp_client import acp_editor
 from tests.support.fake_server import call, text
 from tests.support.text_edits import apply_edits
 
@@ -50,10 +51,13 @@ def uri(root, write):
 
 
 def deskmate(root, *arguments, given=b"", program=("-m", "deskmate")):
+    """Under Wine an engine keeps its starter's standard error open, so that has no end to read."""
     command = [*wine.PYTHON, *program, *arguments]
-    done = subprocess.run(command, cwd=root, input=given, capture_output=True, timeout=120)
-    assert done.returncode == 0, done.stderr.decode(errors="replace")
-    return done.stdout.decode(), done.stderr.decode()
+    with (log := root.with_name("errors")).open("wb") as errors:
+        streams = {"input": given, "stdout": subprocess.PIPE, "stderr": errors}
+        done = subprocess.run(command, cwd=root, timeout=100, **streams)
+    assert done.returncode == 0, log.read_text(errors="replace")
+    return done.stdout.decode(), log.read_text()
 
 
 async def test_a_day_in_an_editor(uri, fake, write):
@@ -101,20 +105,22 @@ async def test_a_day_in_an_editor(uri, fake, write):
         await client.request("deskmate/deleteThread", {"thread": thread["name"]})
 
 
-def test_pipes_carry_utf_8(root, uri, fake):
-    fake.script.append(text("It is 😀 안녕."))
-    out, _ = deskmate(root, "ask", "-", given="Who says 你好?".encode())
-    assert "It is 😀 안녕." in out
-    assert "Who says 你好?" in fake.prompt
-
-
-def test_a_silent_pipe_causes_no_hang(root, uri, fake):
+async def test_the_agent_protocol_answers(root, uri, fake):
     fake.script.append(text("It is 8123."))
+    async with acp_editor(root, reads=False, python=wine.PYTHON) as editor:
+        cwd = "C:\\" + str(root.relative_to(DRIVE)).replace("/", "\\")
+        editor.session = (await editor.agent.new_session(cwd=cwd, mcp_servers=[])).session_id
+        assert await editor.prompt("What is LISTEN_PORT?") == "end_turn"
+    assert "Src/port.py" in editor.said()
+
+
+def test_a_silent_pipe_causes_no_hang_and_the_answer_is_utf_8(root, uri, fake):
+    fake.script.append(text("It is 😀 안녕."))
     command = [*wine.PYTHON, "-m", "deskmate", "ask", "What is LISTEN_PORT?"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, cwd=root, **pipes) as process:
         assert process.wait(60) == 0
-        assert b"8123" in process.stdout.read()
+        assert "It is 😀 안녕." in process.stdout.read().decode()
 
 
 CTRL_C = """
@@ -133,7 +139,9 @@ main()
 
 def test_ctrl_c_stops_an_answer_and_the_chat_goes_on(root, uri, fake):
     fake.script += [text("So far", hang=True), text("Back again.")]
-    out, errors = deskmate(root, "chat", given=b"Hello\r\nAnd now?\r\n", program=("-c", CTRL_C))
+    typed = "Hello\r\nWho says 你好?\r\n".encode()
+    out, errors = deskmate(root, "chat", given=typed, program=("-c", CTRL_C))
+    assert "Who says 你好?" in fake.prompt
     assert "Stopped." in errors
     assert "Back again." in out
 
