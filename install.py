@@ -23,8 +23,8 @@ from installer.environment import (
 )
 
 
-def install(wishes: llama.Wishes, *, dev: bool = False, mcp: bool = False) -> None:
-    options = sync_options(dev=dev, mcp=mcp)
+def install(wishes: llama.Wishes, *, dev: bool = False) -> None:
+    options = sync_options(dev=dev)
     uv("sync", *options, "--quiet", "--no-install-package", BINDING)
     llama.ensure(wishes, options)
 
@@ -38,12 +38,12 @@ def main() -> None:
     )
     parser.add_argument("--compile", action="store_true", help="build llama.cpp for this machine")
     parser.add_argument("--wheels", default=prebuilt.INDEX, metavar="URL", help="a mirror of them")
-    parser.add_argument("--mcp", action="store_true", help="add what MCP servers need")
+    parser.add_argument("--mcp", action="store_true", help=argparse.SUPPRESS)  # always installed
     parser.add_argument("command", nargs=argparse.REMAINDER)
     given, started = parser.parse_args(), time.monotonic()
     needs_model = given.command[:1] in (["ask"], ["chat"], ["edit"])
     say("Installing Deskmate's Python packages.")
-    install(llama.Wishes(given.backend, given.compile, given.wheels, needs_model), mcp=given.mcp)
+    install(llama.Wishes(given.backend, given.compile, given.wheels, needs_model))
     say(f"Installed in {time.monotonic() - started:.0f} s.")
     put_on_path()
     if given.command:

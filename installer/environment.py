@@ -54,13 +54,8 @@ def uv(*arguments: object, env: dict[str, str] | None = None, is_quiet: bool = F
     return run(tools / BIN / "uv", *arguments, env=env, is_quiet=is_quiet)
 
 
-def sync_options(*, dev: bool, mcp: bool) -> list[str]:
-    options = ["--locked", "--inexact", "--python", _find_python()]
-    if not dev:
-        options.append("--no-dev")
-    if dev or mcp:
-        options += ["--extra", "mcp"]
-    return options
+def sync_options(*, dev: bool) -> list[str]:
+    return ["--locked", "--inexact", "--python", _find_python(), "--dev" if dev else "--no-dev"]
 
 
 def _find_python() -> str:

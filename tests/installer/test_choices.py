@@ -126,7 +126,7 @@ def test_an_old_python_that_cannot_fetch_a_newer_one_says_so_in_a_line(monkeypat
     monkeypatch.setattr(environment, "_LEAST_PYTHON", (3, 99))
     monkeypatch.setattr(environment, "uv", offline)
     with pytest.raises(InstallError, match=r"^Deskmate needs Python 3.99 or later[^\n]*$"):
-        environment.sync_options(dev=False, mcp=False)
+        environment.sync_options(dev=False)
 
 
 def test_an_old_python_can_read_the_installer():

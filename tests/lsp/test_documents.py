@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lsprotocol import types
 
-from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.documents import Documents
 from deskmate.lsp.positions import Positions
+from deskmate.uris import path_of
 
 TEXT = st.lists(
     st.sampled_from(["a", "é", "😀", "한", "\n", "\r\n", "\x0c", "\u2028"]), max_size=12

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.client import SILENCE, RequestError, serving
-from deskmate.lsp.documents import path_of
+from deskmate.uris import path_of
 from tests.support.buffers import Buffer
 from tests.support.fake_server import text
 from tests.support.text_edits import span

@@ -6,79 +6,13 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lsprotocol import converters, types
+from lsprotocol import types
 
-from deskmate.assistant.turn.proposals import Pending, PendingProposals, view_of
-from deskmate.edits.proposal import FileChange, Proposal, Source
-from deskmate.edits.text import Lines
+from deskmate.assistant.turn.proposals import view_of
+from deskmate.edits.proposal import Source
 from deskmate.errors import UsageError
-from deskmate.lsp.documents import Documents, path_of
-from deskmate.lsp.gate import Gate
-from tests.support.text_edits import UNITS, apply_edits
-
-CONVERTER = converters.get_converter()
-
-
-class Editor:
-    def __init__(self, folders, root, encoding="utf-16"):
-        self.documents, self.pending, self.root = Documents(), PendingProposals(), root
-        self.documents.encoding = encoding
-        self.file_operations = {"create", "rename", "delete"}
-        self.gate = Gate(self, self.pending, folders, patience=0.02)
-        self.sent, self.skips, self.outcomes, self.on_edit = [], (), [], lambda: None
-
-    def uri(self, name):
-        return (self.root / name).as_uri()
-
-    def text(self, name):
-        return self.documents.get(self.uri(name)).text
-
-    def type(self, name, text):
-        old = self.documents.get(self.uri(name))
-        self.documents.open(
-            types.TextDocumentItem(self.uri(name), "", old.version + 1 if old else 0, text)
-        )
-
-    def propose(self, *changes):
-        proposal = Proposal(changes, (), ())
-        self.pending.add(Pending(proposal, self.root, self))
-        return proposal
-
-    def change(self, name, text, *targets, **more):
-        lines = tuple(Lines(start, end, tuple(new)) for start, end, new in targets)
-        return FileChange(Source(name, self.uri(name), text, **more), lines)
-
-    def find(self, key):
-        return None
-
-    def record_outcome(self, key, outcome, is_final):
-        self.outcomes.append(outcome)
-
-    async def open_quietly(self, uri):
-        pass
-
-    async def workspace_apply_edit_async(self, params):
-        self.sent.append(CONVERTER.unstructure(params.edit)["documentChanges"])
-        self.on_edit()
-        for entry in (entry for entry in self.sent[-1] if "edits" in entry):
-            path = path_of(entry["textDocument"]["uri"])
-            document = self.documents.get(path.as_uri())
-            text = document.text if document else path.read_text() if path.exists() else ""
-            fresh = entry["textDocument"].get("version") == (document and document.version)
-            if fresh and path.name not in self.skips:
-                self.type(path.name, apply_edits(text, entry["edits"], self.documents.encoding))
-        for entry in self.sent[-1]:
-            if entry.get("kind") == "delete":
-                path_of(entry["uri"]).unlink()
-            elif entry.get("kind") == "rename":
-                new = path_of(entry["oldUri"]).rename(path_of(entry["newUri"]))
-                if document := self.documents.get(entry["oldUri"]):
-                    self.documents.close(document.uri)
-                    self.type(new.name, document.text)
-        return types.ApplyWorkspaceEditResult(applied=True)
-
-    async def outcome(self, proposal, accept=True, hunks=None):
-        return (await self.gate.resolve(proposal.id, accept, hunks)).outcome
+from tests.support.gates import Editor
+from tests.support.text_edits import UNITS
 
 
 @pytest.fixture
@@ -111,50 +45,6 @@ def test_the_editor_ends_up_with_exactly_what_was_previewed(
     assert outcome == ("applied" if chosen else "declined")
     if len(chosen) == len(hunks):
         assert editor.text("a.txt") == view_of(proposal).files[0].after
-
-
-MOVES = st.tuples(
-    st.sampled_from(["propose", "type", "cancel", "accept", "decline"]), st.integers(0, 9)
-)
-
-
-@settings(max_examples=200)
-@given(st.lists(MOVES, max_size=14))
-def test_nothing_changes_without_an_accept_and_no_typing_is_lost(folders, root, moves):
-    editor, proposals, typed = Editor(folders, root), [], []
-    editor.type("a.txt", "".join(f"line{n}\n" for n in range(5)))
-
-    async def play(step, move, pick):
-        before = editor.text("a.txt")
-        lines = before.splitlines()
-        at = pick % len(lines)
-        if move == "propose":
-            new = [f"{line} proposed{step}" for line in lines[at : at + 2]]
-            proposals.append(
-                editor.propose(editor.change("a.txt", before, (at, at + len(new), new)))
-            )
-        elif move == "type":
-            typed.append(f"typed{step}.")
-            lines[at] += " \n"[pick % 2] + typed[-1]
-            editor.type("a.txt", "\n".join([*lines, ""]))
-            return
-        elif proposals and move == "cancel":
-            task = asyncio.create_task(editor.outcome(proposals[pick % len(proposals)]))
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
-        elif proposals:
-            outcome = await editor.outcome(proposals[pick % len(proposals)], move == "accept")
-            assert (editor.text("a.txt") != before) == (outcome == "applied")
-        assert editor.text("a.txt") == before or move == "accept"
-
-    async def play_all():
-        for step, (move, pick) in enumerate(moves):
-            await play(step, move, pick)
-
-    asyncio.run(play_all())
-    words = editor.text("a.txt").split()
-    assert all(words.count(word) == 1 for word in typed)
-    assert all(words.count(word) <= 2 for word in words)
 
 
 async def test_typing_elsewhere_moves_it_and_typing_inside_makes_it_stale(editor):

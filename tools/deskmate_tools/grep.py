@@ -23,7 +23,8 @@ def grep(
     try:
         for path in (paths := matching(workspace, glob)):
             try:
-                spans += _matches(expression, path, workspace.lines(path), deadline)
+                lines = workspace.lines(path, skims=len(paths) > 1)
+                spans += _matches(expression, path, lines, deadline)
             except ToolError:  # not text, which matters only if it is the one file asked for
                 if glob and len(paths) == 1:
                     raise

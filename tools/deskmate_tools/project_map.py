@@ -45,7 +45,7 @@ def _introduction(workspace: Workspace, budget: Budget) -> Observation:
     for path in workspace.listing.paths:
         if re.fullmatch(r"readme(\.\w+)?", path, re.IGNORECASE):
             with contextlib.suppress(ToolError):
-                lines = workspace.lines(path)
+                lines = workspace.lines(path, skims=True)
                 said = [
                     n for n, s in enumerate(lines[:80], 1) if not _DECORATION.fullmatch(s[:400])
                 ]

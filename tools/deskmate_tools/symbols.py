@@ -54,7 +54,7 @@ def find_symbol(searcher: Searcher, budget: Budget, symbol: str) -> Observation:
     defined, used = list[tuple[Span, str]](), list[tuple[Span, str]]()
     for path in paths[:_MOST_FILES]:
         with contextlib.suppress(ToolError):  # gone since it was indexed
-            lines = searcher.workspace.lines(path)
+            lines = searcher.workspace.lines(path, skims=True)
             numbers = {n for n, line in enumerate(lines, 1) if name in line and word.search(line)}
             for chunk in chunk_file(path, lines) if numbers else ():
                 for number in sorted(numbers.intersection(range(chunk.line, chunk.end_line + 1))):

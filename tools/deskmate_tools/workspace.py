@@ -65,6 +65,9 @@ class Workspace:
         self._on_disk = [on_disk] if on_disk else []  # shared with this view's copies
         self.root = root.resolve()
         self._unsaved = {path.resolve(): text for path, text in (unsaved or {}).items()}
+        self.ask_editor: Callable[[Path], str | None] | None = None
+        """For an editor that tells of unsaved text only when it is asked about a file."""
+        self._told: dict[Path, str | None] = {}  # shared with this view's copies; None if saved
         self.changes: Mapping[str, str | None] = {}
         """Proposed text by the file's name. None for a file that is to go."""
         self.bases: Sequence[Path] = (self.root,)
@@ -78,6 +81,7 @@ class Workspace:
     def on_disk(self, listing: Listing | None = None) -> Self:
         """The same workspace without the editor's text."""
         view = self._with({}, {})
+        view.ask_editor, view._told = None, {}
         view._on_disk = [listing] if listing else self._on_disk
         return view
 
@@ -90,7 +94,7 @@ class Workspace:
     def _with(self, unsaved: dict[Path, str], changes: Mapping[str, str | None]) -> Self:
         view = copy.copy(self)
         view._unsaved, view.changes = unsaved, changes
-        for name in ("listing", "unsaved_paths", "_gone"):
+        for name in ("listing", "_searchable_unsaved", "_gone"):
             vars(view).pop(name, None)
         return view
 
@@ -116,17 +120,39 @@ class Workspace:
                     raise ToolError(f"{requested} {reason}, so it is never read.")
         return WorkspacePath(path, path.relative_to(self.root).as_posix())
 
-    def read(self, path: WorkspacePath) -> str:
-        """With the file's own line endings, and without a byte order mark."""
+    def read(self, path: WorkspacePath, *, skims: bool = False) -> str:
+        """With the file's own line endings, and without a byte order mark.
+
+        A scan of many files `skims`, which asks the editor about none.
+        """
         if path.relative in self._gone:
             raise ToolError(f"{path.relative} does not exist: the proposal deletes or renames it.")
-        if (unsaved := self._unsaved.get(path.absolute)) is None:
+        if (unsaved := self._editors_text(path, skims=skims)) is None:
             text = _decode(path.relative, self._read_disk(path))
         else:  # an editor's text may hold half a surrogate pair, which nothing can encode
             text = unsaved.encode(errors="replace").decode()
         if holds_private_key(text):
             raise ToolError(f"{path.relative} holds a private key, so it is never read.")
         return text
+
+    def _editors_text(self, path: WorkspacePath, *, skims: bool = False) -> str | None:
+        file = path.absolute
+        if file in self._unsaved:
+            return self._unsaved[file]
+        if self.ask_editor and not skims and file not in self._told:
+            saved = split_lines(_decode(path.relative, self._read_disk(path)))
+            told = self.ask_editor(file)
+            is_saved = told is None or split_lines(told.removeprefix("\ufeff")) == saved
+            self._told[file] = None if is_saved else told
+        return self._told.get(file)
+
+    def finds_unsaved(self, names: Iterable[str]) -> bool:
+        """Asks the editor about these files. True if that brings unsaved text to light."""
+        known = len(self.unsaved_paths)
+        for name in names if self.ask_editor else ():
+            with contextlib.suppress(ToolError):
+                self._editors_text(self.locate(name))
+        return len(self.unsaved_paths) > known
 
     def glimpse(self, name: str) -> str:
         """The ASCII words of a file in any encoding, to tell whether it matters. Never shown."""
@@ -144,7 +170,7 @@ class Workspace:
 
     def has_unsaved_text(self, path: WorkspacePath) -> bool:
         """Whether the editor's lines are other than those on disk."""
-        if (text := self._unsaved.get(path.absolute)) is None:
+        if (text := self._unsaved.get(path.absolute, self._told.get(path.absolute))) is None:
             return False
         try:
             saved = _decode(path.relative, self._read_disk(path))
@@ -156,10 +182,10 @@ class Workspace:
     def is_link(self, requested: str) -> bool:
         return (self.root / requested).is_symlink()
 
-    def lines(self, requested: str) -> list[str]:
+    def lines(self, requested: str, *, skims: bool = False) -> list[str]:
         """As they are searched and shown. Text that is to be changed comes from `read`."""
         path = self.locate(requested)
-        return split_lines(cells_of(path.relative, self.read(path)))
+        return split_lines(cells_of(path.relative, self.read(path, skims=skims)))
 
     def way_to(self, other: "Workspace", name: str) -> str:
         """The path from here to a file of another folder. It is absolute across drives."""
@@ -216,10 +242,16 @@ class Workspace:
         inside = (path for path in self._unsaved if path.is_relative_to(self.root))
         return {path.relative_to(self.root).as_posix() for path in inside}
 
-    @cached_property
+    @property
     def unsaved_paths(self) -> list[str]:
         """Searchable files whose text comes from the editor."""
-        return sorted(self.open_paths.intersection(self.listing.paths))
+        told = (path for path, text in list(self._told.items()) if text is not None)
+        names = (path.relative_to(self.root).as_posix() for path in told)
+        return sorted(self._searchable_unsaved.union(n for n in names if n in self.listing.paths))
+
+    @cached_property
+    def _searchable_unsaved(self) -> set[str]:
+        return self.open_paths.intersection(self.listing.paths)
 
     @cached_property
     def listing(self) -> Listing:

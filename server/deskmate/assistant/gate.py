@@ -3,12 +3,9 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
-
-from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
 from deskmate.assistant.turn.proposals import Pending, PendingProposals, Resolution
 from deskmate.edits.checks import RejectedError, check_syntax
@@ -16,26 +13,10 @@ from deskmate.edits.proposal import Choice, Source, shows
 from deskmate.edits.text import Splice, lines_of, spliced
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
-from deskmate.lsp.documents import Documents
-from deskmate.lsp.positions import Positions
 from deskmate_tools.errors import ToolError
 from deskmate_tools.workspace import Workspace
 
 _POLL_SECONDS = 0.01
-
-
-class EditingClient(Protocol):
-    @property
-    def documents(self) -> Documents: ...
-
-    @property
-    def file_operations(self) -> set[str]: ...
-
-    async def open_quietly(self, uri: str) -> None: ...
-
-    async def workspace_apply_edit_async(
-        self, params: types.ApplyWorkspaceEditParams
-    ) -> types.ApplyWorkspaceEditResult: ...
 
 
 @dataclass(frozen=True)
@@ -45,7 +26,9 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class _Planned:
+class Planned:
+    """What is to happen to one file, whose text is `text` just now."""
+
     source: Source
     text: str
     splices: list[Splice]
@@ -61,6 +44,38 @@ class _Planned:
         if self.renamed_to:
             return f"{self.renamed_to.name} (was {self.source.name})"
         return f"{self.source.name} (deleted)" if self.is_deleted else self.source.name
+
+
+class OpenText(Protocol):
+    """A file as the editor has it."""
+
+    @property
+    def text(self) -> str: ...
+
+    def has_kept(self, earlier: str, start: int, end: int) -> bool:
+        """False if typing is known to have changed those lines of an earlier text."""
+
+
+class EditorError(Exception):
+    """The editor refused, or failed. The message is its reason."""
+
+
+class EditingClient(Protocol):
+    @property
+    def file_operations(self) -> set[str]:
+        """Of `create`, `rename` and `delete`, those that it can do."""
+
+    @property
+    def after_edit(self) -> str:
+        """What the user should know of a change that was made."""
+
+    async def sync(self, source: Source) -> None:
+        """Brings `document` up to date with text that the editor may hold."""
+
+    def document(self, uri: str) -> OpenText | None: ...
+
+    async def apply(self, plans: Sequence[Planned]) -> None:
+        """Only the gate calls this."""
 
 
 class _StaleError(Exception):
@@ -115,12 +130,14 @@ class Gate:
             self._editor, [c.change.operation for c in selected if c.takes_operation]
         ):
             return Verdict("failed", f"{lacking} Nothing was applied.")
-        for change in (choice.change for choice in selected if not choice.change.is_deleted):
-            if change.source.in_workspace and change.source.exists:
-                await self._editor.open_quietly(change.source.uri)
-        # Nothing is awaited from here until the edit is sent, so no typing can slip in between.
         try:
+            for change in (choice.change for choice in selected):
+                if change.source.in_workspace and not change.is_deleted:
+                    await self._editor.sync(change.source)
+            # Nothing is awaited from here until the edit is sent, so no typing can slip in.
             plans = [self._plan(pending, choice) for choice in selected]
+        except EditorError as error:
+            return Verdict("failed", f"Nothing was applied, since {error}.")
         except _StaleError as error:
             return Verdict("stale", f"{error}, so nothing was applied.")
         except RejectedError as error:
@@ -128,10 +145,10 @@ class Gate:
         del self._pending[pending.proposal.id]
         return await self._apply(pending, plans)
 
-    def _plan(self, pending: Pending, choice: Choice) -> _Planned:
+    def _plan(self, pending: Pending, choice: Choice) -> Planned:
         change, hunks, source = choice.change, choice.hunks, choice.change.source
         text = self._current(pending, source)
-        document = self._editor.documents.find(source.uri)
+        document = self._editor.document(source.uri)
         targets = {change.hunks[index][1] for index in hunks}
         is_as_it_was = (source.exists or not text) and (
             not document or all(document.has_kept(source.text, t.start, t.end) for t in targets)
@@ -147,19 +164,20 @@ class Gate:
             raise _StaleError(f"There is a file {to.name} now")
         if 0 < len(hunks) < len(change.hunks):
             check_syntax(source.name, text, spliced(text, splices))
-        return _Planned(source, text, splices, to, change.is_deleted)
+        return Planned(source, text, splices, to, change.is_deleted)
 
     def _check_deletion(self, pending: Pending, source: Source, text: str) -> None:
-        document = self._editor.documents.find(source.uri)
+        document = self._editor.document(source.uri)
         saved = lines_of(self._saved(pending, source) or "")
-        if document and any(document.lines) and document.lines != saved:
+        typed = lines_of(document.text) if document else []
+        if any(typed) and typed != saved:
             raise _StaleError(f"{source.name} has unsaved text, which deleting it would lose")
         if lines_of(text) != source.lines:
             raise _StaleError(f"{source.name} has changed since")
 
     def _current(self, pending: Pending, source: Source) -> str | None:
         """None if it is gone, or is no longer a file that may be touched."""
-        document = self._editor.documents.find(source.uri)
+        document = self._editor.document(source.uri)
         if not source.in_workspace or pending.root is None:
             return document.text if document else None
         workspace = Workspace(pending.root, own=self._folders.own)
@@ -179,26 +197,14 @@ class Gate:
             return workspace.read(workspace.locate(source.name)) if workspace else None
         return None
 
-    async def _apply(self, pending: Pending, plans: list[_Planned]) -> Verdict:
-        # What cannot be undone comes last, in case an editor stops halfway.
-        edit = types.WorkspaceEdit(
-            document_changes=[
-                *(operation for plan in plans for operation in self._edits(plan)),
-                *(types.RenameFile(p.source.uri, p.renamed_to.uri) for p in plans if p.renamed_to),
-                *(types.DeleteFile(plan.source.uri) for plan in plans if plan.is_deleted),
-            ]
-        )
+    async def _apply(self, pending: Pending, plans: list[Planned]) -> Verdict:
         agreed, reason = False, "it did not answer"
         try:
             async with asyncio.timeout(10 * self._patience):
-                reply = await self._editor.workspace_apply_edit_async(
-                    types.ApplyWorkspaceEditParams(edit, "Deskmate")
-                )
-            agreed = bool(reply and reply.applied)
-            refusal = (reply and reply.failure_reason) or "it refused"
-            reason = "its text does not show it" if agreed else refusal
-        except JsonRpcException as error:
-            reason = error.message
+                await self._editor.apply(plans)
+            agreed, reason = True, "its text does not show it"
+        except EditorError as error:
+            reason = str(error)
         except TimeoutError:
             pass
         # Neovim reports success for an edit that it skipped, so wait for the change itself.
@@ -210,7 +216,7 @@ class Gate:
             await asyncio.sleep(_POLL_SECONDS)
         names = ", ".join(plan.name for plan in plans if plan not in missing)
         if not missing:
-            return Verdict("applied", f"Changed {names}. Saving is up to you.")
+            return Verdict("applied", f"Changed {names}.{self._editor.after_edit}")
         left = ", ".join(plan.name for plan in missing)
         if names:
             return Verdict("failed", f"Only {names} took the edit, and {left} did not: {reason}.")
@@ -218,31 +224,15 @@ class Gate:
             return Verdict("stale", f"{left} changed while the edit was on its way.")
         return Verdict("failed", f"The editor did not apply the edit: {reason}.")
 
-    def _took(self, pending: Pending, plan: _Planned) -> bool:
+    def _took(self, pending: Pending, plan: Planned) -> bool:
         if (plan.is_deleted or plan.renamed_to) and self._saved(pending, plan.source) is not None:
             return False
         place = plan.renamed_to or plan.source
         if plan.is_deleted or not plan.splices:
-            is_there = (
-                self._editor.documents.find(place.uri) or self._saved(pending, place) is not None
-            )
+            is_there = self._editor.document(place.uri) or self._saved(pending, place) is not None
             return plan.is_deleted or bool(is_there)
         now = self._current(pending, place)
         return now is not None and shows(plan.text, plan.result, now)
-
-    def _edits(self, plan: _Planned) -> list[types.CreateFile | types.TextDocumentEdit]:
-        """One list of edits for a file, so that one undo takes it back."""
-        documents = self._editor.documents
-        document = documents.find(plan.source.uri)
-        positions = Positions(plan.text, documents.encoding)
-        uri, version = (document.uri, document.version) if document else (plan.source.uri, None)
-        edits = [
-            types.TextEdit(types.Range(*map(positions.position, (s.start, s.end))), s.text)
-            for s in plan.splices
-        ]
-        target = types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=version)
-        create = [] if plan.source.exists or document else [types.CreateFile(uri)]
-        return [*create, *([types.TextDocumentEdit(target, edits)] if edits else [])]
 
 
 def lacking_operations(editor: EditingClient, needed: Collection[str | None]) -> str:

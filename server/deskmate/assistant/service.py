@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,7 +43,7 @@ from deskmate.mcp.servers import McpServers
 from deskmate.model.backend import Backend
 from deskmate.model.chat import ChatModel
 from deskmate.model.profile import profile_of
-from deskmate.settings import Settings, load_settings
+from deskmate.settings import McpServer, Settings, load_settings
 from deskmate_memory.errors import NewerFormatError, StoreError
 from deskmate_memory.history import Strategy
 from deskmate_memory.recall import Recall
@@ -77,11 +77,16 @@ class _Turn:
 
 class Assistant:
     def __init__(
-        self, folders: Folders, backend: Backend, indexes: Indexes, report: Callable[[Status], None]
+        self,
+        folders: Folders,
+        backend: Backend,
+        indexes: Indexes,
+        report: Callable[[Status], None] = lambda _: None,
+        editors_mcp: Mapping[str, McpServer] | None = None,
     ) -> None:
         self._folders, self._backend, self._indexes = folders, backend, indexes
         self._report = report
-        self._mcp = McpServers(folders)
+        self._mcp, self._editors_mcp = McpServers(folders), dict(editors_mcp or {})
         self._one_at_a_time = asyncio.Lock()
         self._status = Status(state="idle")
         self._early = EarlyExcerpts()
@@ -94,6 +99,10 @@ class Assistant:
         """Stops what is being done between turns."""
         if self.idle_work:
             self.idle_work.cancel()
+
+    def close(self) -> None:
+        self.rest()
+        self._mcp.close()
 
     async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
         turn = self._read(scope, question, listener)  # refuses a bad one before a model loads
@@ -205,7 +214,8 @@ class Assistant:
         model = TurnModel(chat, profile.limits, log, turn.history.threads.key, briefing)
         memory = await asyncio.to_thread(self._memory, turn, settings, model)
         action = turn.registry.actions.get(turn.command.name) if turn.command else None
-        tools = [] if action else await self._mcp.tools(settings.mcp, log.notice)
+        servers = self._editors_mcp | settings.mcp
+        tools = [] if action else await self._mcp.tools(servers, log.notice)
         turn.context = context = TurnContext(
             WorkingFiles(searcher) if searcher else None, memory, tools, self._early
         )

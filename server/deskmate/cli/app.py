@@ -152,6 +152,14 @@ def serve(
 
 
 @app.command()
+def acp() -> None:
+    """Speak the Agent Client Protocol on standard input and output."""
+    from deskmate.acp.connection import serve
+
+    serve()
+
+
+@app.command()
 def doctor() -> None:
     """Show the model, the device and the speed, and what would improve them."""
     from deskmate.cli.doctor import doctor

@@ -9,8 +9,9 @@ from lsprotocol import types
 from deskmate.assistant.actions.menu import Place, offers
 from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.folders import Folders
-from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import RUN, Editor
+from deskmate.uris import path_of
 from deskmate_tools.secrets import is_secret
 
 _MOST_DIAGNOSTICS = 3

@@ -16,11 +16,12 @@ from deskmate.edits.alignment import shared_ends
 from deskmate.edits.text import BOM
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
-from deskmate.lsp.documents import Document, path_of
+from deskmate.lsp.documents import Document
 from deskmate.lsp.editor import Editor
 from deskmate.lsp.positions import Positions
 from deskmate.model.choose import Onlooker
 from deskmate.model.infill import turn_on
+from deskmate.uris import path_of
 
 STATUS = "deskmate/completionStatus"
 

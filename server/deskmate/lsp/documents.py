@@ -1,11 +1,9 @@
 """The editor's open documents and folders."""
 
 import copy
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
@@ -13,17 +11,7 @@ from deskmate.edits.alignment import occurrences
 from deskmate.edits.text import BOM, lines_of
 from deskmate.lsp.positions import Positions
 from deskmate.lsp.trail import Trail, extended, follow
-
-
-def path_of(uri: str) -> Path | None:
-    """None for what is not a file, such as an untitled buffer."""
-    parts = urlsplit(uri, allow_fragments=False)
-    path = unquote(parts.path, errors="surrogateescape")
-    if parts.scheme != "file" or path in ("", "/") or "\0" in path:
-        return None
-    if parts.netloc not in ("", "localhost"):
-        return Path(f"//{parts.netloc}{path}")
-    return Path(path.removeprefix("/") if os.name == "nt" else path)
+from deskmate.uris import path_of
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from deskmate.assistant.turn.result import Wire
 from deskmate.edits import target
 from deskmate.edits.text import BOM
 from deskmate.errors import UsageError
-from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.documents import Documents
 from deskmate.lsp.positions import Positions
+from deskmate.uris import path_of
 
 
 class Position(Wire):

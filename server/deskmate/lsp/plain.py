@@ -11,11 +11,11 @@ from pathlib import Path
 import psutil
 from lsprotocol import types
 
+from deskmate.assistant.gate import Gate
 from deskmate.assistant.turn.result import ProposalView, Turn
-from deskmate.lsp.documents import path_of
 from deskmate.lsp.editor import RESOLVE, Editor
-from deskmate.lsp.gate import Gate
 from deskmate.lsp.params import ChatParams
+from deskmate.uris import path_of
 
 _KEPT = 20
 _TYPING_LAG_SECONDS = 0.2  # Neovim holds its changes back for 150 ms

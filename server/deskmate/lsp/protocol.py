@@ -12,7 +12,8 @@ from pygls.protocol import (
     lsp_method,
 )
 
-from deskmate.lsp.documents import Documents, path_of
+from deskmate.lsp.documents import Documents
+from deskmate.uris import path_of
 
 
 class Protocol(LanguageServerProtocol):

@@ -12,6 +12,7 @@ from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.assistant.actions.suggestions import suggest
 from deskmate.assistant.context.history import History
 from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.gate import Gate, lacking_operations
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.proposals import Pending
@@ -21,8 +22,8 @@ from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.lsp.completions import Completions
 from deskmate.lsp.documents import Documents
+from deskmate.lsp.editing import LspEditing
 from deskmate.lsp.editor import Editor
-from deskmate.lsp.gate import Gate, lacking_operations
 from deskmate.lsp.params import (
     ChatParams,
     CompleteParams,
@@ -36,9 +37,9 @@ from deskmate.lsp.params import (
 from deskmate.lsp.plain import PlainEditor
 from deskmate.lsp.streaming import Stream
 from deskmate.model.backend import Backend
-from deskmate.model.choices import list_choices
+from deskmate.model.choices import list_choices, select_model
 from deskmate.model.store import ModelStore
-from deskmate.settings import load_settings, save_setting, sent_to
+from deskmate.settings import load_settings, sent_to
 from deskmate_tools.search.searcher import Searcher
 
 Params = TypeVar("Params", bound=Wire)
@@ -58,7 +59,8 @@ class Requests:
         self._indexes = Indexes(self._folders, warn, watch=True)
         backend = Backend(self._folders)
         self._assistant = Assistant(self._folders, backend, self._indexes, self._report)
-        self._gate = Gate(editor, self._assistant.pending, self._folders, recover=self._recover)
+        self._editing, pending = LspEditing(editor), self._assistant.pending
+        self._gate = Gate(self._editing, pending, self._folders, recover=self._recover)
         self.plain = PlainEditor(editor, self._gate, self._folders.views)
 
     def close(self) -> None:
@@ -80,7 +82,7 @@ class Requests:
         with Stream(self._editor, params.partial_result_token, params.work_done_token) as stream:
             turn = await self._assistant.ask(scope, question, stream)
         needed = [hunk.operation for hunk in turn.proposal.hunks] if turn.proposal else []
-        if turn.proposal and (lacking := lacking_operations(self._editor, needed)):
+        if turn.proposal and (lacking := lacking_operations(self._editing, needed)):
             turn.proposal.warnings.append(lacking)
         return turn
 
@@ -147,9 +149,7 @@ class Requests:
 
     async def select_model(self, raw: Any, _: Documents) -> None:
         name = _parse(ModelParams, raw).name
-        if not (endpoint := load_settings(self._folders.settings).endpoint or ""):
-            ModelStore(self._folders.models).locate(name)  # refuses a name that means nothing
-        save_setting(self._folders.settings, "model", name)
+        endpoint = select_model(self._folders, name).endpoint or ""
         self._report(Status(state="idle", model=name, endpoint=endpoint, device=sent_to(endpoint)))
 
     async def enable_completion(self, raw: Any, _: Documents) -> dict[str, str]:

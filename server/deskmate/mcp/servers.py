@@ -34,6 +34,10 @@ class McpServers:
         self._folders = folders
         self._connections: dict[str, Connection] = {}
 
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
     async def tools(
         self, wanted: Mapping[str, McpServer], notice: Callable[[str], None]
     ) -> list[McpTool]:
@@ -43,13 +47,7 @@ class McpServers:
                 self._connections.pop(name).close()
         if not wanted:
             return []
-        try:
-            module = await asyncio.to_thread(importlib.import_module, "deskmate.mcp.connection")
-        except ImportError:
-            notice(
-                'Outside tools need the MCP SDK: python3 install.py --mcp, or pip install ".[mcp]"'
-            )
-            return []
+        module = await asyncio.to_thread(importlib.import_module, "deskmate.mcp.connection")
         for name in wanted.keys() - self._connections.keys():
             self._connections[name] = module.Connection(name, wanted[name], self._folders)
 

@@ -4,11 +4,12 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+from deskmate.folders import Folders
 from deskmate.model.catalog import CATALOG
 from deskmate.model.held import held_models, owner_of
 from deskmate.model.machine import Machine
 from deskmate.model.store import ModelStore
-from deskmate.settings import Settings
+from deskmate.settings import Settings, load_settings, save_setting
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ async def list_choices(settings: Settings, store: ModelStore) -> list[Choice]:
         detail = _size(current) if isinstance(current, Path) else "to be downloaded"
         choices.insert(0, Choice(settings.model, detail, True))
     return choices
+
+
+def select_model(folders: Folders, name: str) -> Settings:
+    """For every editor, from its next question on."""
+    if not load_settings(folders.settings).endpoint:
+        ModelStore(folders.models).locate(name)  # refuses a name that means nothing
+    save_setting(folders.settings, "model", name)
+    return load_settings(folders.settings)
 
 
 def _size(file: Path) -> str:

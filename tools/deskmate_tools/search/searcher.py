@@ -19,7 +19,7 @@ from deskmate_tools.search.store import IndexStore
 from deskmate_tools.search.terms import terms
 from deskmate_tools.workspace import Workspace
 
-_NEAREST, _MOST_SKIPPED = 100, 40
+_NEAREST, _MOST_SKIPPED, _MOST_ASKED = 100, 40, 20
 
 T = TypeVar("T")
 
@@ -76,6 +76,8 @@ class Searcher:
             evidence = replace(evidence, entries=list(self._live([within])[within].entries))
         hits = (hit for hit in rank(query, evidence, nearest) if self._is_there(hit.path))
         best = list(itertools.islice(hits, limit))
+        if self.workspace.finds_unsaved(hit.path for hit in best[:_MOST_ASKED]):
+            return self.search(text, limit, within)
         self._passed_over = self._skipped_with(evidence, best) or self._passed_over
         return Results(best, evidence.weights, evidence.unknown, evidence.chunks)
 
@@ -95,8 +97,9 @@ class Searcher:
 
     def defining(self, name: str) -> list[tuple[str, Chunk]]:
         """The chunks that define exactly this name, each with its file."""
-        live = self._live(self.workspace.unsaved_paths)
         stored = self.use(lambda index: index.defining(name, 50)).values()
+        self.workspace.finds_unsaved(path for path, _ in stored)
+        live = self._live(self.workspace.unsaved_paths)
         return [pair for pair in stored if pair[0] not in live and self._is_there(pair[0])] + [
             (entry.path, entry.chunk)
             for read in live.values()

@@ -64,6 +64,7 @@ class Indexes:
         store = self._store(root := scope.root.resolve())
         listing = store.watcher.listing if store.watcher else None
         workspace = Workspace(root, scope.unsaved, self._folders.own, listing)
+        workspace.ask_editor = scope.ask_editor
         workspace.bases = [base.resolve() for base in scope.bases] or workspace.bases
         workspace.neighbours = [
             Workspace(o, scope.unsaved, self._folders.own) for o in scope.others

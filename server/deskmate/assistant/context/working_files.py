@@ -160,9 +160,9 @@ def project_of(workspace: Workspace) -> Project:
     unsaved = workspace.open_paths
 
     @functools.cache
-    def lines(name: str) -> list[str] | None:
+    def lines(name: str, skims: bool = False) -> list[str] | None:
         try:
-            return lines_of(workspace.read(workspace.locate(name)))
+            return lines_of(workspace.read(workspace.locate(name), skims=skims))
         except ToolError:
             return None
 
@@ -176,4 +176,5 @@ def project_of(workspace: Workspace) -> Project:
             return not name.startswith("..") and (workspace.root / name).is_file()
         return workspace.exists(path) and not path.absolute.is_dir()
 
-    return Project(workspace.listing.paths, lines, is_file)
+    skim = functools.partial(lines, skims=True) if workspace.ask_editor else None
+    return Project(workspace.listing.paths, lines, is_file, skim)

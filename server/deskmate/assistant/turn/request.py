@@ -1,6 +1,6 @@
 """What a front end gives a turn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,8 @@ class Scope:
     """The folders from which the user's own paths count, if there are more than the root."""
     others: Sequence[Path] = ()
     """The editor's other folders."""
+    ask_editor: Callable[[Path], str | None] | None = None
+    """Gives a file's text, in an editor that does not say which are unsaved. It may block."""
 
 
 @dataclass(frozen=True)

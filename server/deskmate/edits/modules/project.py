@@ -41,7 +41,10 @@ class Project:
         paths: Sequence[str],
         lines_of: Callable[[str], list[str] | None],
         exists: Callable[[str], bool],
+        skim: Callable[[str], list[str] | None] | None = None,
     ) -> None:
+        """`skim` is a cheaper `lines_of`, for a look at every file."""
+        self._skim = skim or lines_of
         self.paths, self._read, self._is_there = paths, lines_of, exists
         self._modules: dict[str, Module | None] = {}
         self.changed: dict[str, list[str]] = {}
@@ -69,7 +72,7 @@ class Project:
         word = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)")
         for path in dict.fromkeys([*self.paths, *self.changed]):
             if family_of(path) == family:
-                text = "\n".join(self.lines_of(path) or ())
+                text = "\n".join(self.changed.get(path) or self._skim(path) or ())
                 if any(each in text for each in words) and word.search(text):
                     yield path
 

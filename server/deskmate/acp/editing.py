@@ -1,0 +1,56 @@
+"""The gate's hand in a client, which can read and write whole files and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from deskmate.acp.client import Client
+from deskmate.assistant.gate import EditorError, Planned
+from deskmate.edits.proposal import Source
+from deskmate.edits.text import BOM
+from deskmate.uris import path_of
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+
+    def has_kept(self, earlier: str, start: int, end: int) -> bool:
+        """A client does not tell of typing, so only the texts can be compared."""
+        return True
+
+
+class AcpEditing:
+    after_edit = ""
+
+    def __init__(self, client: Client, session: str) -> None:
+        self._client, self._session = client, session
+        self._texts: dict[str, _Text] = {}
+        self.file_operations = {"create"}
+
+    async def sync(self, source: Source) -> None:
+        """A whole file is written, so text that could not be checked would be lost."""
+        self._texts.pop(source.uri, None)
+        if self._client.can_read:
+            try:
+                text = await self._client.read(self._session, _file(source))
+                self._texts[source.uri] = _Text(text)
+            except EditorError as error:
+                if source.exists:
+                    raise EditorError(f"the editor could not read {source.name}: {error}") from None
+
+    def document(self, uri: str) -> _Text | None:
+        return self._texts.get(uri)
+
+    async def apply(self, plans: Sequence[Planned]) -> None:
+        for plan in plans:
+            source = plan.source
+            mark = BOM if source.has_bom and source.uri not in self._texts else ""
+            await self._client.write(self._session, _file(source), mark + plan.result)
+            self._texts[source.uri] = _Text(plan.result)
+
+
+def _file(source: Source) -> Path:
+    file = path_of(source.uri)
+    assert file is not None, "a session's proposals are all about the workspace's files"
+    return file

@@ -1,0 +1,76 @@
+"""The gate's promise, in both protocols."""
+
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.gates import AcpEditor, Editor
+
+MOVES = st.tuples(
+    st.sampled_from(["propose", "type", "cancel", "accept", "decline"]), st.integers(0, 9)
+)
+
+
+@pytest.mark.parametrize("front", [Editor, AcpEditor])
+@settings(max_examples=200)
+@given(moves=st.lists(MOVES, max_size=14))
+def test_nothing_changes_without_an_accept_and_no_typing_is_lost(folders, root, front, moves):
+    editor, proposals, typed = front(folders, root), [], []
+    editor.type("a.txt", "".join(f"line{n}\n" for n in range(5)))
+
+    async def play(step, move, pick):
+        before = editor.text("a.txt")
+        lines = before.splitlines()
+        at = pick % len(lines)
+        if move == "propose":
+            new = [f"{line} proposed{step}" for line in lines[at : at + 2]]
+            proposals.append(
+                editor.propose(editor.change("a.txt", before, (at, at + len(new), new)))
+            )
+        elif move == "type":
+            typed.append(f"typed{step}.")
+            lines[at] += " \n"[pick % 2] + typed[-1]
+            editor.type("a.txt", "\n".join([*lines, ""]))
+            return
+        elif proposals and move == "cancel":
+            task = asyncio.create_task(editor.outcome(proposals[pick % len(proposals)]))
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        elif proposals:
+            outcome = await editor.outcome(proposals[pick % len(proposals)], move == "accept")
+            assert (editor.text("a.txt") != before) == (outcome == "applied")
+        assert editor.text("a.txt") == before or move == "accept"
+
+    async def play_all():
+        for step, (move, pick) in enumerate(moves):
+            await play(step, move, pick)
+
+    asyncio.run(play_all())
+    words = editor.text("a.txt").split()
+    assert all(words.count(word) == 1 for word in typed)
+    assert all(words.count(word) <= 2 for word in words)
+
+
+async def test_a_file_that_a_client_cannot_read_is_not_overwritten(folders, root, write):
+    editor = AcpEditor(folders, root)
+    write({"a.txt": "a\n"})
+    proposal = editor.propose(editor.change("a.txt", "a\n", (0, 1, "A")))
+    assert (await editor.outcome(proposal), editor.sent) == ("failed", [])
+
+
+async def test_a_client_that_cannot_read_gets_the_files_own_bytes_back(folders, root, write):
+    editor = AcpEditor(folders, root)
+    editor.can_read = False
+    write({"a.txt": "\ufeffa\r\nb"})
+    proposal = editor.propose(editor.change("a.txt", "a\r\nb", (0, 1, "A"), has_bom=True))
+    assert (await editor.outcome(proposal), editor.text("a.txt")) == ("applied", "\ufeffA\r\nb")
+
+
+async def test_a_write_that_fails_halfway_names_the_files(folders, root):
+    editor = AcpEditor(folders, root)
+    editor.skips = ["b.txt"]
+    new = [editor.change(f"{name}.txt", "", (0, 0, "X"), exists=False) for name in "ab"]
+    verdict = await editor.gate.resolve(editor.propose(*new).id, True)
+    assert verdict.message == "Only a.txt took the edit, and b.txt did not: it is read-only."
