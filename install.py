@@ -53,7 +53,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except InstallError as error:
+    except (InstallError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)

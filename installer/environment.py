@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import runpy
 import shutil
@@ -54,6 +55,10 @@ def uv(*arguments: object, env: dict[str, str] | None = None, is_quiet: bool = F
     return run(tools / BIN / "uv", *arguments, env=env, is_quiet=is_quiet)
 
 
+def site_packages() -> Path:
+    return next(VENV.glob("[Ll]ib/**/site-packages"))
+
+
 def sync_options(*, dev: bool) -> list[str]:
     return ["--locked", "--inexact", "--python", _find_python(), "--dev" if dev else "--no-dev"]
 
@@ -85,11 +90,13 @@ def put_on_path() -> None:
     folder = next(usable, usual[0])
     folder.mkdir(parents=True, exist_ok=True)
     link = folder / program.name.lower()
-    link.unlink(missing_ok=True)
-    if os.name == "nt":
-        shutil.copy(program, link)
-    else:
+    if os.name != "nt":
+        link.unlink(missing_ok=True)
         link.symlink_to(program)
+    elif not (link.exists() and filecmp.cmp(program, link, shallow=False)):
+        if link.exists():
+            link.replace(link.with_suffix(".old"))  # a running program cannot be overwritten
+        shutil.copy(program, link)
     say(f"deskmate is at {link}.")
     if folder not in on_path:
         try:

@@ -4,12 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import re
+import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from installer import compiling, prebuilt
-from installer.environment import BINDING, GPU, PYTHON, ROOT, VENV, InstallError, run, say, uv
+from installer.environment import (
+    BINDING,
+    GPU,
+    PYTHON,
+    ROOT,
+    VENV,
+    InstallError,
+    run,
+    say,
+    site_packages,
+    uv,
+)
 
 _RECORD = VENV / "backend"
 _AGAIN = f"{GPU['PYTHON']} install.py"
@@ -32,6 +44,7 @@ def ensure(wishes: Wishes, sync_options: list[str]) -> None:
     backend = wishes.backend or last or "auto"
     backend = GPU["detect"]() if backend == "auto" else backend
     was_compiled = backend == last and not edition.startswith("prebuilt")
+    is_built_for_cpu = last == "cpu" and not edition.startswith("prebuilt")
     compiles = wishes.compiles or (was_compiled and not wishes.backend)
     if record == _record(backend, True) or (record == _record(backend, False) and not compiles):
         return
@@ -40,21 +53,26 @@ def ensure(wishes: Wishes, sync_options: list[str]) -> None:
         _RECORD.write_text(_record(backend, False))
         return
     _RECORD.unlink(missing_ok=True)  # so that an interrupted run is not taken for a finished one
-    for each in dict.fromkeys([backend, "cpu"]):
+    if backend != "cpu":
         try:
-            _RECORD.write_text(_install(each, wishes, compiles, sync_options))
+            _RECORD.write_text(_install(backend, wishes, compiles, sync_options))
             return
         except InstallError as error:
-            if each == "cpu":
-                _remove()
-                raise InstallError(
-                    f"llama.cpp could not be installed: {error}\n"
-                    f"To use only a server such as Ollama, run: {_AGAIN} --backend none"
-                ) from None
             say(
-                f"The GPU cannot be used with {each}: {error}. Installing for the CPU; once that "
-                f"is mended, run: {_AGAIN} --backend {each}"
+                f"The GPU cannot be used with {backend}: {error}. Installing for the CPU; once "
+                f"that is mended, run: {_AGAIN} --backend {backend}"
             )
+    try:
+        _RECORD.write_text(_install("cpu", wishes, compiles or is_built_for_cpu, sync_options))
+    except InstallError as error:
+        if last not in ("", "none") and _still_works(last):
+            _RECORD.write_text(record)
+            raise InstallError(f"llama.cpp stays as it was, since {error}") from None
+        _remove()
+        raise InstallError(
+            f"llama.cpp could not be installed: {error}\n"
+            f"To use only a server such as Ollama, run: {_AGAIN} --backend none"
+        ) from None
 
 
 def _install(backend: str, wishes: Wishes, compiles: bool, sync_options: list[str]) -> str:
@@ -100,6 +118,13 @@ def _check(backend: str) -> str:
         raise InstallError(f"it does not run here ({error})") from None
 
 
+def _still_works(backend: str) -> bool:
+    with contextlib.suppress(InstallError):
+        _check(backend)
+        return True
+    return False
+
+
 @contextlib.contextmanager
 def _downloading(backend: str) -> Iterator[None]:
     """The first command goes on from where this is stopped, and shows its progress."""
@@ -112,6 +137,8 @@ def _downloading(backend: str) -> Iterator[None]:
 
 def _remove() -> None:
     uv("pip", "uninstall", "--python", PYTHON, BINDING, is_quiet=True)
+    # Links to CUDA's libraries would stay, and Python would take their folder for the package.
+    shutil.rmtree(site_packages() / "llama_cpp", ignore_errors=True)
 
 
 def _record(backend: str, is_compiled: bool) -> str:

@@ -6,7 +6,7 @@ import os
 import platform
 from pathlib import Path
 
-from installer.environment import BINDING, GPU, PYTHON, VENV, InstallError, uv
+from installer.environment import BINDING, GPU, PYTHON, InstallError, site_packages, uv
 
 INDEX = "https://abetlen.github.io/llama-cpp-python/whl"
 
@@ -45,7 +45,7 @@ def _add_cuda_libraries(major: int) -> None:
     suffix = f"=={major}.*" if major >= 13 else f"-cu{major}"
     names = [f"nvidia-cuda-runtime{suffix}", f"nvidia-cublas{suffix}"]
     uv("pip", "install", "--python", PYTHON, "--only-binary", ":all:", *names)
-    link_libraries(next(VENV.glob("[Ll]ib/**/site-packages")))
+    link_libraries(site_packages())
 
 
 def link_libraries(packages: Path) -> None:

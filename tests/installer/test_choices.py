@@ -25,7 +25,7 @@ class Computer:
         self.installed = f"{backend} build"
 
     def check(self, *command, is_quiet):
-        if self.installed in self.broken:
+        if self.installed in {None, *self.broken}:
             raise InstallError("Illegal instruction")
         return "AVX-512" if self.installed == "cpu wheel" else ""
 
@@ -98,6 +98,18 @@ def test_a_later_run_keeps_the_choice_and_does_nothing(computer):
 def test_a_failed_upgrade_leaves_the_wheel(computer):
     computer.broken = {"cpu build"}
     assert computer.gets() == computer.gets(None, True) == "cpu wheel"
+
+
+def test_with_no_compiler_and_no_index_an_upgrade_changes_nothing(computer):
+    computer.gets()
+    computer.wheels = computer.tools = set()
+    with pytest.raises(InstallError, match="stays as it was"):
+        computer.gets(None, True)
+    assert computer.gets() == "cpu wheel"
+
+
+def test_a_gpu_that_fails_does_not_cost_the_faster_build(computer):
+    assert computer.gets(None, True) == computer.gets("cuda") == "cpu build"
 
 
 def test_an_installation_of_the_first_release_stays_a_build(computer, tmp_path):

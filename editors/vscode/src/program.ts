@@ -36,9 +36,11 @@ export class Program {
       if (setting) return find(setting.replace(/^~(?=[/\\])/, homedir()));
       return find(own) ?? find(NAME);
     };
-    if (!setting && (!look() || this.isOutdated())) {
+    if (!setting && (!look() || this.state() !== "ready")) {
       this.offer ??= this.offerToInstall().finally(() => (this.offer = undefined));
-      await this.offer;
+      // A notice may be left unanswered, and the old program still works.
+      if (this.state() === "outdated") this.offer.catch((error) => this.log.appendLine(`${error}`));
+      else await this.offer;
     }
     const found = look();
     if (found) return found;
@@ -50,12 +52,15 @@ export class Program {
     return join(this.copy, "version");
   }
 
-  private isOutdated(): boolean {
-    return existsSync(this.marker) && readFileSync(this.marker, "utf8") !== this.version;
+  private state(): "ready" | "outdated" | "unfinished" {
+    const installed = existsSync(this.marker) ? readFileSync(this.marker, "utf8") : this.version;
+    if (installed === this.version) return "ready";
+    return installed ? "outdated" : "unfinished";
   }
 
   private async offerToInstall(): Promise<void> {
-    const choice = await (this.isOutdated()
+    const isUpdate = this.state() === "outdated";
+    const choice = await (isUpdate
       ? vscode.window.showInformationMessage("Update the deskmate program too?", "Update")
       : vscode.window.showInformationMessage(
           "Deskmate needs its program. Install it, and put it on PATH?",
@@ -70,9 +75,10 @@ export class Program {
     for (const old of ["server", "tools", "memory", "installer"])
       await rm(join(this.copy, old), { recursive: true, force: true });
     await cp(this.sources, this.copy, { recursive: true });
-    await writeFile(this.marker, ""); // so that one that fails halfway is offered again
+    if (!isUpdate) await writeFile(this.marker, ""); // so that one that fails halfway is offered again
     await this.install(python, choice === FOR_SERVER ? ["--backend", "none"] : []);
     await writeFile(this.marker, this.version);
+    if (isUpdate) await vscode.commands.executeCommand("deskmate.restart");
   }
 
   private install(python: string, flags: string[]): Thenable<void> {
