@@ -1,6 +1,6 @@
 """Deskmate: a coding assistant that runs on the user's own machine.
 
-The command line and the language server are the public surface. The Python modules are internal.
+The command line and the two protocols are the public surface. The Python modules are internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -74,3 +74,21 @@ async def test_a_write_that_fails_halfway_names_the_files(folders, root):
     new = [editor.change(f"{name}.txt", "", (0, 0, "X"), exists=False) for name in "ab"]
     verdict = await editor.gate.resolve(editor.propose(*new).id, True)
     assert verdict.message == "Only a.txt took the edit, and b.txt did not: it is read-only."
+
+
+async def test_typing_in_the_second_file_during_the_first_write_survives(folders, root):
+    editor = AcpEditor(folders, root)
+    for name in ("a.txt", "b.txt"):
+        editor.type(name, "x\n")
+    editor.on_edit = lambda: editor.type("b.txt", "x\ntyped\n")
+    changes = [editor.change(name, "x\n", (0, 1, "X")) for name in ("a.txt", "b.txt")]
+    assert await editor.outcome(editor.propose(*changes)) == "failed"
+    assert editor.text("b.txt") == "x\ntyped\n"
+
+
+async def test_attached_text_is_not_replaced_by_an_edit_of_the_saved_one(folders, root):
+    editor = AcpEditor(folders, root)
+    editor.type("a.txt", "a\nb\nc\n")
+    editor.editing.attached = {root / "a.txt"}
+    proposal = editor.propose(editor.change("a.txt", "a\nb\nc\ntyped\n", (0, 1, "A")))
+    assert (await editor.outcome(proposal), editor.sent) == ("stale", [])

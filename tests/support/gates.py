@@ -84,7 +84,8 @@ class AcpEditor(Editor):
 
     def __init__(self, folders, root):
         super().__init__(folders, root)
-        self.gate = Gate(AcpEditing(self, "session"), self.pending, folders, patience=0.02)
+        self.editing = AcpEditing(self, "session")
+        self.gate = Gate(self.editing, self.pending, folders, patience=0.02)
 
     async def read(self, session, file):
         if document := self.documents.get(file.as_uri()):
@@ -93,6 +94,7 @@ class AcpEditor(Editor):
 
     async def write(self, session, file, text):
         self.sent.append(file.name)
+        self.on_edit()
         if file.name in self.skips:
             raise EditorError("it is read-only")
         self.type(file.name, text)

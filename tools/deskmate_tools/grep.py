@@ -54,7 +54,8 @@ def _compile(pattern: str) -> regex.Pattern[str]:
 def _around_match(expression: regex.Pattern[str], line: str) -> str:
     match = expression.search(line) if len(line) > 300 else None
     start = max(match.start() - 100, 0) if match else 0
-    return "…" * bool(start) + shorten(line[start:].strip())
+    shown = shorten(line[start:].strip())
+    return f"…{shown}" if start else shown
 
 
 def _matches(

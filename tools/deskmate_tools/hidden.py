@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from deskmate_tools.errors import ToolError
+from deskmate_tools.repository import repository_top
 from deskmate_tools.secrets import is_secret, is_secret_in, originals
 
 IGNORE_FILE = ".deskmateignore"
@@ -30,7 +31,7 @@ class HiddenPaths:
         self._ruled: dict[tuple[str, ...], bool] = {}
         self._rules: dict[str, GitIgnoreSpec | None] = {}
         # A repository's rules hold in its subfolders too, when one of those is the workspace.
-        self.top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
+        self.top = repository_top(root)
         self.above = list(root.relative_to(self.top).parts)
 
     def reason(self, relative: str, *, is_folder: bool = False) -> str | None:

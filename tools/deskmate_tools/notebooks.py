@@ -2,6 +2,8 @@
 
 import json
 
+from deskmate_tools.spans import encodable
+
 
 def cells_of(name: str, text: str) -> str:
     """Any other file, and a notebook that does not parse, is its own text."""
@@ -12,4 +14,4 @@ def cells_of(name: str, text: str) -> str:
         shown = [f"# %% [{cell['cell_type']}]\n{''.join(cell['source'])}\n" for cell in cells]
     except (ValueError, LookupError, TypeError, RecursionError):
         return text
-    return "\n".join(shown).encode(errors="replace").decode()
+    return encodable("\n".join(shown))

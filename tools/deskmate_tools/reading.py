@@ -69,7 +69,7 @@ def matching(workspace: Workspace, glob: str | None) -> list[str]:
 
 def _fold(paths: list[str], depth: int) -> list[str]:
     groups = Counter(
-        "/".join(parts[:depth]) + "/" * (len(parts) > depth)
+        "/".join([*parts[:depth], ""] if len(parts) > depth else parts)
         for parts in (path.split("/") for path in paths)
     )
     return [f"{name} ({n} files)" if name.endswith("/") else name for name, n in groups.items()]

@@ -17,6 +17,11 @@ def split_lines(text: str) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
+def encodable(text: str) -> str:
+    """JSON and command lines can both carry half a surrogate pair, which nothing can encode."""
+    return text.encode(errors="replace").decode()
+
+
 def shorten(line: str) -> str:
     extra = len(line) - _LONGEST_SHOWN
     return line if extra <= 0 else f"{line[:_LONGEST_SHOWN]} [{extra} more characters]"

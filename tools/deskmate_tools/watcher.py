@@ -11,7 +11,8 @@ from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from deskmate_tools.gitignore import RULE_FILES
 from deskmate_tools.hidden import IGNORE_FILE
-from deskmate_tools.workspace import NEVER_SEARCHED, Listing, Workspace
+from deskmate_tools.walking import NEVER_SEARCHED
+from deskmate_tools.workspace import Listing, Workspace
 
 _RULES = (*RULE_FILES, IGNORE_FILE)
 _OWN_RULES = ".git/info/exclude"

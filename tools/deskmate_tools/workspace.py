@@ -16,24 +16,18 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-import rignore
-
 from deskmate_tools.errors import ToolError
 from deskmate_tools.gitignore import GitRules
 from deskmate_tools.hidden import HiddenPaths
 from deskmate_tools.notebooks import cells_of
 from deskmate_tools.secrets import holds_private_key
-from deskmate_tools.spans import Span, split_lines
+from deskmate_tools.spans import Span, encodable, split_lines
+from deskmate_tools.walking import NEVER_SEARCHED, UNSHOWABLE, is_home, walk
 
 MAX_FILE_BYTES = 20 * 2**20
 _GLIMPSE_BYTES = 2**19
 MAX_FILES = 500_000
 _WALK_SECONDS = 60
-_UNSHOWABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
-NEVER_SEARCHED = {
-    "node_modules", "__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache",
-    ".pytest_cache", ".ruff_cache", ".cache", ".gradle", ".next",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -108,7 +102,7 @@ class Workspace:
             is_folder = path.is_dir()
         except (OSError, ValueError, RuntimeError):
             raise ToolError(f"{str(requested)[:200]!r} is not a usable path.") from None
-        if (shown := str(requested).encode(errors="replace").decode()) != str(requested):
+        if (shown := encodable(str(requested))) != str(requested):
             raise ToolError(f"{shown} cannot be read: its name is not UTF-8. Rename it.")
         if not path.is_relative_to(self.root):
             raise ToolError(f"{requested} is outside the workspace.")
@@ -129,8 +123,8 @@ class Workspace:
             raise ToolError(f"{path.relative} does not exist: the proposal deletes or renames it.")
         if (unsaved := self._editors_text(path, skims=skims)) is None:
             text = _decode(path.relative, self._read_disk(path))
-        else:  # an editor's text may hold half a surrogate pair, which nothing can encode
-            text = unsaved.encode(errors="replace").decode()
+        else:
+            text = encodable(unsaved)
         if holds_private_key(text):
             raise ToolError(f"{path.relative} holds a private key, so it is never read.")
         return text
@@ -140,10 +134,12 @@ class Workspace:
         if file in self._unsaved:
             return self._unsaved[file]
         if self.ask_editor and not skims and file not in self._told:
-            saved = split_lines(_decode(path.relative, self._read_disk(path)))
-            told = self.ask_editor(file)
-            is_saved = told is None or split_lines(told.removeprefix("\ufeff")) == saved
-            self._told[file] = None if is_saved else told
+            told = self.ask_editor(file) if file.is_file() else None
+            # A client that reads the disk itself garbles what is not UTF-8, and would write that.
+            is_text = told is not None and not {"\0", "\ufffd"}.intersection(told)
+            self._told[file] = (
+                told if is_text and self._differs_from_disk(path, told or "") else None
+            )
         return self._told.get(file)
 
     def finds_unsaved(self, names: Iterable[str]) -> bool:
@@ -170,8 +166,10 @@ class Workspace:
 
     def has_unsaved_text(self, path: WorkspacePath) -> bool:
         """Whether the editor's lines are other than those on disk."""
-        if (text := self._unsaved.get(path.absolute, self._told.get(path.absolute))) is None:
-            return False
+        text = self._editors_text(path, skims=True)
+        return text is not None and self._differs_from_disk(path, text)
+
+    def _differs_from_disk(self, path: WorkspacePath, text: str) -> bool:
         try:
             saved = _decode(path.relative, self._read_disk(path))
         except ToolError:
@@ -257,7 +255,9 @@ class Workspace:
     def listing(self) -> Listing:
         """The files that search may look at: neither hidden nor named by a `.gitignore`."""
         if not self._on_disk:
-            deadline = time.monotonic() + (_WALK_SECONDS / 6 if self._is_home else _WALK_SECONDS)
+            deadline = time.monotonic() + (
+                _WALK_SECONDS / 6 if is_home(self.root) else _WALK_SECONDS
+            )
             found = sorted(itertools.islice(self._walk(deadline), MAX_FILES))
             files, folders = (
                 [p for p, kind in found if kind == wanted] for wanted in (False, True)
@@ -269,7 +269,7 @@ class Workspace:
             name
             for name in self.open_paths
             if not os.path.lexists(self.root / name)
-            and not (_UNSHOWABLE.search(name) or self._hidden.reason(name))
+            and not (UNSHOWABLE.search(name) or self._hidden.reason(name))
         ]
         if not new and not self._gone:
             return disk
@@ -302,67 +302,13 @@ class Workspace:
         is_skipped = not NEVER_SEARCHED.isdisjoint(name.split("/"))
         return not is_skipped and not GitRules(self._hidden.top).ignores(parts)
 
-    @cached_property
-    def _is_home(self) -> bool:
-        """There, dot-files are other programs' settings, histories and tokens."""
-        return self.root == Path.home().resolve()
-
     def _walk(
         self, deadline: float, wanted: Callable[[str], bool] = bool
     ) -> Iterator[tuple[str, bool]]:
-        """Each file and folder, and whether it is a folder."""
-        prefix = len(str(self.root / "-")) - 1
-        faults: list[ToolError] = []
-        # Only in a repository's subfolder are the ignore files above about this one.
-        is_below_top = self._hidden.top not in (self.root, Path.home())
-        above = self._hidden.above if is_below_top else []
-        rules = GitRules(self._hidden.top if is_below_top else self.root)
+        def is_over() -> bool:
+            return time.monotonic() > deadline or self.is_abandoned()
 
-        kinds: dict[str, tuple[str, bool]] = {}
-
-        def skip(path: Path) -> bool:
-            name = (spelt := str(path))[prefix:].replace(os.sep, "/")
-            parts = name.split("/")
-            is_late = time.monotonic() > deadline or self.is_abandoned()
-            if (
-                parts[-1] in NEVER_SEARCHED
-                or not wanted(name)
-                or _UNSHOWABLE.search(name)
-                or is_late
-            ):
-                return True
-            try:
-                is_folder = stat.S_ISDIR(mode := os.lstat(spelt).st_mode)
-                hidden = self._hidden.reason(name, is_folder=is_folder)
-            except OSError:  # it has just gone
-                return True
-            except ToolError as fault:  # the walker would swallow it
-                faults.append(fault)
-                return True
-            if hidden or (self._is_home and name.startswith(".")):
-                return True
-            if is_folder or stat.S_ISREG(mode):
-                kinds[spelt] = name, is_folder
-            return rules.walker_misses([*above, *parts], is_folder=is_folder)
-
-        walker = rignore.walk(
-            self.root,
-            ignore_hidden=False,
-            require_git=False,
-            read_parents_ignores=is_below_top,
-            should_exclude_entry=skip,
-        )
-        while True:
-            try:
-                path = next(walker, None)
-                if path is None:
-                    break
-                if found := kinds.pop(str(path), None):
-                    yield found
-            except OSError:  # an unreadable folder
-                continue
-        if faults:
-            raise faults[0]
+        return walk(self.root, self._hidden, wanted, is_over)
 
 
 def _decode(name: str, data: bytes) -> str:

@@ -125,7 +125,7 @@ class Agent:
     async def set_session_mode(
         self, session_id: str, mode_id: str, **_: Any
     ) -> schema.SetSessionModeResponse:
-        self._session(session_id).plans = options.is_planning(mode_id)
+        self._session(session_id).is_planning = options.is_planning(mode_id)
         return schema.SetSessionModeResponse()
 
     async def set_config_option(
@@ -133,12 +133,12 @@ class Agent:
     ) -> schema.SetSessionConfigOptionResponse:
         session = self._session(session_id)
         if config_id == options.MODE:
-            session.plans = options.is_planning(value)
+            session.is_planning = options.is_planning(value)
         elif config_id != options.MODEL or not isinstance(value, str):
             raise UsageError(f"`{config_id}` cannot be set so. The options are `mode` and `model`.")
         elif value != options.UNCHOSEN:
             select_model(self._folders, value)
-        now = await options.config_options(self._folders, session.plans)
+        now = await options.config_options(self._folders, session.is_planning)
         return schema.SetSessionConfigOptionResponse(config_options=now)
 
     def _session(self, name: str) -> Session:
@@ -148,12 +148,12 @@ class Agent:
 
     async def _open(self, name: str, root: Path, named: list[object] | None) -> dict[str, Any]:
         """Each session has an assistant of its own, so that none waits for another's turn."""
-        servers = options.mcp_servers(named or ())
+        servers, notices = options.mcp_servers(named or ())
         choices = await options.config_options(self._folders, False)
         if earlier := self._sessions.pop(name, None):
             await earlier.close()
         assistant = Assistant(self._folders, self._backend, self._indexes, editors_mcp=servers)
-        self._sessions[name] = Session(name, root, self._client, assistant, self._folders)
+        self._sessions[name] = Session(name, root, self._client, assistant, self._folders, notices)
         commands = [
             schema.AvailableCommand(name=command, description=description, input=_ANY_WORDS)
             for command, description in ActionRegistry.read(
@@ -162,7 +162,7 @@ class Agent:
         ]
         update = schema.AvailableCommandsUpdate(available_commands=commands)
         asyncio.get_running_loop().call_later(_AFTER_THE_REPLY, self._client.update, name, update)
-        return {"modes": options.modes(False), "config_options": choices}
+        return {"modes": options.first_modes(), "config_options": choices}
 
 
 def _workspace(cwd: str) -> Path:

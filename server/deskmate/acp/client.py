@@ -26,6 +26,8 @@ class Client:
 
     def __init__(self) -> None:
         self.can_read = self.can_write = False
+        self.writing = asyncio.Lock()
+        """Held from the check of a proposal's files until they are written, by any session."""
 
     def connect(self, connection: acp.Client) -> None:
         self._connection, self._loop = connection, asyncio.get_running_loop()
@@ -34,8 +36,8 @@ class Client:
         """Updates arrive in the order of these calls, and before any later reply."""
         self._start(lambda to: to.session_update(session_id=session, update=update))
 
-    async def allows(self, session: str, call: schema.ToolCallUpdate, yes: str) -> bool:
-        """Anything but the choice of the one option that allows is a no."""
+    async def allows(self, session: str, call: schema.ToolCallUpdate, yes: str) -> bool | None:
+        """Only the choice of the one option that allows is a yes. None if the client failed."""
         options = [
             schema.PermissionOption(option_id=_ALLOW, name=yes, kind="allow_once"),
             schema.PermissionOption(option_id="reject", name="Reject", kind="reject_once"),
@@ -48,7 +50,7 @@ class Client:
             )
             outcome = reply.outcome
             return isinstance(outcome, schema.AllowedOutcome) and outcome.option_id == _ALLOW
-        return False
+        return None
 
     async def read(self, session: str, file: Path) -> str:
         return (await self._ask(_reading(session, file))).content

@@ -27,6 +27,8 @@ class AcpEditing:
         self._client, self._session = client, session
         self._texts: dict[str, _Text] = {}
         self.file_operations = {"create"}
+        self.attached: set[Path] = set()
+        """Files whose text came with a prompt. A client may still read them from the disk."""
 
     async def sync(self, source: Source) -> None:
         """A whole file is written, so text that could not be checked would be lost."""
@@ -42,9 +44,16 @@ class AcpEditing:
     def document(self, uri: str) -> _Text | None:
         return self._texts.get(uri)
 
+    def follows_typing(self, source: Source) -> bool:
+        return _file(source) not in self.attached
+
     async def apply(self, plans: Sequence[Planned]) -> None:
         for plan in plans:
-            source = plan.source
+            source, checked = plan.source, self._texts.get(plan.source.uri)
+            if plan is not plans[0]:  # writing those before it took time
+                await self.sync(source)
+                if self._texts.get(source.uri) != checked:
+                    raise EditorError("it changed meanwhile")
             mark = BOM if source.has_bom and source.uri not in self._texts else ""
             await self._client.write(self._session, _file(source), mark + plan.result)
             self._texts[source.uri] = _Text(plan.result)

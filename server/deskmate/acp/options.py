@@ -1,10 +1,13 @@
 """What a client may choose for a session, and what it brings to one."""
 
+import asyncio
 import contextlib
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from acp import schema
+from pydantic import ValidationError
 
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
@@ -14,6 +17,7 @@ from deskmate.settings import McpServer, load_settings
 
 MODE, MODEL = "mode", "model"
 UNCHOSEN = "(default)"
+_LISTING_SECONDS = 5
 _MODES = [
     schema.SessionMode(id="default", name="Default", description="Answer, and propose changes"),
     schema.SessionMode(id="plan", name="Plan", description="Explore, and answer with a plan"),
@@ -26,16 +30,18 @@ def is_planning(mode: object) -> bool:
     return mode == "plan"
 
 
-def modes(plans: bool) -> schema.SessionModeState:
-    return schema.SessionModeState(current_mode_id=_MODES[plans].id, available_modes=_MODES)
+def first_modes() -> schema.SessionModeState:
+    return schema.SessionModeState(current_mode_id="default", available_modes=_MODES)
 
 
 async def config_options(
-    folders: Folders, plans: bool
+    folders: Folders, is_planning: bool
 ) -> list[schema.SessionConfigOptionSelect | schema.SessionConfigOptionBoolean]:
-    lists = {MODE: [Choice(m.id, m.description or "", m is _MODES[plans]) for m in _MODES]}
-    with contextlib.suppress(DeskmateError):  # the first turn tells of a wrong setting
-        models = await list_choices(load_settings(folders.settings), ModelStore(folders.models))
+    mode = "plan" if is_planning else "default"
+    lists = {MODE: [Choice(each.id, each.description or "", each.id == mode) for each in _MODES]}
+    with contextlib.suppress(DeskmateError, TimeoutError):  # the first turn tells what is wrong
+        listing = list_choices(load_settings(folders.settings), ModelStore(folders.models))
+        models = await asyncio.wait_for(listing, _LISTING_SECONDS)
         if not any(choice.current for choice in models):
             models.insert(0, Choice(UNCHOSEN, "None is chosen yet", True))
         lists[MODEL] = models
@@ -54,17 +60,25 @@ async def config_options(
     ]
 
 
-def mcp_servers(named: Iterable[object]) -> dict[str, McpServer]:
-    """None has leave to be called without asking."""
-    servers: dict[str, McpServer] = {}
+def mcp_servers(named: Iterable[Any]) -> tuple[dict[str, McpServer], list[str]]:
+    """With a notice for each that is left out. None has leave to be called without asking."""
+    servers, notices = dict[str, McpServer](), []
     for each in named:
-        if isinstance(each, schema.McpServerStdio):
-            env = {variable.name: variable.value for variable in each.env}
-            server = McpServer(command=each.command, args=each.args, env=env)
-        elif isinstance(each, schema.HttpMcpServer):
-            server = McpServer(url=each.url, headers={h.name: h.value for h in each.headers})
-        else:
-            raise UsageError("An MCP server must speak on standard input or over Streamable HTTP.")
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", each.name)[:27] or "mcp"
-        servers[f"{name}-{len(servers)}" if name in servers else name] = server
-    return servers
+        if server := _mcp_server(each):
+            servers[f"{name}-{len(servers)}" if name in servers else name] = server
+        else:
+            notices.append(
+                f"The MCP server {name} is not used: it needs a command, or Streamable HTTP."
+            )
+    return servers, notices
+
+
+def _mcp_server(named: object) -> McpServer | None:
+    with contextlib.suppress(ValidationError):
+        if isinstance(named, schema.McpServerStdio):
+            env = {variable.name: variable.value for variable in named.env}
+            return McpServer(command=named.command, args=named.args, env=env)
+        if isinstance(named, schema.HttpMcpServer):
+            return McpServer(url=named.url, headers={h.name: h.value for h in named.headers})
+    return None

@@ -1,11 +1,12 @@
 """Makes a prompt's blocks into a message as a user of any front would type it."""
 
 import contextlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from acp import schema
 
@@ -15,11 +16,12 @@ from deskmate.errors import UsageError
 from deskmate.uris import path_of
 from deskmate_tools.secrets import holds_private_key, is_secret
 
+_LONGEST_SENT_WHOLE = 16384  # bytes
 _LINES = re.compile(r"#L(\d{1,9})(?:[:-]L?(\d{1,9}))?$")
 
 
 @dataclass
-class Message:
+class Prompt:
     root: Path
     words: str = ""
     pasted: list[str] = field(default_factory=list)
@@ -36,10 +38,11 @@ class Message:
         return text
 
     def attach(self, uri: str, text: str | None) -> None:
-        file, lines = _place(uri)
+        file, lines = _place(uri, self.root)
+        names = [file, file.resolve()] if file else [PurePath(uri)]
         if file and file.is_relative_to(self.root):
             self._mention(file, lines, text)
-        elif is_secret(file or PurePath(urlsplit(uri).path)) or holds_private_key(text or ""):
+        elif any(map(is_secret, names)) or holds_private_key(text or ""):
             self.notices.append(f"{file or uri} looks like a secret, so it is never read.")
         elif text is None:
             self.notices.append(f"{file or uri} is outside the workspace, so it was not read.")
@@ -50,7 +53,7 @@ class Message:
         if lines and not self.selection and self.words.lstrip().startswith("/"):
             self.selection = Focus(file.name, file, lines=lines)  # what the command is about
             return
-        if text is not None and not lines:
+        if text is not None and not lines and _is_sent_whole(file):
             self.unsaved[file] = text
         name = file.relative_to(self.root).as_posix()
         mention = f'@"{name}"' if " " in name else f"@{name}"
@@ -58,8 +61,8 @@ class Message:
         self.words = f"{self.words.removesuffix(' ')} {mention} "
 
 
-def message_of(blocks: Sequence[object], root: Path) -> Message:
-    message = Message(root)
+def prompt_of(blocks: Sequence[object], root: Path) -> Prompt:
+    prompt = Prompt(root)
     # A command must come first, and some clients put what is attached before what was typed.
     typed = [block.text for block in blocks if isinstance(block, schema.TextContentBlock)]
     if typed and typed[0].lstrip().startswith("/"):
@@ -69,24 +72,37 @@ def message_of(blocks: Sequence[object], root: Path) -> Message:
         match block:
             case schema.TextContentBlock(text=text):
                 is_apart = isinstance(before, schema.TextContentBlock)
-                message.words += f"\n{text}" if is_apart else text.removeprefix(" ")
+                prompt.words += f"\n{text}" if is_apart else text.removeprefix(" ")
             case schema.ResourceContentBlock(uri=uri):
-                message.attach(uri, None)
+                prompt.attach(uri, None)
             case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as own):
-                message.attach(own.uri, own.text)
+                prompt.attach(own.uri, own.text)
             case _:
                 raise UsageError("Deskmate reads only text. Take out the image, sound or binary.")
-    return message
+    return prompt
 
 
-def _place(uri: str) -> tuple[Path | None, tuple[int, int] | None]:
-    """A selection ends in #L3:9 or the like. Zed may name its file in a query."""
+def _is_sent_whole(file: Path) -> bool:
+    """Zed sends a listing for a folder, and an outline for a long file."""
+    return not file.exists() or (file.is_file() and file.stat().st_size <= _LONGEST_SENT_WHOLE)
+
+
+def _place(uri: str, root: Path) -> tuple[Path | None, tuple[int, int] | None]:
+    """A selection ends in #L3:9 or the like."""
     found = _LINES.search(uri)
     ends = sorted([max(int(found[1]), 1), max(int(found[2] or found[1]), 1)]) if found else None
     file = None
     with contextlib.suppress(ValueError, OSError):
-        parts = urlsplit(uri[: found.start()] if found else uri, allow_fragments=False)
-        named = parse_qs(parts.query).get("path", []) if parts.scheme == "zed" else []
-        file = Path(named[0]) if named else path_of(parts.geturl())
-        file = file.parent.resolve() / file.name if file else None  # a link keeps its own name
+        if named := _file(uri[: found.start()] if found else uri):
+            file = (root / named).parent.resolve() / named.name  # a link keeps its own name
     return file, (ends[0], ends[1]) if ends else None
+
+
+def _file(uri: str) -> Path | None:
+    """Clients also send a bare path, or `file://` before a relative one."""
+    parts = urlsplit(uri, allow_fragments=False)
+    if parts.scheme == "zed":
+        return next(map(Path, parse_qs(parts.query).get("path", [])), None)
+    if parts.scheme == "file" and parts.netloc not in ("", "localhost") and os.name != "nt":
+        return Path(unquote(parts.netloc + parts.path))
+    return Path(uri) if len(parts.scheme) < 2 else path_of(uri)

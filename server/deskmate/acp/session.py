@@ -1,7 +1,6 @@
 """One thread of one workspace, as a client holds it."""
 
 import asyncio
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,9 +9,9 @@ from acp import schema
 from deskmate.acp import updates
 from deskmate.acp.client import Client
 from deskmate.acp.editing import AcpEditing
-from deskmate.acp.prompts import message_of
+from deskmate.acp.prompts import prompt_of
 from deskmate.acp.streaming import Stream
-from deskmate.assistant.actions.registry import PLAN
+from deskmate.assistant.actions.registry import PLAN, command_name
 from deskmate.assistant.gate import Gate
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.events import Notice
@@ -29,11 +28,19 @@ _STOP_REASONS: dict[Ending, schema.StopReason] = {
 
 class Session:
     def __init__(
-        self, name: str, root: Path, client: Client, assistant: Assistant, folders: Folders
+        self,
+        name: str,
+        root: Path,
+        client: Client,
+        assistant: Assistant,
+        folders: Folders,
+        notices: Sequence[str],
     ) -> None:
+        """The `notices` go before the first answer."""
         self.name, self.root, self._client, self._assistant = name, root, client, assistant
-        self.plans = False
-        self._gate = Gate(AcpEditing(client, name), assistant.pending, folders)
+        self.is_planning, self._is_left, self._notices = False, False, [*notices]
+        self._editing = AcpEditing(client, name)
+        self._gate = Gate(self._editing, assistant.pending, folders, lock=client.writing)
         self._prompts: set[asyncio.Task[schema.StopReason]] = set()
         self._one_at_a_time = asyncio.Lock()
 
@@ -42,6 +49,7 @@ class Session:
         try:
             await asyncio.wait([task])
         except asyncio.CancelledError:
+            self._is_left = True
             task.cancel()
             raise
         finally:
@@ -55,59 +63,69 @@ class Session:
 
     async def close(self) -> None:
         """Waits until what was cut short is stored."""
+        self._is_left = True
         self.cancel()
         await asyncio.gather(*self._prompts, return_exceptions=True)
-        self._assistant.close()
+        await self._assistant.close()
 
     async def _answer(self, blocks: Sequence[object]) -> schema.StopReason:
-        message = message_of(blocks, self.root)
-        text = message.text
-        if self.plans and text and not text.startswith("/"):
+        prompt, task = prompt_of(blocks, self.root), asyncio.current_task()
+        text = prompt.text
+        if self.is_planning and text and not text.startswith("/"):
             text = f"/{PLAN} {text}"
-        read = functools.partial(self._client.read_now, self.name)
+
+        def ask_editor(file: Path) -> str | None:
+            return None if task and task.cancelling() else self._client.read_now(self.name, file)
+
         scope = Scope(
-            self.root, message.unsaved, ask_editor=read if self._client.can_read else None
+            self.root, prompt.unsaved, ask_editor=ask_editor if self._client.can_read else None
         )
         async with self._one_at_a_time:
             stream = Stream(self._client, self.name, self.root)
-            for notice in message.notices:
+            for notice in [*self._notices, *prompt.notices]:
                 stream.hear(Notice(notice))
+            self._notices, self._is_left, self._editing.attached = [], False, set(prompt.unsaved)
             try:
-                question = Question(text, self.name, message.selection)
+                question = Question(text, self.name, prompt.selection)
                 turn = await self._assistant.ask(scope, question, stream)
             finally:
                 stream.end()
             stream.paragraph(updates.sources(turn.citations, self.root))
-            if text.split()[0] == f"/{PLAN}" and (plan := updates.plan(turn.answer)).entries:
+            is_plan = text.startswith("/") and command_name(text.split()[0][1:]) == PLAN
+            if is_plan and (plan := updates.plan(turn.answer)).entries:
                 stream.send(plan)
             if turn.proposal:
                 await self._offer(turn.proposal, stream)
         return _STOP_REASONS.get(turn.ending, "end_turn")
 
     async def _offer(self, proposal: ProposalView, stream: Stream) -> None:
+        diff = fenced(proposal.diff.removesuffix("\n"), "diff")
         if obstacle := self._obstacle(proposal):
             cure = f"Give this diff to `git apply` in `{self.root}`:"
-            diff = fenced(proposal.diff.removesuffix("\n"), "diff")
-            return stream.paragraph(f"Nothing was changed: {obstacle}. {cure}\n\n{diff}")
+            stream.paragraph(f"Nothing was changed: {obstacle}. {cure}\n\n{diff}")
+            return
+        if len(proposal.files) > 1:  # CodeCompanion's question shows only the first
+            stream.paragraph(diff)
         stream.send(call := updates.proposed(proposal))
         asked = schema.ToolCallUpdate(**{k: v for k, v in call if k != "session_update"})
-        is_allowed = False
         try:
-            is_allowed = await self._client.allows(self.name, asked, "Apply once")
+            answer = await self._client.allows(self.name, asked, "Apply once")
+        except asyncio.CancelledError:
+            await self._resolve(proposal, None if self._is_left else False, stream)
+            raise
+        resolving = asyncio.create_task(self._resolve(proposal, answer, stream))
+        try:
+            await asyncio.shield(resolving)
         finally:
-            # A cancel is a no, and must not stop a yes between two files.
-            resolving = asyncio.create_task(self._resolve(proposal, is_allowed, stream))
-            try:
-                await asyncio.shield(resolving)
-            finally:
-                await resolving
-        return None
+            await resolving  # a cancel must not stop a yes between two files
 
-    async def _resolve(self, proposal: ProposalView, is_allowed: bool, stream: Stream) -> None:
-        verdict = await self._gate.resolve(proposal.id, is_allowed)
-        status: schema.ToolCallStatus = "completed" if verdict.outcome == "applied" else "failed"
+    async def _resolve(self, proposal: ProposalView, answer: bool | None, stream: Stream) -> None:
+        """With no answer, as when the editor has quit, the proposal goes on waiting."""
+        verdict = None if answer is None else await self._gate.resolve(proposal.id, answer)
+        is_applied = verdict is not None and verdict.outcome == "applied"
+        status: schema.ToolCallStatus = "completed" if is_applied else "failed"
         stream.send(schema.ToolCallProgress(tool_call_id=proposal.id, status=status))
-        stream.paragraph(updates.quoted(verdict.message))
+        stream.paragraph(updates.quoted(verdict.message if verdict else "Nothing was changed."))
 
     def _obstacle(self, proposal: ProposalView) -> str:
         if any(file.is_deleted or file.old_path for file in proposal.files):

@@ -85,13 +85,13 @@ class Stream:
 
     async def _ask(self, key: str, question: str, yes: str) -> bool:
         """The question is in the body too, since a client may cut a title short."""
-        body = updates.step_ended(key, question).content
+        body = updates.text_content(question)
         call = schema.ToolCallUpdate(
             tool_call_id=key, title=question, kind="fetch", status="pending", content=body
         )
         self.send(schema.ToolCallStart(**dict(call)))
         self._open.append(key)
-        is_allowed = await self._client.allows(self._session, call, yes)
+        is_allowed = bool(await self._client.allows(self._session, call, yes))
         self._open.remove(key)
         if not is_allowed:
             self.send(schema.ToolCallProgress(tool_call_id=key, status="failed"))

@@ -58,6 +58,7 @@ def plan(answer: str) -> schema.AgentPlanUpdate:
 
 def step_begun(key: str, tool: str, given: Mapping[str, Any], root: Path) -> schema.ToolCallStart:
     path, line = given.get("path"), given.get("start", given.get("line"))
+    line = line if isinstance(line, int) and 0 < line < 2**31 else None  # as the model wrote it
     is_inside = isinstance(path, str) and ".." not in Path(path).parts and not Path(path).anchor
     subject = path if isinstance(path, str) else next(iter(given.values()), "")
     return schema.ToolCallStart(
@@ -70,19 +71,23 @@ def step_begun(key: str, tool: str, given: Mapping[str, Any], root: Path) -> sch
     )
 
 
-def step_ended(key: str, result: str, status: Any = "completed") -> schema.ToolCallProgress:
-    block = schema.ContentToolCallContent(content=schema.TextContentBlock(text=fenced(result)))
+def step_ended(key: str, result: str) -> schema.ToolCallProgress:
     return schema.ToolCallProgress(
-        tool_call_id=key, status=status, content=[block] if result else []
+        tool_call_id=key, status="completed", content=text_content(result)
     )
 
 
-def locations(places: Iterable[tuple[str, object]], root: Path) -> list[schema.ToolCallLocation]:
+def text_content(text: str) -> list[Any]:
+    block = schema.TextContentBlock(text=fenced(text))
+    return [schema.ContentToolCallContent(content=block)] if text else []
+
+
+def locations(
+    places: Iterable[tuple[str, int | None]], root: Path
+) -> list[schema.ToolCallLocation]:
     return [
-        schema.ToolCallLocation(
-            path=str(root / path), line=line if isinstance(line, int) and line > 0 else None
-        )
-        for path, line in dict.fromkeys((path, line) for path, line in places)
+        schema.ToolCallLocation(path=str(root / path), line=line)
+        for path, line in dict.fromkeys(places)
     ]
 
 

@@ -74,6 +74,9 @@ class EditingClient(Protocol):
 
     def document(self, uri: str) -> OpenText | None: ...
 
+    def follows_typing(self, source: Source) -> bool:
+        """Whether its text now comes from the one that the model saw, so that hunks may move."""
+
     async def apply(self, plans: Sequence[Planned]) -> None:
         """Only the gate calls this."""
 
@@ -90,11 +93,15 @@ class Gate:
         folders: Folders,
         patience: float = 3,
         recover: Callable[[str], Pending | None] = lambda _: None,
+        lock: asyncio.Lock | None = None,
     ) -> None:
-        """`patience` is how many seconds an editor gets to show an edit that it has agreed to."""
+        """`patience` is how many seconds an editor gets to show an edit that it has agreed to.
+
+        Gates before one editor share a `lock`.
+        """
         self._editor, self._pending, self._folders = editor, pending, folders
         self._patience, self._recover = patience, recover
-        self._one_at_a_time = asyncio.Lock()
+        self._one_at_a_time = lock or asyncio.Lock()
 
     async def resolve(
         self, key: str, accept: bool, hunks: Collection[int] | None = None
@@ -134,7 +141,7 @@ class Gate:
             for change in (choice.change for choice in selected):
                 if change.source.in_workspace and not change.is_deleted:
                     await self._editor.sync(change.source)
-            # Nothing is awaited from here until the edit is sent, so no typing can slip in.
+            # Nothing is awaited from here until `apply`, so the plans fit the latest known text.
             plans = [self._plan(pending, choice) for choice in selected]
         except EditorError as error:
             return Verdict("failed", f"Nothing was applied, since {error}.")
@@ -155,6 +162,8 @@ class Gate:
         )
         if text is None or not is_as_it_was or (splices := change.onto(text, hunks)) is None:
             raise _StaleError(f"{source.name} has changed there since")
+        if lines_of(text) != source.lines and not self._editor.follows_typing(source):
+            raise _StaleError(f"{source.name} is not saved as it was attached")
         if text != source.text and change.hunks and shows(source.text, change.result, text):
             raise _StaleError(f"{source.name} has that change already")
         if change.is_deleted:

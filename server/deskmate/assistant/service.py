@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deskmate.assistant.actions import route as actions
-from deskmate.assistant.actions.format import ModelHelp
 from deskmate.assistant.actions.memory_commands import fact_in, run_command
+from deskmate.assistant.actions.parsing import ModelHelp
 from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Command
 from deskmate.assistant.agent import route as agent
 from deskmate.assistant.context.briefing import Briefing
 from deskmate.assistant.context.budget import TokenBudget
 from deskmate.assistant.context.early import EarlyExcerpts
-from deskmate.assistant.context.history import History, encodable
+from deskmate.assistant.context.history import History
 from deskmate.assistant.context.indexes import Indexes
-from deskmate.assistant.context.pasted import Message, fitted
+from deskmate.assistant.context.pasted import Message, with_pastes_cut
 from deskmate.assistant.context.pending import resume_pending, settle, versions_of
 from deskmate.assistant.context.summarizing import tidy_up
 from deskmate.assistant.context.turn_context import Route, ThreadMemory, TurnContext
@@ -49,7 +49,7 @@ from deskmate_memory.history import Strategy
 from deskmate_memory.recall import Recall
 from deskmate_memory.threads import Recent, Threads
 from deskmate_tools.search.searcher import Searcher
-from deskmate_tools.spans import Budget
+from deskmate_tools.spans import Budget, encodable
 
 MAX_QUESTION_CHARACTERS = 1_000_000
 _INDEXING_SECONDS = 20
@@ -100,9 +100,9 @@ class Assistant:
         if self.idle_work:
             self.idle_work.cancel()
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self.rest()
-        self._mcp.close()
+        await self._mcp.close()
 
     async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
         turn = self._read(scope, question, listener)  # refuses a bad one before a model loads
@@ -177,15 +177,15 @@ class Assistant:
                     turn.log.notice(f"{error} Answers rest on Deskmate's own first search.")
                     outcome, model = await self._run(turn, settings, chat, searcher)
         except asyncio.CancelledError:
-            _store(turn, Outcome(Ending.CANCELLED))
+            _settle_and_store(turn, Outcome(Ending.CANCELLED))
             self._set(state="ready" if self._status.model else "idle")
             raise
         except Exception as error:
-            _store(turn, Outcome(Ending.FAILED), str(error))
+            _settle_and_store(turn, Outcome(Ending.FAILED), str(error))
             is_fault = not isinstance(error, UsageError) or not self._status.model
             self._set(state="error" if is_fault else "ready", message=str(error))
             raise
-        await asyncio.to_thread(_store, turn, outcome)
+        await asyncio.to_thread(_settle_and_store, turn, outcome)
         self._set(state="ready", tokens_per_second=writing_speed(turn.log.of(ModelCalled)))
         assert turn.context is not None
         self.idle_work = asyncio.create_task(tidy_up(turn.context.memory, model))
@@ -208,7 +208,7 @@ class Assistant:
     ) -> tuple[Route, TurnModel]:
         profile, question, log = profile_of(chat, settings), turn.question, turn.log
         tokens, count = TokenBudget.of(chat.window, profile.limits), chat.get_num_tokens
-        question = replace(question, text=fitted(question.text, tokens, count, log))
+        question = replace(question, text=with_pastes_cut(question.text, tokens, count, log))
         budgets = Budget(tokens.notes, count), Budget(min(tokens.context, chat.window // 5), count)
         briefing = Briefing(searcher, Message(question.text).words, log, budgets)
         model = TurnModel(chat, profile.limits, log, turn.history.threads.key, briefing)
@@ -270,11 +270,11 @@ async def _answer_command(turn: _Turn, name: str) -> Turn:
     turn.log.say(await asyncio.to_thread(run_command, turn.history, turn.thread, name, argument))
     outcome = Outcome(Ending.ANSWERED, is_aside=True)
     if name == "remember":  # the others only show what is stored, or must leave no trace
-        await asyncio.to_thread(_store, turn, outcome)
+        await asyncio.to_thread(_settle_and_store, turn, outcome)
     return result_of(turn.log, outcome)
 
 
-def _store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:
+def _settle_and_store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:
     """With what it proposes, which is kept for a follow-up even if the turn was cut short."""
     history, log, context, versions = turn.history, turn.log, turn.context, dict[str, str]()
     edition = context.memory.recent.edition if context else None

@@ -11,6 +11,7 @@ from deskmate import __version__
 from deskmate.cli.printing import warn
 from deskmate.errors import DeskmateError, UsageError
 from deskmate_memory.errors import StoreError
+from deskmate_tools.repository import repository_top
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 model_app = typer.Typer(no_args_is_help=True, help="List, download and import models.")
@@ -76,7 +77,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find the places that best match some words. Needs no model."""
-    from deskmate.cli import workspace as commands
+    from deskmate.cli import search as commands
 
     commands.search(find_root(workspace), " ".join(text), limit, as_json)
 
@@ -87,7 +88,7 @@ def index(
     list_all: Annotated[bool, typer.Option("--all", help="List every skipped file.")] = False,
 ) -> None:
     """Bring the workspace's search indexes up to date, and list what was skipped."""
-    from deskmate.cli import workspace as commands
+    from deskmate.cli import search as commands
 
     commands.index(find_root(workspace), list_all)
 
@@ -213,10 +214,7 @@ def model_import(
 def find_root(given: Path | None) -> Path:
     if given and not given.is_dir():
         raise UsageError(f"The workspace {given} is not a folder.")
-    here = Path.cwd()
-    return (
-        given or next((p for p in (here, *here.parents) if (p / ".git").exists()), here)
-    ).resolve()
+    return (given or repository_top(Path.cwd())).resolve()
 
 
 def run() -> None:

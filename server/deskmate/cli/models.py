@@ -14,11 +14,11 @@ from deskmate.folders import Folders
 from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, fitting
 from deskmate.model.check import check
 from deskmate.model.choices import list_choices
-from deskmate.model.choose import download_model
 from deskmate.model.embeddings import open_embeddings
 from deskmate.model.fetch import fetch, plan_download, plan_import
 from deskmate.model.gguf_file import check_gguf, is_embedding_model
 from deskmate.model.machine import Machine
+from deskmate.model.obtain import download_model
 from deskmate.model.reference import Reference
 from deskmate.model.store import ModelStore
 from deskmate.settings import load_settings

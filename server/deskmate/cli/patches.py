@@ -5,6 +5,7 @@ from pathlib import Path
 
 from deskmate.cli.printing import warn
 from deskmate.edits.proposal import Proposal
+from deskmate_tools.repository import repository_top
 
 
 def patch_for_here(proposal: Proposal, root: Path) -> str:
@@ -12,11 +13,7 @@ def patch_for_here(proposal: Proposal, root: Path) -> str:
     here = Path.cwd().resolve()
     names = [name for c in proposal.changes for name in (c.source.name, c.destination.name)]
     if not all((root / name).is_relative_to(here) for name in names):
-        here = _top(root)
+        here = repository_top(root)
         warn(f"Run `git apply` in {here}: here it would pass over some of the files.")
-    base = _top(here)
+    base = repository_top(here)
     return proposal.diff(lambda name: Path(os.path.relpath(root / name, base)).as_posix())
-
-
-def _top(folder: Path) -> Path:
-    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)

@@ -82,6 +82,7 @@ def chat(root: Path, thread: str | None) -> None:
                 print(f"Thread {thread}.", file=sys.stderr)
             elif text:
                 _converse(assistant, _scope(root), Question(text, thread), loop)
+    asyncio.run_coroutine_threadsafe(assistant.close(), loop).result()
 
 
 def _scope(root: Path) -> Scope:

@@ -95,5 +95,5 @@ class Cursor:
         return Cursor(replace(self.buffer, lines=lines), self.row + len(new), 0)
 
 
-def indent_of(line: str) -> int:
+def indent_width(line: str) -> int:
     return len(line) - len(line.lstrip())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from deskmate.completion.brackets import CLOSERS, depth_of
-from deskmate.completion.cursor import Cursor, indent_of
+from deskmate.completion.cursor import Cursor, indent_width
 
 _LONGEST_LINE, _MOST_LINES = 300, 25
 _LOOP = re.compile(r"(.{1,40}?)\1{4,}")
@@ -37,7 +37,7 @@ def extent(cursor: Cursor, text: str, is_whole: bool) -> Extent:
     if not _starts_body(cursor, header, lines[0] if first else None):
         return Extent(first, True)
     ends, is_over = list(first), is_whole
-    for count in _whole_statements(cursor, indent_of(header), lines, partial, is_whole):
+    for count in _whole_statements(cursor, indent_width(header), lines, partial, is_whole):
         if count is None:
             is_over = True
         elif count > 1:
@@ -47,11 +47,15 @@ def extent(cursor: Cursor, text: str, is_whole: bool) -> Extent:
 
 def _starts_body(cursor: Cursor, header: str, first: str | None) -> bool:
     """At a header's end, or on the line below it, with no body there yet."""
-    if cursor.rest.strip() or not header.strip() or indent_of(cursor.next_line) > indent_of(header):
+    if (
+        cursor.rest.strip()
+        or not header.strip()
+        or indent_width(cursor.next_line) > indent_width(header)
+    ):
         return False
     if first is None:
         return header.rstrip()[-1] in ":{(["
-    return not cursor.head.strip() and indent_of(first) > indent_of(header)
+    return not cursor.head.strip() and indent_width(first) > indent_width(header)
 
 
 def _whole_statements(
@@ -68,8 +72,8 @@ def _whole_statements(
     for index, line in enumerate([*lines, partial][start:], start):
         if not line.strip():
             continue
-        is_partial, indent = index == len(lines), indent_of(line)
-        if is_closed() and indent <= indent_of(body[0]):
+        is_partial, indent = index == len(lines), indent_width(line)
+        if is_closed() and indent <= indent_width(body[0]):
             yield count
         if indent <= outer and (not body or is_closed()):
             if body and indent == outer and _lacks_closer(cursor, line):
@@ -91,7 +95,7 @@ def _whole_statements(
 
 def _lacks_closer(cursor: Cursor, line: str) -> bool:
     """The line closes the body, and the editor has not put such a one there."""
-    closer = line[: indent_of(line) + 1]
+    closer = line[: indent_width(line) + 1]
     is_plain = not line.strip(CLOSERS + " \t;,")
     return is_plain and closer[-1] in CLOSERS and not cursor.next_line.startswith(closer)
 

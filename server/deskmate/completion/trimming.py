@@ -4,7 +4,7 @@ import itertools
 import re
 
 from deskmate.completion.brackets import CLOSERS, Mark, depth_of, marks
-from deskmate.completion.cursor import Cursor, indent_of
+from deskmate.completion.cursor import Cursor, indent_width
 
 _REACH = 60  # lines
 _WORD = re.compile(r"\w")
@@ -65,15 +65,15 @@ def _before_next_line(cursor: Cursor, text: str) -> str:
 
 def _is_closed_below(cursor: Cursor) -> bool:
     """Whether the lines that hang from this one close what it has opened."""
-    head, own = cursor.head, indent_of(cursor.head)
+    head, own = cursor.head, indent_width(cursor.head)
     opened = [*marks(head, cursor.buffer.comment)]
     if not opened or opened[-1].depth <= 0:
         return False
     is_text = len(opened[-1].text) == 3  # a docstring's lines stand as deep as its first
 
     def hangs(line: str) -> bool:
-        is_level = indent_of(line) == own and (is_text or line[own : own + 1] in CLOSERS)
-        return not line.strip() or indent_of(line) > own or is_level
+        is_level = indent_width(line) == own and (is_text or line[own : own + 1] in CLOSERS)
+        return not line.strip() or indent_width(line) > own or is_level
 
     below = itertools.takewhile(hangs, cursor.below(_REACH))
     is_one_line_string = opened[-1].text in ("'", '"') and opened[-1].depth > _before_last(opened)

@@ -58,9 +58,9 @@ class FileChange:
 
     @property
     def hunk_count(self) -> int:
-        return (
-            1 if self.operation in ("create", "delete") else len(self.hunks) + bool(self.operation)
-        )
+        if self.operation in ("create", "delete"):
+            return 1
+        return len(self.hunks) + 1 if self.renamed_to else len(self.hunks)
 
     @cached_property
     def hunks(self) -> list[tuple[Lines, Lines]]:

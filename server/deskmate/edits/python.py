@@ -151,6 +151,6 @@ def insert_imports(file: Sequence[str], imports: Sequence[str], above: int) -> L
             break
         at, follows_import = node.end_lineno or 0, is_import
     at = min(at, above)
-    gap_above = ("",) * (at > 0 and not follows_import)
-    gap_below = ("", "") * bool(at < len(file) and file[at].strip())
+    gap_above = ("",) if at > 0 and not follows_import else ()
+    gap_below = ("", "") if at < len(file) and file[at].strip() else ()
     return Lines(at, at, gap_above + missing + gap_below)

@@ -101,7 +101,8 @@ class Drafter:
         end = int(np.lexsort((np.abs(distance), -scores))[0])
         if is_near[end]:
             same = min(int(lengths[end]), end - source, len(text) - at)
-            same -= same == end - source  # an insertion is known by the token after it
+            if same == end - source:  # an insertion is known by the token after it
+                same -= 1
             old, new = text[source : end - same], text[at : len(text) - same]
             if len(old) + len(new) <= _LONGEST_CHANGE:
                 self._changes[old[0]] = old, new

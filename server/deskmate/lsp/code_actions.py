@@ -11,6 +11,7 @@ from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.folders import Folders
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editor import RUN, Editor
+from deskmate.lsp.positions import selected_lines
 from deskmate.uris import path_of
 from deskmate_tools.secrets import is_secret
 
@@ -51,8 +52,7 @@ def list_actions(
         where.start.line == where.end.line and where.end.character - where.start.character <= 1
     )
     selected = not is_cursor and all(where != found.range for found in context.diagnostics)
-    first = where.start.line + 1
-    last = max(where.end.line + bool(where.end.character), first)
+    first, last = selected_lines(where.start, where.end)
     asked = context.trigger_kind == types.CodeActionTriggerKind.Invoked
     place = Place(
         path.name, document.lines, first, last, selected, bool(context.diagnostics), asked

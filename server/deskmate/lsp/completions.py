@@ -19,8 +19,8 @@ from deskmate.folders import Folders
 from deskmate.lsp.documents import Document
 from deskmate.lsp.editor import Editor
 from deskmate.lsp.positions import Positions
-from deskmate.model.choose import Onlooker
 from deskmate.model.infill import turn_on
+from deskmate.model.obtain import Onlooker
 from deskmate.uris import path_of
 
 STATUS = "deskmate/completionStatus"

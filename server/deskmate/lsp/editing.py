@@ -29,6 +29,9 @@ class LspEditing:
     def document(self, uri: str) -> Document | None:
         return self._editor.documents.find(uri)
 
+    def follows_typing(self, source: Source) -> bool:
+        return True
+
     async def apply(self, plans: Sequence[Planned]) -> None:
         # What cannot be undone comes last, in case an editor stops halfway.
         edit = types.WorkspaceEdit(

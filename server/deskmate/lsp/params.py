@@ -11,7 +11,7 @@ from deskmate.edits import target
 from deskmate.edits.text import BOM
 from deskmate.errors import UsageError
 from deskmate.lsp.documents import Documents
-from deskmate.lsp.positions import Positions
+from deskmate.lsp.positions import Positions, selected_lines
 from deskmate.uris import path_of
 
 
@@ -25,9 +25,8 @@ class Range(Wire):
     end: Position
 
     def lines(self) -> tuple[int, int]:
-        """From 1. A selection that ends at a line's start does not include that line."""
-        start, end = sorted((self.start, self.end), key=lambda p: (p.line, p.character))
-        return start.line + 1, max(end.line + bool(end.character), start.line + 1)
+        ends = (types.Position(each.line, each.character) for each in (self.start, self.end))
+        return selected_lines(*sorted(ends))
 
     def columns(self, text: str, encoding: str) -> tuple[int, int | None]:
         positions, mark = Positions(text, encoding), int(text.startswith(BOM))

@@ -9,6 +9,12 @@ from lsprotocol import types
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
+def selected_lines(start: types.Position, end: types.Position) -> tuple[int, int]:
+    """From 1. A selection that ends at a line's start does not include that line."""
+    last = end.line + 1 if end.character else end.line
+    return start.line + 1, max(last, start.line + 1)
+
+
 class Positions:
     """Lines end only where LSP says they do: not at a form feed or U+2028, as pygls's would."""
 

@@ -1,5 +1,6 @@
 """pygls's protocol, with our own documents, and with a reply to every request."""
 
+import json
 from collections.abc import Generator
 from typing import Any
 
@@ -18,12 +19,8 @@ from deskmate.uris import path_of
 
 class Protocol(LanguageServerProtocol):
     def __init__(self, *args: Any) -> None:
-        self.documents = Documents()
+        self.documents, self.was_shut_down = Documents(), False
         super().__init__(*args)
-
-    @property
-    def was_shut_down(self) -> bool:
-        return self._shutdown
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         method = data.get("method")
@@ -40,9 +37,9 @@ class Protocol(LanguageServerProtocol):
         except JsonRpcException:
             fault = JsonRpcInvalidParams(f"The message about {method or 'a request'} is malformed.")
             if "id" in data and "method" in data:
-                self._send_response(data["id"], error=fault.to_response_error())
+                self._refuse(data["id"], fault.message, fault.code)
             elif "id" in data:  # an answer of the editor's, which one of our handlers waits for
-                self._handle_response(data["id"], error=fault.to_response_error())
+                return types.ResponseErrorMessage(data["id"], fault.to_response_error())
             raise
 
     def handle_message(self, message: Any) -> None:
@@ -50,7 +47,7 @@ class Protocol(LanguageServerProtocol):
             fields = message if isinstance(message, dict) else {}
             known = fields.get("id") if isinstance(fields.get("id"), int | str) else None
             self._refuse(known, str(fields.get("refusal", "The message is not JSON-RPC 2.0.")))
-        elif self._shutdown and hasattr(message, "id") and hasattr(message, "method"):
+        elif self.was_shut_down and hasattr(message, "id") and hasattr(message, "method"):
             self._refuse(message.id, "The server is shutting down.")
         else:
             super().handle_message(message)
@@ -61,8 +58,16 @@ class Protocol(LanguageServerProtocol):
     def _refuse(
         self, request_id: int | str | None, why: str, code: int = types.ErrorCodes.InvalidRequest
     ) -> None:
+        """pygls has no public way to answer a message that reaches no handler."""
         error = {"code": code, "message": why}
-        self._send_data({"jsonrpc": self.VERSION, "id": request_id, "error": error})
+        body = json.dumps({"jsonrpc": self.VERSION, "id": request_id, "error": error}).encode()
+        if self.writer:
+            self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+
+    @lsp_method(types.SHUTDOWN)
+    def lsp_shutdown(self, *args: Any) -> Generator[Any, Any, None]:
+        yield from super().lsp_shutdown(*args)
+        self.was_shut_down = True
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(

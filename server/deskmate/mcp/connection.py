@@ -30,11 +30,14 @@ class Connection:
         self.failed_at: float | None = None
         """When it failed to start."""
         self.has_ended = False
-        self._task = asyncio.create_task(self._hold())
+        self.task = asyncio.create_task(self._hold())
 
     def close(self) -> None:
         self.has_ended = True
-        self._task.cancel()
+        if (
+            not self.task.cancelling()
+        ):  # a second cancel would cut short the stopping of its program
+            self.task.cancel()
 
     async def tools(self) -> list[McpTool]:
         try:
@@ -79,7 +82,7 @@ class Connection:
     async def _note_refusal(self, response: httpx2.Response) -> None:
         """The SDK's error leaves the status out."""
         if response.request.method == "POST":
-            cure = "; check `headers`" * (response.status_code in (401, 403))
+            cure = "; check `headers`" if response.status_code in (401, 403) else ""
             status = f"it answered {response.status_code} {response.reason_phrase}{cure}"
             self._refusal = status if response.is_error else ""
 

@@ -33,10 +33,13 @@ class McpServers:
     def __init__(self, folders: Folders) -> None:
         self._folders = folders
         self._connections: dict[str, Connection] = {}
+        self._running: set[asyncio.Task[None]] = set()
 
-    def close(self) -> None:
+    async def close(self) -> None:
+        """Waits until their programs have ended."""
         while self._connections:
             self._connections.popitem()[1].close()
+        await asyncio.gather(*self._running, return_exceptions=True)
 
     async def tools(
         self, wanted: Mapping[str, McpServer], notice: Callable[[str], None]
@@ -49,7 +52,9 @@ class McpServers:
             return []
         module = await asyncio.to_thread(importlib.import_module, "deskmate.mcp.connection")
         for name in wanted.keys() - self._connections.keys():
-            self._connections[name] = module.Connection(name, wanted[name], self._folders)
+            self._connections[name] = new = module.Connection(name, wanted[name], self._folders)
+            self._running.add(new.task)
+            new.task.add_done_callback(self._running.discard)
 
         async def tools_of(connection: "Connection") -> list[McpTool]:
             try:

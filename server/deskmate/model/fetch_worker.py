@@ -20,8 +20,9 @@ class Progress:
     """Of the whole job, so that it never goes back."""
 
     def __init__(self, job: FetchJob) -> None:
-        self._shares = {"Downloading": 8 * bool(job.files)}
-        self._shares |= {"Converting": 1, "Quantizing": job.quant != "F16"} if job.quant else {}
+        self._shares = {"Downloading": 8 if job.files else 0}
+        if job.quant:
+            self._shares |= {"Converting": 1, "Quantizing": 0 if job.quant == "F16" else 1}
         self._done, self._reported = 0.0, 0.0
 
     def stage(self, verb: str, what: str) -> Callable[[float], None]:

@@ -12,8 +12,8 @@ from deskmate.engine.client import EngineClient, inspect_gguf
 from deskmate.errors import CannotFillError, DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.catalog import COMPLETION_CATALOG
-from deskmate.model.choose import DownloadDeclinedError, Onlooker, download_model
 from deskmate.model.gguf_file import check_gguf
+from deskmate.model.obtain import DownloadDeclinedError, Onlooker, download_model
 from deskmate.model.store import ModelStore
 from deskmate.settings import Settings, load_settings, save_setting
 

@@ -17,12 +17,23 @@ from deskmate_tools.search.query import Query
 Scores = dict[str, float]
 
 _MOST_TERMS = 60
-# For a question and for a report. BM25 takes its time by the row, and common terms add least.
-_MOST_POSTINGS = 8_000, 50_000
-_CHUNKS, _FILES, _BY_FILE_TEXT = (50, 120), (10, 25), (100, 400)
 _CHUNKS_A_FILE = 4
 _MOST_NAMESAKES, _MOST_DEFINITIONS, _MOST_NEAR = 30, 120, 150
 _RECENT_SECONDS, _MOST_RECENT = 3600, 20
+
+
+@dataclass(frozen=True)
+class _Depth:
+    """How much of the index is looked at."""
+
+    postings: int
+    """BM25 takes its time by the row, and common terms add least."""
+    chunks: int
+    files: int
+    by_file_text: int
+
+
+_FOR_A_QUESTION, _FOR_A_REPORT = _Depth(8_000, 50, 10, 100), _Depth(50_000, 120, 25, 400)
 
 
 @dataclass(frozen=True)
@@ -46,8 +57,8 @@ def collect(
     limit: int,
 ) -> Evidence:
     """`live` files are taken as they are given, not as the index has them. `near` are digests."""
-    size, depth = index.size(), _BY_FILE_TEXT[query.is_report]
-    most = max(_CHUNKS[query.is_report], limit)
+    limits = _FOR_A_REPORT if query.is_report else _FOR_A_QUESTION
+    size, depth, most = index.size(), limits.by_file_text, max(limits.chunks, limit)
     counts = {term: index.frequency(term) for term in list(query.emphasis)[:400]}
     weights = {
         term: math.log(1 + (size + 1) / (count + 0.5)) * query.emphasis[term]
@@ -68,9 +79,9 @@ def collect(
     }
     likely = Counter[str]()
     for scores in files.values():
-        likely.update({p: s * (1 + (kind_of(p) == Kind.SOURCE)) for p, s in scores.items()})
-    best_files = [path for path, _ in likely.most_common(_FILES[query.is_report])]
-    ranked = index.best_chunks(_affordable(known, counts, query), 20 * most)
+        likely.update({p: 2 * s if kind_of(p) == Kind.SOURCE else s for p, s in scores.items()})
+    best_files = [path for path, _ in likely.most_common(limits.files)]
+    ranked = index.best_chunks(_affordable(known, counts, limits.postings), 20 * most)
     chosen = _shortlist(ranked, best_files, query, most)
     entries = index.entries("id", {*chosen, *defining})
     bare = {*files["mentioned"], *files["traceback"]} - {entry.path for entry in entries}
@@ -91,8 +102,8 @@ def collect(
     return Evidence(weights, unknown, size, entries, files)
 
 
-def _affordable(known: list[str], counts: Mapping[str, int], query: Query) -> list[str]:
-    room, chosen = _MOST_POSTINGS[query.is_report], list[str]()
+def _affordable(known: list[str], counts: Mapping[str, int], room: int) -> list[str]:
+    chosen = list[str]()
     for term in known:
         if counts[term] < room or len(chosen) < 2:
             chosen.append(term)

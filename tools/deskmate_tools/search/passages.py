@@ -36,7 +36,11 @@ class Matcher:
         length = 0.5 + 0.5 * len(body) / _TYPICAL_LENGTH
         score = covered = 0.0
         for term in weights.keys() & {*counts, *title, *place}:
-            strength = counts[term] / length + 2 * (term in title) + 0.7 * (term in place)
+            strength = counts[term] / length
+            if term in title:
+                strength += 2
+            if term in place:
+                strength += 0.7
             score += weights[term] * 1.8 * strength / (strength + 0.8)
             covered += weights[term]
         if not covered:

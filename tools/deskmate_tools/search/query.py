@@ -55,11 +55,11 @@ class Query:
         is_one_question = text.endswith("?") and not rest
         is_report = len(wanted) > (60 if is_one_question else 25) or len(rest.split()) > 12
         weak = set(terms(" ".join(_KIND_OF_THING.findall(text))))
-        emphasis = {
-            term: (0.3 if term in weak else 1)
-            * (1 + math.log(counts[term] or 1) / 2 + (_TITLE - 1) * (term in in_title)) ** is_report
-            for term in wanted
-        }
+        emphasis = {term: 0.3 if term in weak else 1 for term in wanted}
+        if is_report:  # there, what is said often or in the title counts for more
+            for term in emphasis:
+                base = _TITLE if term in in_title else 1
+                emphasis[term] *= base + math.log(counts[term] or 1) / 2
         code, titled = identifiers(text), set(words(title)) if is_report else ()
         names = {
             word: (1 if word in code else 0.7 if word != word.lower() else 0.25)

@@ -17,6 +17,7 @@ from deskmate_tools.search.word_vectors import WordVectors
 
 # Each signal's weight for a question and for a report. A question is answered by a passage; a
 # report's words are spread over a file.
+_QUESTION, _REPORT = 0, 1
 WEIGHTS = {
     "passage": (1.0, 1.0),
     "quoted": (0.1, 0.25),
@@ -80,7 +81,7 @@ def rank(
     priors: Mapping[Kind, tuple[float, float]] = PRIORS,
 ) -> list[Hit]:
     """The benchmark passes other `signals` and `priors`, to show what each stage adds."""
-    matcher, column = Matcher(query, evidence.weights), int(query.is_report)
+    matcher, column = Matcher(query, evidence.weights), _REPORT if query.is_report else _QUESTION
     pairs = ((entry, matcher.match(entry)) for entry in evidence.entries)
     pointed_at = {*evidence.files["mentioned"], *evidence.files["traceback"]}
     kept = [

@@ -1,7 +1,7 @@
 """`/commit`: a message for the staged changes, and nothing else, so that git can take it."""
 
 from deskmate.assistant.actions.chain import Chain
-from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.parsing import Action
 from deskmate.assistant.context.review import Review
 from deskmate.assistant.context.turn_context import Route
 from deskmate.assistant.context.turn_model import TurnModel, ending_of

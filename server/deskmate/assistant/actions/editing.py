@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from deskmate.assistant.actions.chain import Chain
-from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.context.focus import open_file
 from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.turn_context import Route
@@ -196,7 +196,10 @@ def _surroundings(target: Target) -> str:
 
 def instruction_in_comment(target: Target) -> tuple[Target, str, str]:
     """An editor with no plugin cannot ask for an instruction, so it is written in the code."""
-    wider = replace(target, first=max(target.first - target.source.in_workspace, 1))
+    # Of a buffer outside the workspace, only the selection may be read.
+    wider = (
+        replace(target, first=max(target.first - 1, 1)) if target.source.in_workspace else target
+    )
     for each in (target, wider):
         for index, line in enumerate(each.lines):
             if match := _WRITTEN_INSTRUCTION.fullmatch(line):

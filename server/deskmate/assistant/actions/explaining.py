@@ -5,7 +5,7 @@ import keyword
 from collections import Counter
 
 from deskmate.assistant.actions.chain import Chain, Variables
-from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.parsing import Action
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.context.citations import citations_of
 from deskmate.assistant.context.prompts import prompt

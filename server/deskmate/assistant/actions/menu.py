@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.parsing import Action
 from deskmate.edits.placements.definition import ANNOTATED_LANGUAGES, COMMENT, docstring_rows
 from deskmate_tools.syntax import Definition, enclosing, language_of
 

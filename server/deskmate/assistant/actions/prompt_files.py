@@ -1,7 +1,7 @@
 """Runs a prompt file of the user's or the workspace's that yields an answer."""
 
 from deskmate.assistant.actions.chain import Chain
-from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.parsing import Action
 from deskmate.assistant.context.citations import citations_of
 from deskmate.assistant.context.turn_context import Route
 from deskmate.assistant.context.turn_model import TurnModel

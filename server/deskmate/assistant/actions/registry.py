@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from deskmate.assistant.actions.format import Action, PromptFileError, parse_action
+from deskmate.assistant.actions.parsing import Action, PromptFileError, parse_action
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate_tools.errors import ToolError

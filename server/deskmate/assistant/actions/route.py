@@ -7,7 +7,7 @@ from deskmate.assistant.actions.committing import draft_commit
 from deskmate.assistant.actions.editing import Edit, instruction_in_comment, placement_for
 from deskmate.assistant.actions.explaining import definitions_used, explain
 from deskmate.assistant.actions.fixing import fix_one_of, targets_in_trace
-from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.prompt_files import run_prompt_file
 from deskmate.assistant.context.pasted import Message
 from deskmate.assistant.context.recalling import facts_for

@@ -97,8 +97,9 @@ def _inferred(
         span, number, shared = entry
         around = range(number - _LINES_AROUND, number + _LINES_AROUND + 1)
         near = (held.get((span, n), ()) for n in around)
-        named = span.path.rpartition("/")[2] in answer
-        score = weight(shared) + 0.5 * weight(set().union(*near)) + named
+        score = weight(shared) + 0.5 * weight(set().union(*near))
+        if span.path.rpartition("/")[2] in answer:
+            score += 1
         return score if span in new else _EARLIER * score
 
     telling = [

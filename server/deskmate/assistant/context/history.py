@@ -16,6 +16,7 @@ from deskmate_memory.records import StoredTurn, ThreadSummary
 from deskmate_memory.threads import Threads
 from deskmate_memory.traces import Traces
 from deskmate_tools.errors import ToolError
+from deskmate_tools.spans import encodable
 from deskmate_tools.workspace import Workspace
 
 MAX_FACT_CHARACTERS = 2000
@@ -139,11 +140,6 @@ class History:
         if turns := self.threads.turns(encodable(name), end=end):
             return list(turns.values())
         raise UsageError(f"There is no thread `{name}` here. `deskmate threads` lists them.")
-
-
-def encodable(text: str) -> str:
-    """JSON and command lines can both carry half a surrogate pair, which nothing can encode."""
-    return text.encode(errors="replace").decode()
 
 
 def listed(facts: list[Fact]) -> str:

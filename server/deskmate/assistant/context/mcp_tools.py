@@ -11,7 +11,7 @@ from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.errors import DeskmateError
 from deskmate.mcp.servers import McpTool
-from deskmate_tools.spans import Observation
+from deskmate_tools.spans import Observation, encodable
 
 _LONGEST_DESCRIPTION = 300
 _LONGEST_ARGUMENTS = 800  # VS Code shows 1,000 characters of a question
@@ -58,7 +58,7 @@ def _as_tool(model: TurnModel, tool: McpTool) -> BaseTool:
             )
             return Observation("The user did not allow this call. Answer without it.")
         try:
-            text = (await tool.call(arguments)).encode(errors="replace").decode()
+            text = encodable(await tool.call(arguments))
         except DeskmateError as error:
             return Observation(str(error), cut=str(error))
         start = model.budget().start_of(text)

@@ -144,7 +144,8 @@ def _definitions(searcher: Searcher, name: str) -> list[Place]:
     # `@property` is no slip, but what has a file's suffix was meant as a file.
     if not found and (language_of(name) or name.endswith(PROSE)):
         near = ", ".join(searcher.workspace.nearest(name))
-        raise ToolError(f"@{name} names no single file." + f" Nearest: {near}." * bool(near))
+        hint = f" Nearest: {near}." if near else ""
+        raise ToolError(f"@{name} names no single file.{hint}")
     if len(found) > _MOST_NAMESAKES:
         places = ", ".join(f"@{t.source.name}:{t.first}-{t.last}" for t in found[:6])
         raise ToolError(f"@{name} is defined {len(found)} times. Name one of: {places}.")

@@ -62,7 +62,7 @@ class Message:
         return [("\n".join(line for line, _ in group), mark) for mark, group in groups]
 
 
-def fitted(text: str, tokens: TokenBudget, count: CountTokens, log: EventLog) -> str:
+def with_pastes_cut(text: str, tokens: TokenBudget, count: CountTokens, log: EventLog) -> str:
     """What the user pastes is worth waiting for, so it is cut only if it crowds out the rest."""
     most = tokens.prompt * 2 // 3
     if len(text) < most or (len(text) < most * 20 and count(text) < most):
@@ -104,7 +104,8 @@ def _by_shape(lines: list[str]) -> list[bool]:
     if not sure and len(likely) < 2:
         return [False] * len(lines)
     first, last = likely[0], likely[-1]
-    last += "panicked at" in lines[last]  # Rust gives the message a line of its own
+    if "panicked at" in lines[last]:  # Rust gives the message a line of its own
+        last += 1
     while first > 1 and lines[first - 1].strip() and not _PROSE.fullmatch(lines[first - 1]):
         first -= 1
     while (

@@ -13,7 +13,7 @@ from deskmate.assistant.context.reading_tools import problems
 from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.guided import jobs
 from deskmate.assistant.guided.following import follow
-from deskmate.assistant.guided.jobs import Job
+from deskmate.assistant.guided.jobs import EverydayJob
 from deskmate.assistant.guided.judging import Finding, Verdict, look_for
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.folds import spans_of
@@ -42,7 +42,7 @@ class Gatherer:
         self._left, self._spare = tokens, most - tokens
         self._step_began = time.monotonic()
         self.blocks: list[str] = []
-        self.job: Job | None = None
+        self.job: EverydayJob | None = None
         self.finding: Finding | None = None
         """Where the answer has to come from a search alone."""
         self.needs_advice = False
@@ -101,7 +101,7 @@ class Gatherer:
     def _for_a_job(self) -> Budget:
         return self._model.budget(max(self._left + self._spare, _LEAST_WORTH_SEARCHING))
 
-    def _take_job(self, job: Job) -> None:
+    def _take_job(self, job: EverydayJob) -> None:
         self.job, self.finding = job, None
         self._take(job.shown, job.tool, **job.arguments)
         self._left = max(self._left, 0 if job.is_all else _LEAST_WORTH_SEARCHING + 50)

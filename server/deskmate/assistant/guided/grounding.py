@@ -9,6 +9,7 @@ from deskmate.assistant.turn.folds import answer_of
 from deskmate_tools.search.query import identifiers
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
+_LINES_OF_A_FILE = re.compile(r"(\.[A-Za-z]\w{0,9}):\d+(?:-\d+)?")
 _LIST_MARK = re.compile(r"^[ \t#*]*(Step )?\d+[.):] ", re.MULTILINE)
 
 
@@ -24,7 +25,7 @@ def warn_of_inventions(finding: Finding | None, read: str, log: EventLog) -> Non
 
 def unsupported(answer: str, read: str) -> list[str]:
     """The names and numbers in an answer's prose that are nowhere in what the model was given."""
-    prose = BLOCK.sub("", answer)
+    prose = _LINES_OF_A_FILE.sub(r"\1", BLOCK.sub("", answer))
     prose, read = (re.sub(r"(?<=\d)[,_](?=\d{3})", "", text) for text in (prose, read.lower()))
     quoted = unread_names(prose, read)
     prose = re.sub(r"\b(e\.g|i\.e)\.|`[^`\n]*[^\d`\n][^`\n]*`", "", _LIST_MARK.sub("", prose))

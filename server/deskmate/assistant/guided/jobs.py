@@ -21,7 +21,7 @@ from deskmate_tools.symbols import find_symbol
 
 
 @dataclass(frozen=True)
-class Job:
+class EverydayJob:
     tool: str
     shown: Observation
     form: str = "question"
@@ -39,7 +39,7 @@ class Job:
 
 def job_for(
     intent: Intent, searcher: Searcher, budget: Budget, log: EventLog, in_hand: Sequence[str]
-) -> Job | None:
+) -> EverydayJob | None:
     if intent.pasted:
         return _frames(intent, searcher, _less(budget))
     if not in_hand and any(each.asks_for_overview for each in (intent, *intent.parts[:1])):
@@ -48,48 +48,48 @@ def job_for(
         try:
             return review(searcher, budget, log)
         except ToolError as error:
-            return Job("git_diff", Observation(str(error), cut=str(error)))
+            return EverydayJob("git_diff", Observation(str(error), cut=str(error)))
     if (name := intent.uses_of) and searcher.defining(name.rpartition(".")[2]):
         return _uses(intent, searcher, _less(budget), name)
     return None if in_hand or intent.asks_for_a_fact else _chain(intent, searcher, _less(budget))
 
 
-def overview(searcher: Searcher, budget: Budget) -> Job:
+def overview(searcher: Searcher, budget: Budget) -> EverydayJob:
     """A small model would list the files wrongly, or not at all."""
     shown = project_map(searcher, _less(budget))
     parts = layout(searcher, _less(budget))
-    return Job("project_map", shown, "overview", closing=f"\n\n{parts}", cited=shown.spans)
+    return EverydayJob("project_map", shown, "overview", closing=f"\n\n{parts}", cited=shown.spans)
 
 
-def review(searcher: Searcher, budget: Budget, log: EventLog) -> Job:
+def review(searcher: Searcher, budget: Budget, log: EventLog) -> EverydayJob:
     found = Review.of_uncommitted(searcher.workspace, log)
     if not found.files:
         said = "Nothing has changed since the last commit."
-        return Job("git_diff", Observation(said), "", opening=said)
+        return EverydayJob("git_diff", Observation(said), "", opening=said)
     shown = found.shown(budget, with_callers=True)
     changed = [f"- {each.heading}." for each in found.altered if each.member][:20]
     opening = "\n\n".join(filter(None, [found.verdict, "\n".join(changed)]))
     told = Observation(f"{shown.text}\n\n{found.verdict}", shown.spans, shown.cut)
-    return Job("git_diff", told, "review", f"{opening}\n\n", cited=shown.spans[:20])
+    return EverydayJob("git_diff", told, "review", f"{opening}\n\n", cited=shown.spans[:20])
 
 
-def _frames(intent: Intent, searcher: Searcher, budget: Budget) -> Job | None:
+def _frames(intent: Intent, searcher: Searcher, budget: Budget) -> EverydayJob | None:
     if not (stops := stops_in(names := Names(searcher), intent.pasted)):
         return None
     lines = searcher.workspace.lines
     cited = [Span.of(stop.path, lines(stop.path), stop.line, stop.line) for stop in stops[:3]]
-    return Job("read_frames", show_stops(names, stops[:3], budget), "debug", cited=cited)
+    return EverydayJob("read_frames", show_stops(names, stops[:3], budget), "debug", cited=cited)
 
 
-def _uses(intent: Intent, searcher: Searcher, budget: Budget, name: str) -> Job:
+def _uses(intent: Intent, searcher: Searcher, budget: Budget, name: str) -> EverydayJob:
     found = find_symbol(searcher, budget, name)
     if not (found.spans and intent.asks_only_for_uses):
-        return Job("find_symbol", found, arguments={"name": name})
+        return EverydayJob("find_symbol", found, arguments={"name": name})
     said = f"These places have that name:\n\n{fenced(found.text)}"  # a model names only one
-    return Job("find_symbol", found, "", said, cited=found.spans, arguments={"name": name})
+    return EverydayJob("find_symbol", found, "", said, cited=found.spans, arguments={"name": name})
 
 
-def _chain(intent: Intent, searcher: Searcher, budget: Budget) -> Job | None:
+def _chain(intent: Intent, searcher: Searcher, budget: Budget) -> EverydayJob | None:
     """For an open question about one function."""
     code, names = identifiers(intent.text[:600]), Names(searcher)
     spelt = [
@@ -101,7 +101,7 @@ def _chain(intent: Intent, searcher: Searcher, budget: Budget) -> Job | None:
     }
     if len(found) != 1 or not (chain := chain_from(names, found.pop(), budget)).callees:
         return None
-    return Job(
+    return EverydayJob(
         "follow_calls",
         show_chain(chain, budget),
         "chain",

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
-from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.actions.route import fix_route
 from deskmate.assistant.actions.route import route as run_action

@@ -17,8 +17,8 @@ _LONGEST_RESULT = 4000
 _CODE = r"(?P<code>```.*?```|`[^`\n]*`(?!\]))"
 _LINKS = (
     r"(?<![\w\]])!?\[(?P<text>[^\[\]\n]*+)\]\((?P<to>[^)\n]{0,300}+)\)",
-    r"^ {0,3}\[(?P<text>[^\]\n]+)\]: +(?P<to>\S+)$",
-    r"<(?P<to>file:(?P<text>[^<>\s]+))>",
+    r"^ {0,3}(?P<label>\[[^\]\n]+\]): +(?P<to>(?P<text>\S+))$",
+    r"<(?P<to>file:(?://)?(?P<text>[^<>\s]+))>",
 )
 
 
@@ -155,7 +155,8 @@ def _unlinked(answer: str, readable: Collection[str]) -> str:
         if link["code"] or link["to"].startswith(("http://", "https://")):
             return link[0]
         is_read = re.split("[#:]", link["to"].removeprefix("./"))[0] in readable
-        return link[0] if is_read else link["text"]
+        plain = " ".join(filter(None, [link.groupdict().get("label"), link["text"]]))
+        return link[0] if is_read else plain
 
     for form in _LINKS:
         answer = re.sub(f"{_CODE}|{form}", keep_or_unlink, answer, flags=re.DOTALL | re.MULTILINE)

@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage, convert_to_openai_messages
 
 from deskmate.assistant.turn.events import Began, EventLog, ModelCalled, StepBegun, StepEnded
 from deskmate.edits.reply import fenced
+from deskmate_tools.spans import encodable
 
 
 class CallRecorder(BaseCallbackHandler):
@@ -68,7 +69,7 @@ def trace_of(log: EventLog, route: str, ending: str, fault: str = "") -> str:
         times += [f"done after {ended - event.at:.2f} s"] if ended else []
         blocks += [f"### {number}. {title}", f"{cost}{', '.join(times)}.", fenced(given)]
         blocks += ["Result:", fenced(result)] if result else []
-    return "\n\n".join(blocks).encode(errors="replace").decode()
+    return encodable("\n\n".join(blocks))
 
 
 def _json(value: object, indent: int | None = None) -> str:

@@ -99,7 +99,8 @@ class Addition:
             return before[-1].last, indent_of(lines[before[-1].first - 1])
         if holder := next((each for each in self._members if each.title == self.owner), None):
             indent = indent_of(lines[holder.first - 1]) + (indent_unit(lines) or "    ")
-            return holder.last - (not python.is_python(self.home.name)), indent
+            has_closing_line = not python.is_python(self.home.name)
+            return holder.last - 1 if has_closing_line else holder.last, indent
         first = around[0].start_with_comments(lines) - 1 if around else len(lines)
         return next((n for n in range(first, 0, -1) if lines[n - 1].strip()), 0), ""
 
@@ -114,7 +115,7 @@ class Addition:
 
         def fit(member: Member) -> tuple[bool, float]:
             named, held = terms(member.name), set(terms("\n".join(self._lines(member))))
-            score = sum(w * (1 + 2 * (t in named)) for t, w in self.weights.items() if t in held)
+            score = sum(3 * w if t in named else w for t, w in self.weights.items() if t in held)
             return member.name == self.like, score / (8 + len(abridged(self._lines(member)))) ** 0.5
 
         chosen, room = list[Member](), _LINES_OF_EXAMPLES

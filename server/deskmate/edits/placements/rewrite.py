@@ -21,7 +21,7 @@ _NO_PROSE = re.compile(r"(CMakeLists|requirements|constraints|robots)[^.]*\.txt$
 def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool) -> Placement:
     source, old = target.source, target.lines
     is_prose = source.name.endswith(PROSE) and not _NO_PROSE.search(source.name)
-    fence = fence_for("\n".join(old) + "\n```" * is_prose)  # prose may gain a block of its own
+    fence = fence_for("\n".join([*old, "```"] if is_prose else old))  # prose may gain a block
 
     def place(reply: str) -> FileChange:
         is_partial = bool(target.before.strip() or target.after)

@@ -61,7 +61,7 @@ def _typescript_header(name: str, header: str, reply: str, definition: Definitio
             if definition.node.type == "method_definition"
             else f"{new}{{}}"
         )
-        row = 1 + wrapped.startswith("class Owner")
+        row = 2 if wrapped.startswith("class Owner") else 1
         found = enclosing(name, wrapped.split("\n"), row, row)
         ends_there = found and found.body and found.body.text == b"{}"
         if found and ends_there and found.is_function and not found.node.has_error:

@@ -111,7 +111,8 @@ class _Tests:
 
     def _inserted(self, new: list[str], at: int, indent: str) -> Lines:
         lines = self.source.lines
-        gap = ("",) * (1 + (self.target.language == "python" and not indent)) if at else ()
+        blank_lines = 2 if self.target.language == "python" and not indent else 1
+        gap = ("",) * blank_lines if at else ()
         return Lines(
             at, at, (*gap, *fitted(new, [f"{indent}x"], lines or self.target.source.lines))
         )
@@ -208,7 +209,8 @@ def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> li
         return new[next((i for i, line in enumerate(new) if line.startswith("func ")), 0) :]
     body = "\n".join(line for line in new if not line.startswith("package ")).strip()
     package = next((line for line in subject if line.startswith("package ")), "package main")
-    return [package, "", *['import "testing"', ""] * ('"testing"' not in body), *body.split("\n")]
+    imports = [] if '"testing"' in body else ['import "testing"', ""]
+    return [package, "", *imports, *body.split("\n")]
 
 
 def _check_go(new: list[str], existing: list[str]) -> None:

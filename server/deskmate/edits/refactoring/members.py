@@ -96,7 +96,8 @@ def likeness(name: str, other: str) -> int:
     ours, theirs = (plain_words(each).lower().split() for each in (name, other))
     if not (ours and theirs) or kind_by_spelling(name) != kind_by_spelling(other):
         return 0
-    return (ours[0] == theirs[0]) + (ours[-1] == theirs[-1]) + len({*ours} & {*theirs})
+    same_ends = [end for end in (0, -1) if ours[end] == theirs[end]]
+    return len(same_ends) + len({*ours} & {*theirs})
 
 
 def without_member(lines: list[str], member: Member) -> list[str]:

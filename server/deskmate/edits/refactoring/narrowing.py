@@ -25,7 +25,9 @@ def narrowed(
     def fit(each: Member) -> tuple[bool, float]:
         held, named = set(terms("\n".join(lines[each.first - 1 : each.last]))), terms(each.name)
         score = sum(
-            weight * (1 + (term in named)) for term, weight in weights.items() if term in held
+            2 * weight if term in named else weight
+            for term, weight in weights.items()
+            if term in held
         )
         return to_constructor and each.name in CONSTRUCTORS, score
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from deskmate.assistant.actions.editing import give_up, remembered
-from deskmate.assistant.actions.format import Action
+from deskmate.assistant.actions.parsing import Action
 from deskmate.assistant.actions.route import HelpFor, edit_route
 from deskmate.assistant.context.focus import open_focus
 from deskmate.assistant.context.prompts import prompt

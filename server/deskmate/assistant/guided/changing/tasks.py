@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from deskmate.assistant.actions.editing import Edit, placement_for
-from deskmate.assistant.actions.format import Action, ModelHelp
+from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.context.prompts import prompt
 from deskmate.assistant.context.turn_model import TurnModel

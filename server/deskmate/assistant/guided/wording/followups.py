@@ -43,7 +43,7 @@ def standalone(text: str, question: str, answer: str, is_defined: Callable[[str]
     candidates = said + asked if seeks_a_name else asked + said
     subject = next(filter(is_defined, candidates[:12]), None)
     if subject and _PRONOUN.search(text):
-        return _PRONOUN.sub(lambda it: f"`{subject}`" + "'s" * bool(it[1]), text, count=1)
+        return _PRONOUN.sub(lambda it: f"`{subject}`'s" if it[1] else f"`{subject}`", text, count=1)
     return text if question.startswith("/") else f"{text} {question}"
 
 

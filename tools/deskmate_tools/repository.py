@@ -1,0 +1,8 @@
+"""Where a folder's repository begins."""
+
+from pathlib import Path
+
+
+def repository_top(folder: Path) -> Path:
+    """The folder itself, if it is in none."""
+    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
