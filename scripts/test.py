@@ -16,8 +16,10 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["--install-only"]:
         sys.exit()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else every server compiles every import
-    # Tests with a model or an editor need all the cores, so only the others run side by side.
-    tiers = [["-n", "auto", "-m", "not slow and not long"], ["-m", "slow and not long"]]
+    tiers = [
+        ["-n", "auto", "--dist", "loadgroup", "-m", "not model and not long"],
+        ["-m", "model and not long"],  # beside other work, a model runs many times slower
+    ]
     runs = [
         [str(PYTHON), "-m", "pytest", *each] for each in ([sys.argv[1:]] if sys.argv[1:] else tiers)
     ]

@@ -24,6 +24,16 @@ pytest_plugins = [
 ]
 
 
+_REAL_MODELS = {"small_model", "filling_model", "embedding_model"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _REAL_MODELS.intersection(item.fixturenames):
+            item.add_marker("model")
+
+
 def stop_engines(folder):
     for card in folder.glob("*.json"):
         with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError):

@@ -225,14 +225,14 @@ async def test_a_follow_up_refines_the_last_proposal_and_the_model_learns_its_fa
         outcome == "declined"
     )
     assert after(refined) == {"users.py": reply}
-    await bench.ask("Zork?", says("So."), thread="t")
+    await bench.ask("Where are invoices printed?", says("So."), thread="t")
     assert f"(Proposal: {outcome}.)" in bench.prompt
 
 
 async def test_the_loops_edits_become_one_proposal_and_write_nothing(bench, write, root):
     write({"a.py": "x = 1\nif x:\n    y = 2\n"})
     turn = await bench.ask(
-        "Zork!",
+        "Go ahead, please.",
         calls("propose_edit", path="a.py", old="y = 2", new="y = 3\nz = 4"),
         calls("propose_edit", path="a.py", old="x", new="w"),
         calls("propose_edit", path="a.py", old="= 1", new="= 0"),
@@ -248,7 +248,7 @@ async def test_the_loops_edits_become_one_proposal_and_write_nothing(bench, writ
 async def test_the_loop_cannot_propose_outside_its_bounds(bench, write, path):
     write({".deskmateignore": "hidden/"})
     turn = await bench.ask(
-        "Zork!", calls("propose_edit", path=path, old="", new="x = 1"), says("Done.")
+        "Go ahead, please.", calls("propose_edit", path=path, old="", new="x = 1"), says("Done.")
     )
     assert (turn.proposal, turn.ending) == (None, "no_valid_edit")
 

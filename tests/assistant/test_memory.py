@@ -277,7 +277,12 @@ async def test_a_wider_window_brings_turns_back(bench, talk, monkeypatch):
 async def test_a_deleted_thread_leaves_those_that_recalled_it(agent, bench, past, talk, folders):
     talk("The code name is zanzibar.", thread="old")
     agent.model.window = 8192
-    await bench.ask("Zork?", calls("recall", query="code name"), says("Found."), thread="new")
+    await bench.ask(
+        "Where are invoices printed?",
+        calls("recall", query="code name"),
+        says("Found."),
+        thread="new",
+    )
     assert "zanzibar" in bench.observations[0]
     past.delete("old")
     assert b"zanzibar" not in on_disk(folders)
@@ -369,13 +374,17 @@ async def test_context_accounts_for_the_whole_window(bench, talk):
 
 
 async def test_a_thread_is_renamed_and_exported_with_its_steps(bench, past, talk):
-    await bench.ask("Zork?", calls("calculate", expression="1+1"), says("Two."), thread="t")
+    await bench.ask(
+        "What is 1+1?",
+        says("Two."),
+        thread="t",
+    )
     talk("Hello.", thread="taken")
     with pytest.raises(StoreError, match="already"):
         past.rename("t", "taken")
     past.rename("t", "sums é")
     assert past.markdown("sums é") == (
-        "# sums é\n\n## You\n\nZork?\n\n## Deskmate\n\n"
+        "# sums é\n\n## You\n\nWhat is 1+1?\n\n## Deskmate\n\n"
         '- `calculate` {"expression": "1+1"}\n\nTwo.\n'
     )
     with pytest.raises(UsageError, match="no thread `t`"):

@@ -45,5 +45,5 @@ def test_commands_files_and_symbols_complete(root, folders, typed, expected):
     ],
 )
 async def test_a_mention_is_read_for_the_model(bench, mention, shown):
-    await bench.ask(f"Zork {mention}?", says("So."))
+    await bench.ask(f"What is in {mention}?", says("So."))
     assert shown in bench.prompt

@@ -9,8 +9,8 @@ from tests.support.vscode import package_extension
 
 
 @pytest.fixture(scope="session")
-def vsix(program):
-    return package_extension(program("npm"))
+def vsix(program, tmp_path_factory):
+    return package_extension(program("npm"), tmp_path_factory.mktemp("extension"))
 
 
 @pytest.fixture(autouse=True)

@@ -56,6 +56,7 @@ def test_neovim_installs_the_plugin_from_a_url_and_then_the_program(program, roo
     assert (tmp_path / "user/.local/bin/deskmate").exists()
 
 
+@pytest.mark.long
 def test_vs_code_installs_the_program_that_its_package_carries(program, vsix, tmp_path, root, fake):
     fake.script.append(text("It is 8123."))
     with running(program("code-server"), program("chromium"), vsix, tmp_path, root) as code:

@@ -29,22 +29,18 @@ ERROR, WARN = 1, 2
 @pytest.fixture
 def start(program, root, monkeypatch):
     monkeypatch.chdir(root)
-    started = []
-    yield lambda *commands: started.append(Neovim(program, root, *commands)) or started[-1]
-    for each in started:
-        with contextlib.suppress(EOFError):
-            each.nvim.quit()
-        each.nvim.close()
+    with contextlib.ExitStack() as started:
+        yield lambda *commands: started.enter_context(Neovim(program, root, *commands))
 
 
 def test_chat(start, fake, root):
     editor = start()
     fake.script += [call("read_file", {"path": "limits.py"}), text("8123:\n```py\nmore = 1\n```")]
     editor.command("Deskmate chat")
-    editor.keys("Zork @lim")
+    editor.keys("What is in @lim")
     eventually(lambda: str(editor.nvim.call("complete_info")["items"]), "@limits.py")
     editor.keys("<C-n>?<C-s>")
-    editor.shows("/chat", "## Zork @limits.py?\n\n> → read_file limits.py")
+    editor.shows("/chat", "## What is in @limits.py?\n\n> → read_file limits.py")
     editor.shows("/chat", "`limits.py:1-2`")
     assert "code is sent to 127.0.0.1" in editor.lua("return require('deskmate').status()")
     editor.keys("<Esc><C-w>k?more<CR>gygi")
@@ -70,7 +66,7 @@ def test_chat(start, fake, root):
     later.shows("/chat", "Again.")
     later.command("Deskmate new")
     later.shows("/chat", "Ask about this workspace")
-    later.choose("Zork")
+    later.choose("What is in")
     later.command("Deskmate threads")
     later.shows("/chat", "Again.")
 
@@ -85,13 +81,13 @@ def test_threads_are_kept_up_in_their_own_workspace(start, fake, tap, tmp_path):
 
     (tmp_path / "other/.git").mkdir(parents=True)
     editor = start()
-    here, _ = ask("Deskmate ask Zork", "One.")
+    here, _ = ask("Deskmate ask Tidy up", "One.")
     editor.command("Deskmate rename Café plans")
     editor.says("is now “Café plans”")
     editor.command(f"edit {tmp_path}/other/a.py | wincmd b")
     assert ask("Deskmate retry", "Two.") == (here, "Café plans")
-    assert ask("wincmd t | Deskmate ask Zork", "Other.") == ((tmp_path / "other").as_uri(), None)
-    assert ask("edit price.py | Deskmate ask Zork", "Three.") == (here, "Café plans")
+    assert ask("wincmd t | Deskmate ask Tidy up", "Other.") == ((tmp_path / "other").as_uri(), None)
+    assert ask("edit price.py | Deskmate ask Tidy up", "Three.") == (here, "Café plans")
 
     editor.command("Deskmate export")
     eventually(lambda: editor.nvim.current.buffer[:], "# Café plans")
@@ -105,7 +101,7 @@ def test_threads_are_kept_up_in_their_own_workspace(start, fake, tap, tmp_path):
     editor.choose("Delete")
     editor.command("Deskmate delete")
     editor.shows("/chat", "Ask about this workspace")
-    assert ask("Deskmate ask Zork", "Anew.") == (here, None)
+    assert ask("Deskmate ask Tidy up", "Anew.") == (here, None)
 
 
 def test_typing_prepares_the_turn_that_is_then_sent(start, fake, tap):
@@ -113,8 +109,8 @@ def test_typing_prepares_the_turn_that_is_then_sent(start, fake, tap):
     fake.script += [text("So far", hang=True), text(TWO_HUNKS)]
     eventually(lambda: editor.lua("return require('deskmate').status()"), "idle")
     editor.command("2Deskmate chat")
-    editor.keys("Zork it")
-    eventually(tap.prepared, "Zork it")
+    editor.keys("Explain it")
+    eventually(tap.prepared, "Explain it")
     editor.keys("<C-s>")
     editor.shows("/chat", "So far")
     assert tap.sent("deskmate/prepare") == [tap.last_turn()]
@@ -131,7 +127,7 @@ def test_typing_prepares_the_turn_that_is_then_sent(start, fake, tap):
     eventually(tap.prepared, "/edit change it")
     editor.keys("<CR>")
     editor.shows("after/price.py", TWO_HUNKS)
-    assert tap.prepared() == ["Zork it", "/edit ", "/edit change it"]
+    assert tap.prepared() == ["Explain it", "/edit ", "/edit change it"]
     assert tap.sent("deskmate/prepare")[-1] == tap.last_turn()
     assert "thread" in tap.last_turn()
 
@@ -223,7 +219,7 @@ def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
         call("propose_edit", {"path": "pkg/__init__.py", "old": "", "new": ""}),
         text("Done."),
     ]
-    editor.command("Deskmate ask Zork")
+    editor.command("Deskmate ask Tidy up")
     editor.shows("after/limits.py", "= 9")
     editor.keys("]f")
     editor.shows("after/new/a.py", "a = 1")
@@ -252,7 +248,7 @@ def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fak
     editor.command("split old.py | wincmd p")
     editor.report("price.py", (1, ERROR, "known"))
     fake.script += [thinks("First a look.", call("read_file", {"path": "old.py"})), *four_files()]
-    editor.command("Deskmate ask Zork")
+    editor.command("Deskmate ask Tidy up")
     editor.shows("/files", "renamed")
     assert sorted(" ".join(row[4:].split()) for row in editor.text("/files").splitlines()) == (
         FOUR_FILES
@@ -305,7 +301,7 @@ def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fak
 def test_a_follow_up_replaces_the_proposal_and_files_can_be_skipped(start, fake, root):
     editor, before = start(), on_disk(root)
     fake.script += [call("propose_delete", {"path": "old.py"}), text("Gone.")]
-    editor.command("Deskmate ask Zork")
+    editor.command("Deskmate ask Tidy up")
     editor.shows("before/old.py", "UNUSED")
     fake.script += [call("propose_edit", {"path": "old.py", "old": "", "new": "UNUSED = 1\n"})]
     fake.script += [text("It stays.")]
@@ -316,7 +312,7 @@ def test_a_follow_up_replaces_the_proposal_and_files_can_be_skipped(start, fake,
     editor.says("there is no proposal")
 
     fake.script += four_files()
-    editor.command("Deskmate ask Zork")
+    editor.command("Deskmate ask Tidy up")
     editor.press("/files", "new/a.py", "x")
     editor.press("/files", "limits.py", "<CR>X")
     editor.press("/files", "renamed", "<CR>m")

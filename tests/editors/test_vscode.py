@@ -71,7 +71,7 @@ def test_chat(fake, code):
     ]
     code.run("Deskmate: Open Chat")
     box = code.chat.get_by_label("Message")
-    box.press_sequentially("Zork @lim")
+    box.press_sequentially("What is in @lim")
     expect(code.chat.get_by_role("option")).to_contain_text("@limits.py")
     box.press("Tab")
     box.press("Enter")
@@ -99,7 +99,7 @@ def test_chat(fake, code):
     code.run("Deskmate: New Thread")
     expect(code.chat.locator("#welcome")).to_be_visible()
     code.run("Deskmate: Pick Thread")
-    code.page.get_by_role("option", name="Zork").click()
+    code.page.get_by_role("option", name="What is in").click()
     expect(code.chat.locator("main")).to_contain_text("Again.")
 
     *_, server = (
@@ -122,8 +122,8 @@ def test_threads_preparing_and_the_servers_question(fake, tap, two_folders, root
     code, here = two_folders, root.as_uri()
     box, retry = code.chat.get_by_label("Message"), code.chat.get_by_role("button", name="Retry")
     code.run("Deskmate: Open Chat")
-    box.fill("Zork")
-    eventually(tap.prepared, "Zork")
+    box.fill("Tidy up")
+    eventually(tap.prepared, "Tidy up")
     table = "| Part | Tokens |\n|---|--:|\n| Instructions and tools | 1,204 |\n| Thread | 88 |"
     assert answered(lambda: box.press("Enter"), f"{table}\n\nOne.") == (here, None)
     assert tap.sent("deskmate/prepare") == [tap.last_turn()]
@@ -138,7 +138,7 @@ def test_threads_preparing_and_the_servers_question(fake, tap, two_folders, root
     code.page.locator(".quick-input-box input").fill("change it")
     eventually(tap.prepared, "/edit change it")
     code.keys.press("Escape")
-    assert tap.prepared() == ["Zork", "/edit ", "/edit change it"]
+    assert tap.prepared() == ["Tidy up", "/edit ", "/edit change it"]
     assert tap.sent("deskmate/prepare")[-1]["thread"] == "Plans"
 
     code.open("notes.py")
@@ -146,7 +146,7 @@ def test_threads_preparing_and_the_servers_question(fake, tap, two_folders, root
     code.run("Deskmate: Export Thread")
     eventually(code.text, "# Plans")
     expect(code.page.locator(".tab.active.dirty")).to_be_visible()
-    assert answered(lambda: code.ask("Zork"), "Three.") == (here, "Plans")
+    assert answered(lambda: code.ask("Tidy up"), "Three.") == (here, "Plans")
 
     code.run("Deskmate: Delete Thread")
     expect(code.dialog).to_contain_text("Delete the thread “Plans”?")
@@ -238,7 +238,7 @@ def test_proposals_across_files(fake, tap, code, root, write):
 
     def propose(*replies):
         fake.script += replies
-        code.ask(f"Zork {len(fake.requests)}")  # the same words again would be a retry
+        code.ask(f"Tidy up, part {len(fake.requests)}")  # the same words again would be a retry
         eventually(lambda: [len(fake.script)], 0)
         expect(button("Stop")).to_be_hidden()
 
@@ -258,7 +258,7 @@ def test_proposals_across_files(fake, tap, code, root, write):
     code.run("Deskmate: Open Chat")
     look = thinks("First a look.", call("read_file", {"path": "old.py"}))
     fake.script += [reasons("Where is it? ", look), text("Here.</think>So far", hang=True)]
-    code.ask("Zork")
+    code.ask("Tidy up")
     expect(code.chat.locator(".answer")).to_have_text("So far")
     expect(code.chat.locator(".reasoning")).to_be_hidden()
     code.chat.get_by_text("Reasoning").click()

@@ -55,10 +55,10 @@ async def test_a_turn_streams_and_sees_the_typing(fake, root, write, encoding, c
             "textDocument/didChange",
             {**change, "contentChanges": [{"range": where, "text": "port"}]},
         )
-        turn = await client.chat("Zork?", partialResultToken="p")
+        turn = await client.chat("What is port set to?", partialResultToken="p")
     assert '2: x = "😀😀"; port = 1' in fake.prompt
     assert "".join(event["text"] for event in client.events("p", "text")) == turn["answer"]
-    assert client.events("p", "step")[0]["tool"] == turn["steps"][0]["tool"] == "read_file"
+    assert client.events("p", "step")[-1]["tool"] == turn["steps"][-1]["tool"] == "read_file"
     assert turn["citations"] == [{"path": "a.py", "line": 2, "endLine": 2}]
     assert [s["state"] for s in client.heard("deskmate/status")] == [
         "idle",

@@ -22,6 +22,12 @@ GENERAL = "What is a monad?"
 
 
 @pytest.fixture
+async def bench(bench):
+    yield bench
+    await bench.assistant.close()
+
+
+@pytest.fixture
 def configure(folders, tmp_path):
     log = tmp_path / "calls"
     log.touch()

@@ -17,7 +17,7 @@ def statuses():
 def ask(folders, root, write, statuses):
     write({"port.py": "LISTEN_PORT = 8123\n"})
     assistant = Assistant(folders, Backend(folders), Indexes(folders), statuses.append)
-    return lambda question="Zork?", heard=None: assistant.ask(
+    return lambda question="What is LISTEN_PORT?", heard=None: assistant.ask(
         Scope(root), Question(question, "t"), heard or Heard()
     )
 

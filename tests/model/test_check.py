@@ -8,8 +8,8 @@ from langchain_core.messages import HumanMessage
 from deskmate.cli.models import check_model
 from deskmate.engine.messages import ChatFormat
 from deskmate.errors import DeskmateError
-from deskmate.model.choose import choose_model
 from deskmate.model.formats import sandbox
+from deskmate.model.obtain import choose_model
 from deskmate.model.store import ModelStore
 from deskmate.model.template import ChatTemplate
 from tests.support.turns import Heard

@@ -17,8 +17,8 @@ from deskmate.cli.models import better_model
 from deskmate.errors import DeskmateError
 from deskmate.model import ahead
 from deskmate.model.catalog import fitting
-from deskmate.model.choose import choose_model
 from deskmate.model.machine import Machine
+from deskmate.model.obtain import choose_model
 from deskmate.model.reference import Reference
 from deskmate.model.store import ModelStore
 from tests.support.turns import Heard
@@ -82,6 +82,7 @@ def hub(monkeypatch):
     yield server
     server.go_on.set()
     server.shutdown()
+    server.server_close()
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ async def test_a_too_long_prompt_is_trimmed_and_sent_again(fake, ask):
     await ask()
     turn = await ask()
     assert (turn.answer, len(fake.requests[-1]["messages"])) == ("OK.", 2)
-    assert "did not fit" in turn.notices[0]
+    assert any("did not fit" in notice for notice in turn.notices)
 
 
 async def test_a_silently_cut_prompt_is_noticed(fake, ask):

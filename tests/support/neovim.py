@@ -1,5 +1,7 @@
 """Real Neovim, headless."""
 
+import contextlib
+
 import pynvim
 
 from tests.support.editors import EDITORS, eventually
@@ -15,6 +17,14 @@ class Neovim:
         self.lua, self.command, self.keys = self.nvim.exec_lua, self.nvim.command, self.nvim.input
         self.nvim.chdir(str(root))
         self.command("edit price.py")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(EOFError):
+            self.nvim.quit()
+        self.nvim.close()
 
     def text(self, name="price.py"):
         found = [b for b in self.nvim.buffers if b.name.endswith(name)]

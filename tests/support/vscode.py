@@ -4,13 +4,16 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
+import filelock
 import psutil
 from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.sources import CACHE
 from tests.support.editors import EDITORS, eventually
 
 SETTINGS = {
@@ -88,12 +91,24 @@ class VsCode:
         expect(self.page.locator(".notification-toast", has_text=words)).to_be_visible()
 
 
-def package_extension(npm):
-    folder = EDITORS / "vscode"
-    if not (folder / "node_modules").exists():
-        subprocess.run([npm, "ci"], cwd=folder, check=True)
-    subprocess.run([npm, "run", "package"], cwd=folder, check=True, capture_output=True)
-    return folder / "deskmate.vsix"
+def install_packages(npm):
+    with _lock():
+        if not (EDITORS / "vscode/node_modules").exists():
+            subprocess.run([npm, "ci"], cwd=EDITORS / "vscode", check=True)
+
+
+def package_extension(npm, into):
+    install_packages(npm)
+    with _lock():
+        folder = EDITORS / "vscode"
+        subprocess.run([npm, "run", "package"], cwd=folder, check=True, capture_output=True)
+        return shutil.copy(folder / "deskmate.vsix", into)
+
+
+def _lock():
+    """Tests that run side by side build in one folder."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(CACHE / "extension.lock")
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from tests.support.acp_client import acp_editor
 from tests.support.fake_server import call, text
 from tests.support.text_edits import apply_edits
 
-pytestmark = [pytest.mark.slow, pytest.mark.windows]
+pytestmark = [pytest.mark.slow, pytest.mark.windows, pytest.mark.xdist_group("one Wine")]
 PRICE = "def price(count):\r\n    return count * 3\r\n"
 DRIVE = wine.HOME / "prefix/drive_c"
 

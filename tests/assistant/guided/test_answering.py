@@ -11,6 +11,7 @@ from tests.support.waiting import until
 
 SERVER = "import os\n\nLISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n"
 PORT = "Which port does the server listen on?"
+INVOICES = "Where are invoices printed?"
 
 
 @pytest.fixture(autouse=True)
@@ -120,24 +121,24 @@ async def test_it_is_asked_to_answer_in_the_questions_language(bench, text, hint
 
 async def test_steps_are_shown_as_they_happen_and_thoughts_are_not_the_answer(bench):
     turn = await bench.ask(
-        "Zork?",
+        PORT,
         calls("read_file", "Let me look.", path="server.py", start=3, end=3),
         says("See server.py:3."),
         unsaved={"server.py": SERVER.replace("8123", "9000")},
     )
     assert bench.observations == ["3: LISTEN_PORT = 9000"]
     kinds = [event[0] for event in bench.heard.events]
-    assert kinds == ["thread", *["text"] * 3, "step", "result", *["text"] * 4]
+    assert kinds == ["thread", "step", "result", *["text"] * 3, "step", "result", *["text"] * 4]
     assert (turn.answer, places(turn)) == ("See server.py:3.", [("server.py", 3, 3)])
     assert (turn.usage.cached_tokens, turn.usage.output_tokens) == (2, 4)
 
 
 async def test_what_was_not_read_is_neither_cited_nor_linked(bench):
     answer = "See [it](made/up.py), made/up.py:3, server.py:7 and `f[0](x)`."
-    turn = await bench.ask("Zork?", calls("read_file", path="server.py", end=1), says(answer))
+    turn = await bench.ask(INVOICES, calls("read_file", path="server.py", end=1), says(answer))
     assert places(turn) == []
-    other = await bench.ask("Zork?", says("[x][1] <file:///up.py>\n\n[1]: made/up.py"))
-    assert other.answer == "[x][1] ///up.py\n\n1"
+    other = await bench.ask(INVOICES, says("In <file:///up.py>, see [1].\n\n[1]: made/up.py"))
+    assert other.answer == "In /up.py, see [1].\n\n[1] made/up.py"
     assert turn.answer == "See it, made/up.py:3, server.py:7 and `f[0](x)`."
 
 
@@ -152,19 +153,21 @@ async def test_what_was_not_read_is_neither_cited_nor_linked(bench):
 )
 async def test_at_a_limit_it_still_answers(bench, folders, setting, script, ending):
     folders.settings.write_text(setting)
-    turn = await bench.ask("Zork?", *script, says("So far, nothing."))
+    turn = await bench.ask(INVOICES, *script, says("So far, nothing."))
     assert (turn.ending, turn.answer) == (ending, "So far, nothing.")
     assert bench.model.requests[-1][1]["tool_choice"] == "none"
     assert "found so far" in turn.notices[-1]
 
 
 async def test_a_model_that_will_only_call_tools_still_ends_in_words(bench):
-    turn = await bench.ask("Zork?", *[calls("read_file", path="server.py")] * 3)
+    turn = await bench.ask(
+        "What does start_server do?", *[calls("read_file", path="server.py")] * 3
+    )
     assert turn.answer == "I could not work out an answer. I read: server.py."
 
 
 async def test_a_cut_off_answer_says_so(bench):
-    turn = await bench.ask("Zork?", says("It was", finish="length"))
+    turn = await bench.ask(INVOICES, says("It was", finish="length"))
     assert (turn.ending, "max_tokens" in turn.notices[0]) == ("out_of_tokens", True)
 
 
@@ -172,7 +175,7 @@ async def test_a_thread_resumes_after_a_restart_with_its_prefix_unchanged(bench,
     first = await bench.ask(PORT, calls("grep", pattern="os"), says("8123."))
     before = bench.messages
     bench.restart()
-    turn = await bench.ask("Zork?", says("As server.py:3 says."), thread=first.thread)
+    turn = await bench.ask(INVOICES, says("As server.py:3 says."), thread=first.thread)
     assert bench.messages[: len(before)] == before
     assert places(turn) == [("server.py", 3, 3)]
     assert [(t.title, t.turns) for t in History(folders, root).summaries()] == [(PORT, 2)]
@@ -181,7 +184,7 @@ async def test_a_thread_resumes_after_a_restart_with_its_prefix_unchanged(bench,
 async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
     await bench.ask(PORT, says("See the constant."), thread="t")
     write({"server.py": SERVER.replace("8123", "9000")})
-    turn = await bench.ask("Zork?", says("As server.py:3 says."), thread="t")
+    turn = await bench.ask(INVOICES, says("As server.py:3 says."), thread="t")
     assert "8123" not in bench.prompt
     assert "server.py changed" in bench.prompt
     assert places(turn) == []
@@ -191,7 +194,7 @@ async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
 async def test_an_addition_outdates_what_was_read_or_listed(bench, write, added):
     await bench.ask(PORT, calls("list_files"), says("So."), thread="t")
     write(added)
-    await bench.ask("Zork?", says("So."), thread="t")
+    await bench.ask(INVOICES, says("So."), thread="t")
     assert (bench.observations, "Out of date" in bench.prompt) == ([], True)
 
 
@@ -201,7 +204,7 @@ async def test_every_prompt_fits_and_the_user_hears_what_was_left_out(bench, wri
     notices = []
     for _ in range(5):
         reads = [calls("read_file", path="long.txt", start=start) for start in (1, 500, 900)]
-        notices += (await bench.ask("Zork?", *reads, says("word " * 90), thread="t")).notices
+        notices += (await bench.ask(INVOICES, *reads, says("word " * 90), thread="t")).notices
         for messages, options in bench.model.requests:
             size = bench.model.count_prompt(messages, options["tools"])
             assert size + options["max_tokens"] <= 1024
@@ -210,8 +213,8 @@ async def test_every_prompt_fits_and_the_user_hears_what_was_left_out(bench, wri
 
 
 async def test_a_prompt_that_the_model_refuses_is_trimmed_and_sent_again(bench):
-    await bench.ask("Zork?", says("word " * 400), thread="t")
-    turn = await bench.ask("Zork!", PromptTooLongError("no"), says("Fine."), thread="t")
+    await bench.ask(INVOICES, says("word " * 400), thread="t")
+    turn = await bench.ask("Are you sure?", PromptTooLongError("no"), says("Fine."), thread="t")
     assert (turn.answer, len(bench.messages)) == ("Fine.", 2)
 
 
@@ -241,7 +244,7 @@ async def test_selected_text_comes_from_any_buffer_but_a_secret_one(bench, root)
 
 
 async def test_a_cancelled_turn_keeps_what_was_said(bench, folders, root):
-    task = asyncio.create_task(bench.ask("Zork?", hangs("So far"), thread="t"))
+    task = asyncio.create_task(bench.ask(INVOICES, hangs("So far"), thread="t"))
     await asyncio.sleep(0)
     await until(lambda: len(bench.heard.of("text")) == 2)
     task.cancel()
@@ -253,6 +256,6 @@ async def test_a_cancelled_turn_keeps_what_was_said(bench, folders, root):
 
 async def test_a_failed_turn_does_not_spoil_the_next(bench):
     with pytest.raises(DeskmateError, match="out of memory"):
-        await bench.ask("Zork?", DeskmateError("out of memory"), thread="t")
+        await bench.ask(INVOICES, DeskmateError("out of memory"), thread="t")
     assert (bench.statuses[-1].state, bench.statuses[-1].message) == ("error", "out of memory")
-    assert (await bench.ask("Zork?", says("Fine."), thread="t")).answer == "Fine."
+    assert (await bench.ask(INVOICES, says("Fine."), thread="t")).answer == "Fine."

@@ -42,7 +42,7 @@ async def test_a_new_test_does_not_take_the_name_of_an_old_one(bench, write):
 
 async def test_the_loop_can_rename_in_two_calls(bench):
     turn = await bench.ask(
-        "Zork!",
+        "Go ahead, please.",
         calls("propose_edit", path="api.py", old="def get", new="def fetch"),
         calls("propose_edit", path="api.py", old="get(1)", new="fetch(1)"),
         says("Done."),

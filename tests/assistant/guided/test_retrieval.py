@@ -8,7 +8,7 @@ from deskmate.assistant.guided.grounding import unsupported
 from deskmate.assistant.guided.wording.followups import parts_of
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.request import Focus
-from deskmate.cli import workspace as commands
+from deskmate.cli import search as commands
 from deskmate.edits.target import Diagnostic
 from deskmate_tools.search import entries
 from tests.support.shop import FILES, PORT, cited, steps
