@@ -282,3 +282,11 @@ async def test_a_file_stays_in_its_folder_and_nothing_else_is_edited(bench, writ
 async def test_a_rename_needs_no_verb_of_that_name(bench, write, request_):
     write(FILES)
     assert after(await bench.ask(request_)) == replaced(FILES, "pay_order", "settle")
+
+
+async def test_a_name_that_is_picked_off_a_require_is_renamed(bench, write):
+    user = "var padLeft = require('./util').padLeft;\npadLeft('a');\n"
+    write({"util.js": "exports.padLeft = function padLeft(s) {};\n", "main.js": user})
+    turn = await bench.ask("Rename padLeft to padStart")
+    after = {file.path: file.after for file in turn.proposal.files}
+    assert (after["main.js"], turn.proposal.warnings) == (user.replace("Left", "Start"), [])

@@ -244,3 +244,12 @@ async def test_a_name_that_nothing_defines_is_found_where_it_is_written(bench, w
     write({"a.mjs": "export const {\n  oldName,\n  other,\n} = all;\n", "b.mjs": "let name;\n"})
     new = "export const {\n  other,\n} = all;"
     assert after(await bench.ask("Remove oldName", says(new))) == {"a.mjs": f"{new}\n"}
+
+
+@pytest.mark.parametrize(("owner", "on"), [("res", "res"), ("Res", "Res.prototype")])
+async def test_a_method_goes_after_the_others_that_are_assigned_so(bench, write, owner, on):
+    old = f"var {owner} = make();\n\n{on}.send = function () {{\n  return 1;\n}};\n"
+    helper, new = "\nfunction helper() {}\n", f"{on}.empty = function () {{\n  return 0;\n}};\n"
+    write({"response.js": old + helper})
+    turn = await bench.ask(f"Add a method {owner}.empty() that returns 0", says(f"```js\n{new}```"))
+    assert [file.after for file in turn.proposal.files] == [f"{old}\n{new}{helper}"]

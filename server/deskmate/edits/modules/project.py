@@ -53,6 +53,9 @@ class Project:
     def lines_of(self, path: str) -> list[str] | None:
         return self.changed[path] if path in self.changed else self._read(path)
 
+    def skim(self, path: str) -> list[str]:
+        return self.changed[path] if path in self.changed else self._skim(path) or []
+
     def put(self, path: str, lines: list[str]) -> None:
         self.changed[path] = lines
         self._modules.pop(path, None)
@@ -72,7 +75,7 @@ class Project:
         word = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)")
         for path in dict.fromkeys([*self.paths, *self.changed]):
             if family_of(path) == family:
-                text = "\n".join(self.changed.get(path) or self._skim(path) or ())
+                text = "\n".join(self.skim(path))
                 if any(each in text for each in words) and word.search(text):
                     yield path
 

@@ -94,11 +94,14 @@ def references(project: Project, path: str, symbol: Symbol) -> References:
                 )
                 is_ours = is_own or qualifier[1] == owner or symbol.is_telling
             else:
-                is_ours = qualifier[1] in modules
+                of = node.parent.child_by_field_name("object") if node.parent else None
+                is_required = of is not None and any(_is_at(of, each.statement) for each in imports)
+                is_ours = qualifier[1] in modules or is_required
             if is_ours:
                 columns[row + 1].append(match.start())
                 import_lines |= {row + 1} if _is_imported(node) else set()
-            unsure += not is_ours
+            else:
+                unsure += 1
     return References(dict(columns), unsure, import_lines)
 
 
@@ -160,6 +163,11 @@ def _leads_to(project: Project, path: str, found: Import, symbol: Symbol) -> boo
         m.title == symbol.name for m in members(source, project.lines_of(source) or [])
     )
     return not has_its_own and found.names != ("default",)
+
+
+def _is_at(node: Node, other: Node) -> bool:
+    """They may be of two parses of one text."""
+    return node.byte_range == other.byte_range
 
 
 def _node_at(root: Node, lines: list[str], row: int, column: int) -> Node | None:

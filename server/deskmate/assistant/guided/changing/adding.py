@@ -1,9 +1,12 @@
 """Whether a clause asks for a new definition or file, and where that belongs."""
 
 import posixpath
+import re
+from collections import Counter
 
 from deskmate.assistant.context.working_files import WorkingFiles
-from deskmate.assistant.guided.changing.places import Places
+from deskmate.assistant.guided.changing.places import Found, Places
+from deskmate.assistant.guided.changing.scanning import lines_with
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.edits.placements.addition import Addition
 from deskmate.edits.proposal import Source
@@ -34,14 +37,17 @@ def addition_in(
     holder = next(filter(None, map(places.named, holders)), None)
     if anchor and not holder and name.kind == "function" and clause.means_a_method:
         holder = next((f for f in places.around(anchor) if f.member.kind == "class"), None)
+    inside = holder.member.title if holder and holder.member.kind == "class" else ""
+    may_be_assigned = owner and not inside and name.kind == "function"
+    assigned = _last_assigned_to(owner, places, files) if may_be_assigned else None
     # Beside a definition, a bare word is a part of it, such as a parameter or an entry.
     is_bare = name.kind == "function" and not (name.has_noun or owner)
-    is_a_part = (is_bare and subjects) or (holder and holder.member.kind == "constant")
-    inside = holder.member.title if holder and holder.member.kind == "class" else ""
+    is_in_a_value = holder and holder.member.kind == "constant" and not assigned
+    is_a_part = (is_bare and subjects) or is_in_a_value
     if is_a_part or any((f.member.owner, f.member.name) == (inside, new) for f in subjects):
         return None
     example = next(
-        (each for each in places.examples(clause) if each.member.kind == name.kind), None
+        (each for each in places.examples(clause) if each.member.kind == name.kind), assigned
     )
     if holder and inside and name.kind != "class":
         owner, homes = inside, [holder.path]
@@ -59,6 +65,16 @@ def addition_in(
     return Addition(
         new, name.kind, owner, home, pattern, weights, example.member.name if example else ""
     )
+
+
+def _last_assigned_to(owner: str, places: Places, files: WorkingFiles) -> Found | None:
+    """Without a class, JavaScript writes a method as `res.send = function`, or on a prototype."""
+    head = re.compile(rf"^{re.escape(owner)}(\.prototype)?\.[\w$]+ *=")
+    rows = set(lines_with(files, head))
+    counts = Counter(path for path, _ in rows)
+    members = places.members_of(max(sorted(counts), key=counts.__getitem__)) if counts else []
+    own = (f for f in members if f.member.kind == "function" and (f.path, f.member.first) in rows)
+    return max(own, key=lambda found: found.member.first, default=None)
 
 
 def _pattern_for(new: Source, files: WorkingFiles, text: str) -> Source:

@@ -49,4 +49,4 @@ def lines_with(files: WorkingFiles, pattern: re.Pattern[str]) -> Iterator[tuple[
 def _texts(files: WorkingFiles, kind: Kind) -> Iterator[tuple[str, list[str]]]:
     project = files.project()
     paths = (path for path in project.paths if language_of(path) and kind_of(path) == kind)
-    return ((path, project.lines_of(path) or []) for path in paths)
+    return ((path, project.skim(path)) for path in paths)
