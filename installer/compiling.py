@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
 import shutil
@@ -14,6 +15,7 @@ from installer.environment import BINDING, GPU, InstallError, say, uv
 INCLUDED = Path(__file__).with_name("llama-build.cmake")
 
 _CPU_MINUTES = 6  # of one core, measured for the CPU build
+_NO_BUILD = {"CMAKE_ARGS": "--only-from-the-cache"}  # no option of CMake's, so it stops at once
 _COMPILERS = {
     "Darwin": "xcode-select --install",
     "Windows": 'winget install Microsoft.VisualStudio.2022.BuildTools --override "--passive '
@@ -47,10 +49,17 @@ def _has_compiler() -> bool:
 
 
 def install(backend: str, sync_options: list[str]) -> None:
+    setting = f"{BINDING}:cmake.define.DESKMATE_BACKEND={recipe(backend)}"
+    sync = ["sync", *sync_options, "--config-settings-package", setting]
+    # Online, uv drops its build whenever a mirror cannot confirm that the source is unchanged.
+    with contextlib.suppress(InstallError):
+        uv(*sync, "--offline", env=_NO_BUILD, is_quiet=True)
+        say(f"Installed the llama.cpp that was compiled earlier for {backend}.")
+        return
     cores = os.cpu_count() or 1
     longer = " GPU kernels can add half an hour to that." if backend == "cuda" else ""
     say(
-        f"Compiling llama.cpp for {backend}, unless it is cached: about "
+        f"Compiling llama.cpp for {backend}: about "
         f"{max(round(_CPU_MINUTES / cores), 1)} min on {cores} cores.{longer}"
     )
     included = INCLUDED.as_posix().replace(" ", r"\ ")
@@ -61,8 +70,7 @@ def install(backend: str, sync_options: list[str]) -> None:
     }
     if backend == "cuda":
         env["CUDACXX"] = os.environ.get("CUDACXX") or GPU["find_compiler"](backend)
-    setting = f"{BINDING}:cmake.define.DESKMATE_BACKEND={recipe(backend)}"
     try:
-        uv("sync", *sync_options, "--config-settings-package", setting, env=env)
+        uv(*sync, env=env)
     except InstallError:
         raise InstallError("the compile failed, for the reason above") from None

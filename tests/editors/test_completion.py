@@ -1,13 +1,12 @@
 """Ghost text and the next edit in the real editors."""
 
-import contextlib
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.editors import eventually
-from tests.support.neovim import Neovim
+from tests.support.neovim import Neovim, end
 from tests.support.vscode import running
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
@@ -61,9 +60,7 @@ def start(request, program, root, files, monkeypatch):
 
     yield start
     for each in started:
-        with contextlib.suppress(EOFError):
-            each.nvim.quit()
-        each.nvim.close()
+        end(each.nvim, each.pid)
 
 
 def test_neovim_takes_a_word_a_line_and_all(start, root):

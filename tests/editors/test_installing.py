@@ -1,5 +1,6 @@
 """From no `deskmate` program to the first answer, with the real installer."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from playwright.sync_api import expect
 from installer.environment import ROOT
 from tests.support.editors import eventually
 from tests.support.fake_server import text
+from tests.support.neovim import end
 from tests.support.sources import UV_CACHE, copy_sources
 from tests.support.vscode import running
 
@@ -45,14 +47,15 @@ def test_neovim_installs_the_plugin_from_a_url_and_then_the_program(program, roo
     )
     fake.script.append(text("It is 8123."))
     argv = [program("nvim-0.12"), "-u", str(init), "-n", "--embed", "--headless"]
-    with pynvim.attach("child", argv=argv) as nvim:
+    nvim = pynvim.attach("child", argv=argv)
+    with contextlib.ExitStack() as stack:
+        stack.callback(end, nvim, nvim.call("getpid"))
         eventually(lambda: [nvim.vvars["vim_did_enter"]], 1)
         nvim.command(f"set cmdheight=9 nomore | cd {root} | silent! edit price.py")
         nvim.command("Deskmate ask What is MOST_ITEMS?")
         assert any(buffer.name.startswith("term://") for buffer in nvim.buffers)
         eventually(lambda: "\n".join(line for b in nvim.buffers for line in b), "It is 8123.", 180)
         nvim.command("help deskmate")
-        nvim.input("<Cmd>qall!<CR>")
     assert (tmp_path / "user/.local/bin/deskmate").exists()
 
 

@@ -2,10 +2,27 @@
 
 import contextlib
 
+import psutil
 import pynvim
 
 from tests.support.editors import EDITORS, eventually
 from tests.support.fake_server import text
+
+
+def end(nvim, pid):
+    """pynvim closes its loop at once, which leaves the process and its pipes open."""
+
+    def spin():
+        nvim.loop.call_later(0.01, nvim.loop.stop)
+        nvim.loop.run_forever()
+        return [psutil.pid_exists(pid)]
+
+    with contextlib.suppress(EOFError):
+        nvim.quit()
+    eventually(spin, False)
+    for _ in range(5):
+        spin()
+    nvim.close()
 
 
 class Neovim:
@@ -15,6 +32,7 @@ class Neovim:
             options += ["--cmd", command]
         self.nvim = pynvim.attach("child", argv=[program("nvim"), *options])
         self.lua, self.command, self.keys = self.nvim.exec_lua, self.nvim.command, self.nvim.input
+        self.pid = self.nvim.call("getpid")
         self.nvim.chdir(str(root))
         self.command("edit price.py")
 
@@ -22,9 +40,7 @@ class Neovim:
         return self
 
     def __exit__(self, *_):
-        with contextlib.suppress(EOFError):
-            self.nvim.quit()
-        self.nvim.close()
+        end(self.nvim, self.pid)
 
     def text(self, name="price.py"):
         found = [b for b in self.nvim.buffers if b.name.endswith(name)]
