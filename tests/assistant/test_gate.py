@@ -1,6 +1,7 @@
 """The gate's promise, in both protocols."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -92,3 +93,35 @@ async def test_attached_text_is_not_replaced_by_an_edit_of_the_saved_one(folders
     editor.editing.attached = {root / "a.txt"}
     proposal = editor.propose(editor.change("a.txt", "a\nb\nc\ntyped\n", (0, 1, "A")))
     assert (await editor.outcome(proposal), editor.sent) == ("stale", [])
+
+
+@pytest.fixture
+def editor(folders, root):
+    editor = Editor(folders, root)
+    editor.type("a.txt", "a\nb\n")
+    editor.proposal = editor.propose(editor.change("a.txt", "a\nb\n", (2, 2, "c")))
+    return editor
+
+
+async def test_what_another_window_has_decided_is_not_applied_again(editor):
+    editor.find = lambda _: SimpleNamespace(proposal=SimpleNamespace(is_pending=False))
+    assert (await editor.outcome(editor.proposal), editor.sent) == ("failed", [])
+
+
+async def test_lines_that_were_added_by_hand_are_not_added_twice(editor):
+    editor.type("a.txt", "a\nb\nc\n")
+    verdict = await editor.gate.resolve(editor.proposal.id, True)
+    assert ("has that change already" in verdict.message, editor.sent) == (True, [])
+
+
+async def test_a_link_that_has_taken_the_files_place_is_not_followed(folders, root, write):
+    editor = Editor(folders, root)
+    write({"other.txt": "a\n"})
+    (root / "a.txt").symlink_to("other.txt")
+    proposal = editor.propose(editor.change("a.txt", "a\n", (0, 1, "A")))
+    assert (await editor.outcome(proposal), editor.sent) == ("stale", [])
+
+
+async def test_an_edit_that_was_sent_is_over_even_if_it_failed(editor):
+    editor.skips = ["a.txt"]
+    assert (await editor.outcome(editor.proposal), editor.is_final) == ("failed", True)

@@ -49,6 +49,7 @@ class Editor:
 
     def record_outcome(self, key, outcome, is_final):
         self.outcomes.append(outcome)
+        self.is_final = is_final
 
     async def open_quietly(self, uri):
         pass

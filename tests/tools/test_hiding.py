@@ -4,6 +4,8 @@ import unicodedata
 
 import pytest
 
+from deskmate.assistant.context.focus import open_focus
+from deskmate.assistant.turn.request import Focus
 from deskmate_tools.errors import ToolError
 from deskmate_tools.workspace import Workspace
 
@@ -78,3 +80,16 @@ def test_a_worktree_obeys_the_main_clones_exclude_file(root, git, commit, write,
     (linked / "private").mkdir()
     (linked / "private/b.py").write_text("2")
     assert Workspace(linked).listing.paths == ["a.py"]
+
+
+def test_a_link_with_a_secrets_name_is_hidden(root, write):
+    write({"local.txt": "KEY=1"})
+    (root / ".env").symlink_to("local.txt")
+    assert (is_read(root, "local.txt"), is_read(root, ".env")) == (True, False)
+
+
+def test_no_selection_is_read_from_a_link_to_a_secret_or_from_a_key(tmp_path):
+    (link := tmp_path / "notes.txt").symlink_to(".env")
+    for focus in (Focus("notes.txt", link, "KEY=1", (1, 1)), Focus("new", None, AGE_KEY, (2, 2))):
+        with pytest.raises(ToolError, match="looks like a secret"):
+            open_focus(focus, None)

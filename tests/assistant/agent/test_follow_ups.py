@@ -136,3 +136,19 @@ async def test_a_file_that_was_to_go_and_is_hidden_now_is_not_sent_again(agent, 
     write({".deskmateignore": "clients.txt"})
     await agent.ask("Thanks", says("Welcome."), thread="t")
     assert "zebra" not in agent.prompt
+
+
+@pytest.mark.parametrize(
+    ("proposing", "meanwhile"),
+    [
+        (calls("propose_delete", path="notes.txt"), {"notes.txt": "old\nand new\n"}),
+        (calls("propose_rename", path="notes.txt", to="moved.txt"), {"moved.txt": "mine\n"}),
+    ],
+)
+async def test_a_pending_move_or_deletion_takes_no_newer_text(agent, write, proposing, meanwhile):
+    write(FILES | {"notes.txt": "old\n"})
+    await agent.ask("Tidy the notes", proposing, says("Done."), thread="t")
+    write(meanwhile)
+    turn = await agent.ask("Add a held event", add("HELD"), says("Done."), thread="t")
+    assert after(turn) == with_events("HELD")
+    assert "notes.txt has changed" in turn.notices[0]
