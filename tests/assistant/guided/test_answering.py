@@ -80,6 +80,12 @@ async def test_a_model_untrained_in_tools_gets_none_for_a_general_question(bench
     assert bench.model.requests[0][1]["tool_choice"] == choice
 
 
+async def test_a_model_with_no_tool_format_answers_from_the_first_search(bench):
+    bench.model.knows_tools = False
+    await bench.ask(PORT, says("8123."))
+    assert bench.model.requests[0][1]["tool_choice"] == "none"
+
+
 async def test_a_follow_up_to_a_greeting_keeps_the_prompts_start(bench):
     await bench.ask("hello", says("Hi."), thread="t")
     [(first, options)] = bench.model.requests

@@ -95,7 +95,8 @@ def answer(
             filter(None, [*gatherer.blocks, intent.pasted, missing, remembered.text])
         )
         dialogue.prompts.ask(prompt(form, context=given, question=asked))
-        is_open = gatherer.blocks and not (gatherer.job or intent.pasted)
+        # A model with no tool format of its own would call in circles, past the answer.
+        is_open = gatherer.blocks and model.chat.knows_tools and not (gatherer.job or intent.pasted)
         return addressed or (
             "auto" if not is_simple and (is_open or intent.may_need_a_tool) else "none"
         )
