@@ -372,8 +372,10 @@ def test_a_thread_comes_back_whole_with_both_its_proposals(fake, tap, code, root
     expect(code.chat.locator(".diff").first).to_contain_text("+    unit = 4")
     button("Accept").click()
     expect(code.chat.locator(".verdict").last).to_contain_text("Changed limits.py")
-    code.run("File: Save All Files")
-    eventually((root / "limits.py").read_text, "MOST_ITEMS = 9")
+    eventually(
+        lambda: code.run("File: Save All Files") or (root / "limits.py").read_text(),
+        "MOST_ITEMS = 9",
+    )
 
     propose("old.py", "UNUSED = 2")
     code.run("Deskmate: Delete Thread")
