@@ -43,9 +43,8 @@ def ensure(wishes: Wishes, sync_options: list[str]) -> None:
         last = ""
     backend = wishes.backend or last or "auto"
     backend = GPU["detect"]() if backend == "auto" else backend
-    was_compiled = backend == last and not edition.startswith("prebuilt")
-    is_built_for_cpu = last == "cpu" and not edition.startswith("prebuilt")
-    compiles = wishes.compiles or (was_compiled and not wishes.backend)
+    compiled_for = "" if edition.startswith("prebuilt") else last
+    compiles = wishes.compiles or (compiled_for == backend and not wishes.backend)
     if record == _record(backend, True) or (record == _record(backend, False) and not compiles):
         return
     if backend == "none":
@@ -63,7 +62,7 @@ def ensure(wishes: Wishes, sync_options: list[str]) -> None:
                 f"that is mended, run: {_AGAIN} --backend {backend}"
             )
     try:
-        _RECORD.write_text(_install("cpu", wishes, compiles or is_built_for_cpu, sync_options))
+        _RECORD.write_text(_install("cpu", wishes, compiles or compiled_for == "cpu", sync_options))
     except InstallError as error:
         if last not in ("", "none") and _still_works(last):
             _RECORD.write_text(record)
