@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.bare import open_model
 from benchmarks.client import Client, serving
 from benchmarks.traces import last_calls
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Question, Scope
 from deskmate.folders import Folders

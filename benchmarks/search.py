@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.sources import source_release
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.turn.request import Scope
 from deskmate.folders import Folders
 from deskmate_tools.search.ranking import PRIORS, WEIGHTS, Hit, Nearest, rank

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.client import serving
-from deskmate.assistant.context.history import History
+from deskmate.assistant.threads.history import History
 from tests.support.fake_server import call, status, text
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from deskmate.assistant.context.pasted import Message
+from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.turn.request import Focus, Question, Scope
 from deskmate.edits.target import Diagnostic
 from tests.support.fake_server import text as text_reply

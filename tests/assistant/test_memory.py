@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskmate.assistant.context import summarizing as idle
-from deskmate.assistant.context.history import History
+from deskmate.assistant.threads import summarizing as idle
+from deskmate.assistant.threads.history import History
 from deskmate.errors import DeskmateError, UsageError
 from deskmate_memory.errors import StoreError
 from deskmate_memory.records import StoredStep, StoredTurn, Summary

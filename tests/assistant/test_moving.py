@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from deskmate.assistant.context.history import History
+from deskmate.assistant.threads.history import History
 from deskmate.errors import UsageError
 from tests.support.turns import says
 

@@ -7,7 +7,7 @@ import pytest
 
 from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.assistant.actions.suggestions import suggest
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.turn.request import Focus, Question, Scope
 from tests.support.turns import Heard, says
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from benchmarks.client import RequestError, serving
-from deskmate.assistant.context.history import History
+from deskmate.assistant.threads.history import History
 from deskmate.lsp.framing import MAX_MESSAGE_BYTES
 from tests.support.fake_server import text
 from tests.support.waiting import until

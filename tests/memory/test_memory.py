@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deskmate.assistant.context.history import History
+from deskmate.assistant.threads.history import History
 from deskmate_memory.errors import StoreError
 from deskmate_memory.facts import Fact, Facts
 from deskmate_memory.history import Strategy, fit_history

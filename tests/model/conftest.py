@@ -1,6 +1,6 @@
 import pytest
 
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Question, Scope
 from deskmate.model.backend import Backend

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from langchain_core.embeddings import Embeddings
 
-from deskmate.assistant.context import indexes as indexing
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant import indexes as indexing
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.turn.request import Scope
 from deskmate.engine.client import EngineClient
 from deskmate.errors import DeskmateError

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Question, Scope
 from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call

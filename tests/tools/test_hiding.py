@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from deskmate.assistant.context.focus import open_focus
+from deskmate.assistant.prompt.focus import open_focus
 from deskmate.assistant.turn.request import Focus
 from deskmate_tools.errors import ToolError
 from deskmate_tools.workspace import Workspace

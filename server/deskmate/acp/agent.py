@@ -14,9 +14,9 @@ from deskmate.acp import options, updates
 from deskmate.acp.client import Client
 from deskmate.acp.session import Session
 from deskmate.assistant.actions.registry import ActionRegistry
-from deskmate.assistant.context.history import History
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
+from deskmate.assistant.threads.history import History
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from acp import schema
 
-from deskmate.assistant.context.pasted import with_piped
+from deskmate.assistant.prompt.pasted import with_piped
 from deskmate.assistant.turn.request import Focus
 from deskmate.errors import UsageError
 from deskmate.uris import path_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from acp import schema
 
-from deskmate.assistant.context.transcript import EarlierTurn, literal
+from deskmate.assistant.threads.transcript import EarlierTurn, literal
 from deskmate.assistant.turn.result import Citation, ProposalView
 from deskmate.edits.reply import fenced
 from deskmate.uris import path_of

@@ -11,18 +11,18 @@ from deskmate.assistant.actions.memory_commands import fact_in, run_command
 from deskmate.assistant.actions.parsing import ModelHelp
 from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Command
 from deskmate.assistant.agent import route as agent
-from deskmate.assistant.context.briefing import Briefing
-from deskmate.assistant.context.budget import TokenBudget
-from deskmate.assistant.context.early import EarlyExcerpts
-from deskmate.assistant.context.history import History
-from deskmate.assistant.context.indexes import Indexes
-from deskmate.assistant.context.pasted import Message, with_pastes_cut
-from deskmate.assistant.context.pending import resume_pending, settle, versions_of
-from deskmate.assistant.context.summarizing import tidy_up
-from deskmate.assistant.context.turn_context import Route, ThreadMemory, TurnContext
-from deskmate.assistant.context.turn_model import TurnModel
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided import route as guided
+from deskmate.assistant.indexes import Indexes
+from deskmate.assistant.prompt.briefing import Briefing
+from deskmate.assistant.prompt.budget import TokenBudget
+from deskmate.assistant.prompt.early import EarlyExcerpts
+from deskmate.assistant.prompt.pasted import Message, with_pastes_cut
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.pending import resume_pending, settle, versions_of
+from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.threads.history import History
+from deskmate.assistant.threads.summarizing import tidy_up
+from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.events import (
     Began,
     EventLog,
@@ -36,6 +36,7 @@ from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.proposals import Pending, PendingProposals
 from deskmate.assistant.turn.request import Question, Scope
 from deskmate.assistant.turn.result import Ending, Status, Turn
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.assistant.turn.trace import trace_of
 from deskmate.errors import DeskmateError, ToolsUnsupportedError, UsageError
 from deskmate.folders import Folders
@@ -231,7 +232,7 @@ class Assistant:
             if plans and not question.text:
                 raise UsageError("Say what to plan: /plan add refunds to the checkout")
             with log.surviving(StoreError):
-                resume_pending(context, turn.said, log)
+                resume_pending(context.files, memory, turn.said, log)
             if profile.is_agent:
                 return agent.route(question, context, model, plans=plans)
             return guided.route(question, context, model, turn.registry.actions, plans=plans)
@@ -279,7 +280,7 @@ def _settle_and_store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:
     history, log, context, versions = turn.history, turn.log, turn.context, dict[str, str]()
     edition = context.memory.recent.edition if context else None
     if context:
-        turn.replaces = settle(context, outcome, log)
+        turn.replaces = settle(context.files, history.threads, outcome, log)
         versions = versions_of(context.files, log)
     try:
         if answer_of(log) or outcome.ending != Ending.FAILED:

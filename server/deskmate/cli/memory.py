@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from deskmate.assistant.context.history import History, listed
+from deskmate.assistant.threads.history import History, listed
 from deskmate.cli.printing import printable, warn
 from deskmate.errors import UsageError
 from deskmate.folders import Folders

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from deskmate.assistant.context.indexes import Indexes
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.turn.request import Scope
 from deskmate.cli.display import Display
 from deskmate.cli.printing import printable

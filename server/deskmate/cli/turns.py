@@ -8,8 +8,8 @@ import sys
 import threading
 from pathlib import Path
 
-from deskmate.assistant.context.indexes import Indexes
-from deskmate.assistant.context.pasted import with_piped
+from deskmate.assistant.indexes import Indexes
+from deskmate.assistant.prompt.pasted import with_piped
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Focus, Question, Scope
 from deskmate.assistant.turn.result import Status, Turn

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.assistant.actions.suggestions import suggest
-from deskmate.assistant.context.history import History
-from deskmate.assistant.context.indexes import Indexes
 from deskmate.assistant.gate import Gate, lacking_operations
+from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
+from deskmate.assistant.threads.history import History
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.proposals import Pending
 from deskmate.assistant.turn.request import Scope

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from deskmate.assistant.context.history import History
+from deskmate.assistant.threads.history import History
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, PromptTooLongError, UsageError

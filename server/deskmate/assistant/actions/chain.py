@@ -17,7 +17,7 @@ from langchain_core.messages import (
 from langchain_core.prompts import HumanMessagePromptTemplate, SystemMessagePromptTemplate
 
 from deskmate.assistant.actions.parsing import Action
-from deskmate.assistant.context.turn_model import ModelCall, TurnModel, ending_of, is_cut_off
+from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel, ending_of, is_cut_off
 from deskmate.assistant.turn.events import Prompted
 from deskmate.assistant.turn.result import Ending
 from deskmate.errors import PromptTooLongError

@@ -2,9 +2,9 @@
 
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.parsing import Action
-from deskmate.assistant.context.review import Review
-from deskmate.assistant.context.turn_context import Route
-from deskmate.assistant.context.turn_model import TurnModel, ending_of
+from deskmate.assistant.prompt.turn_model import TurnModel, ending_of
+from deskmate.assistant.proposals.review import Review
+from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.events import Consulted, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.edits.reply import message_in

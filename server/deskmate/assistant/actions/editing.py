@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.parsing import Action, ModelHelp
-from deskmate.assistant.context.focus import open_file
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import Route
-from deskmate.assistant.context.turn_model import ModelCall, TurnModel, is_cut_off
-from deskmate.assistant.context.working_files import project_of
+from deskmate.assistant.prompt.focus import open_file
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel, is_cut_off
+from deskmate.assistant.proposals.working_files import project_of
+from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.events import EventLog, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending

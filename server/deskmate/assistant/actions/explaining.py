@@ -7,10 +7,10 @@ from collections import Counter
 from deskmate.assistant.actions.chain import Chain, Variables
 from deskmate.assistant.actions.parsing import Action
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.context.citations import citations_of
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import Route
-from deskmate.assistant.context.turn_model import ModelCall, TurnModel
+from deskmate.assistant.prompt.citations import citations_of
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel
+from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.events import Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from deskmate.assistant.actions.editing import Edit, give_up
-from deskmate.assistant.context.focus import open_file
-from deskmate.assistant.context.turn_context import Route
+from deskmate.assistant.prompt.focus import open_file
+from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.refactoring.narrowing import statement_at

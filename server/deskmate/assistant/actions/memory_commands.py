@@ -2,8 +2,8 @@
 
 import re
 
-from deskmate.assistant.context.history import History, listed
-from deskmate.assistant.context.transcript import literal
+from deskmate.assistant.threads.history import History, listed
+from deskmate.assistant.threads.transcript import literal
 
 _IN_WORDS = re.compile(
     r"(?:(?:please|also|and|oh|ok),? )*((?:can|could) you (?:please )?)?"

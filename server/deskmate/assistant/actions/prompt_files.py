@@ -2,9 +2,9 @@
 
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.parsing import Action
-from deskmate.assistant.context.citations import citations_of
-from deskmate.assistant.context.turn_context import Route
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.citations import citations_of
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.edits.target import Target

@@ -9,12 +9,13 @@ from deskmate.assistant.actions.explaining import definitions_used, explain
 from deskmate.assistant.actions.fixing import fix_one_of, targets_in_trace
 from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.prompt_files import run_prompt_file
-from deskmate.assistant.context.pasted import Message
-from deskmate.assistant.context.recalling import facts_for
-from deskmate.assistant.context.targets import NoTargetError, find_target, narrowed_to_class
-from deskmate.assistant.context.turn_context import Route, ThreadMemory
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.pasted import Message
+from deskmate.assistant.prompt.recalling import facts_for
+from deskmate.assistant.prompt.targets import NoTargetError, find_target, narrowed_to_class
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.request import Question
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate_memory.facts import Fact

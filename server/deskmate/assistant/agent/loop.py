@@ -2,11 +2,11 @@
 
 import asyncio
 
-from deskmate.assistant.context.dialogue import Dialogue
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.proposing_tools import CHECK_TOOL
-from deskmate.assistant.context.turn_model import ending_of
-from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import ending_of
+from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset.dialogue import Dialogue
+from deskmate.assistant.toolset.proposing_tools import CHECK_TOOL
 from deskmate.assistant.turn.result import Ending
 
 _MOST_ALIKE = 3  # replies in a row with the very same calls

@@ -3,13 +3,13 @@
 import time
 from dataclasses import replace
 
-from deskmate.assistant.context.focus import show_focus
-from deskmate.assistant.context.mentions import named_in
-from deskmate.assistant.context.pasted import Message
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import TurnContext
-from deskmate.assistant.context.turn_model import TurnModel
-from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.prompt.focus import show_focus
+from deskmate.assistant.prompt.mentions import named_in
+from deskmate.assistant.prompt.pasted import Message
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset.turn_context import TurnContext
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus, Question
 from deskmate_tools.errors import ToolError

@@ -7,15 +7,15 @@ from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.agent.loop import run_loop
 from deskmate.assistant.agent.opening import opening
-from deskmate.assistant.context.dialogue import Dialogue
-from deskmate.assistant.context.grounding import warn_of_quotes
-from deskmate.assistant.context.mcp_tools import mcp_tools
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.proposing_tools import proposing_tools
-from deskmate.assistant.context.reading_tools import reading_tools
-from deskmate.assistant.context.recalling import Recaller
-from deskmate.assistant.context.turn_context import Route, TurnContext
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.grounding import warn_of_quotes
+from deskmate.assistant.prompt.recalling import Recaller
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.toolset.dialogue import Dialogue
+from deskmate.assistant.toolset.mcp_tools import mcp_tools
+from deskmate.assistant.toolset.proposing_tools import proposing_tools
+from deskmate.assistant.toolset.reading_tools import reading_tools
+from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.folds import answer_of, spans_of
 from deskmate.assistant.turn.outcome import Outcome

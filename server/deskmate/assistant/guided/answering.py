@@ -8,21 +8,21 @@ from langchain_core.tools import BaseTool
 
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.context.citations import citations_of
-from deskmate.assistant.context.dialogue import Dialogue
-from deskmate.assistant.context.mcp_tools import mcp_tools
-from deskmate.assistant.context.pasted import tells_of_an_error
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.proposing_tools import proposing_tools
-from deskmate.assistant.context.reading_tools import reading_tools
-from deskmate.assistant.context.recalling import Recaller, Remembered
-from deskmate.assistant.context.turn_context import Route, TurnContext
-from deskmate.assistant.context.turn_model import ModelCall, TurnModel
 from deskmate.assistant.guided.gathering import Gatherer
 from deskmate.assistant.guided.grounding import warn_of_inventions
 from deskmate.assistant.guided.judging import Verdict
 from deskmate.assistant.guided.loop import run_loop
 from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.prompt.citations import citations_of
+from deskmate.assistant.prompt.pasted import tells_of_an_error
+from deskmate.assistant.prompt.recalling import Recaller, Remembered
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel
+from deskmate.assistant.toolset.dialogue import Dialogue
+from deskmate.assistant.toolset.mcp_tools import mcp_tools
+from deskmate.assistant.toolset.proposing_tools import proposing_tools
+from deskmate.assistant.toolset.reading_tools import reading_tools
+from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.folds import answer_of, spans_of
 from deskmate.assistant.turn.outcome import Outcome

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from deskmate.assistant.context.early import EarlyExcerpts
-from deskmate.assistant.context.focus import show_focus
-from deskmate.assistant.context.mentions import Place, named_in
-from deskmate.assistant.context.reading_tools import problems
-from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.guided import jobs
 from deskmate.assistant.guided.following import follow
 from deskmate.assistant.guided.jobs import EverydayJob
 from deskmate.assistant.guided.judging import Finding, Verdict, look_for
 from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.prompt.early import EarlyExcerpts
+from deskmate.assistant.prompt.focus import show_focus
+from deskmate.assistant.prompt.mentions import Place, named_in
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.toolset.reading_tools import problems
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus
 from deskmate_memory.records import StoredTurn

@@ -2,8 +2,8 @@
 
 import re
 
-from deskmate.assistant.context.grounding import BLOCK, unread_names, warn_of_blocks
 from deskmate.assistant.guided.judging import Finding, Verdict
+from deskmate.assistant.prompt.grounding import BLOCK, unread_names, warn_of_blocks
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.folds import answer_of
 from deskmate_tools.search.query import identifiers

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from deskmate.assistant.context.review import Review
 from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.proposals.review import Review
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.reply import fenced
 from deskmate_tools.errors import ToolError

@@ -1,8 +1,8 @@
 """The loop for a model that calls tools in circles, or not at all unless it is told to."""
 
-from deskmate.assistant.context.dialogue import Dialogue
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_model import ending_of
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import ending_of
+from deskmate.assistant.toolset.dialogue import Dialogue
 from deskmate.assistant.turn.result import Ending
 
 

@@ -7,12 +7,12 @@ from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.actions.route import fix_route
 from deskmate.assistant.actions.route import route as run_action
-from deskmate.assistant.context.pasted import Message
-from deskmate.assistant.context.turn_context import Route, TurnContext
-from deskmate.assistant.context.turn_model import TurnModel
 from deskmate.assistant.guided.answering import answer, answer_in_parts, judgement
 from deskmate.assistant.guided.changing.route import ChangeRoutes, take_back
 from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.prompt.pasted import Message
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.request import Question
 from deskmate_tools.search.query import identifiers

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections import Counter
 
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.changing.scanning import lines_with
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.placements.addition import Addition
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import likeness

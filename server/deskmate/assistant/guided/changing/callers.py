@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.editing import until_accepted
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_model import TurnModel
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
 from deskmate.edits.modules.project import Project
 from deskmate.edits.proposal import FileChange

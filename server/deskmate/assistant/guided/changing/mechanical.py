@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from deskmate.assistant.context.focus import file_named
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.assistant.prompt.focus import file_named
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.modules.project import Project
 from deskmate.edits.refactoring.members import is_all_there_is

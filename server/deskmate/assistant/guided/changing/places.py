@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from deskmate.assistant.context.focus import file_named, files_named
-from deskmate.assistant.context.mentions import paths_in
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.scanning import STUBS, lines_with
 from deskmate.assistant.guided.wording.clauses import Clause, Verb, quotations_in
+from deskmate.assistant.prompt.focus import file_named, files_named
+from deskmate.assistant.prompt.mentions import paths_in
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.modules.project import family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import Member, members

@@ -8,13 +8,6 @@ from dataclasses import dataclass
 from deskmate.assistant.actions.editing import give_up, remembered
 from deskmate.assistant.actions.parsing import Action
 from deskmate.assistant.actions.route import HelpFor, edit_route
-from deskmate.assistant.context.focus import open_focus
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.recalling import facts_for
-from deskmate.assistant.context.targets import find_target
-from deskmate.assistant.context.turn_context import Route, TurnContext
-from deskmate.assistant.context.turn_model import TurnModel
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.callers import update_callers
 from deskmate.assistant.guided.changing.mechanical import Mechanic
 from deskmate.assistant.guided.changing.places import Places
@@ -23,6 +16,13 @@ from deskmate.assistant.guided.changing.tasks import Tasks
 from deskmate.assistant.guided.changing.writing import write
 from deskmate.assistant.guided.wording.clauses import Verb
 from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.prompt.focus import open_focus
+from deskmate.assistant.prompt.recalling import facts_for
+from deskmate.assistant.prompt.targets import find_target
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.request import Focus

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.wording.clauses import quotations_in
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.refactoring.narrowing import tests_with
 from deskmate.edits.target import Target
 from deskmate_tools.search.kinds import Kind, kind_of

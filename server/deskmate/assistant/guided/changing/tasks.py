@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from deskmate.assistant.actions.editing import Edit, placement_for
 from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_model import TurnModel
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.adding import addition_in
 from deskmate.assistant.guided.changing.mechanical import carry_over
 from deskmate.assistant.guided.changing.places import Found, Job, Places
 from deskmate.assistant.guided.changing.scanning import outdated_tests
 from deskmate.assistant.guided.wording.clauses import Verb
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.alignment import shift
 from deskmate.edits.layout import dedented
 from deskmate.edits.modules.project import family_of

@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 
 from deskmate.assistant.actions.editing import Edit
-from deskmate.assistant.context.working_files import WorkingFiles
 from deskmate.assistant.guided.changing.places import Places
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.layout import dedented
 from deskmate.edits.proposal import FileChange

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from deskmate.assistant.context.mentions import paths_in
+from deskmate.assistant.prompt.mentions import paths_in
 from deskmate.edits.refactoring.arguments import Wish
 from deskmate.edits.refactoring.members import Kind, kind_by_spelling
 from deskmate_tools.search.query import identifiers

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from deskmate.assistant.context.mentions import paths_in
-from deskmate.assistant.context.pasted import Message
 from deskmate.assistant.guided.wording.clauses import (
     Clause,
     Verb,
@@ -18,6 +16,8 @@ from deskmate.assistant.guided.wording.clauses import (
 )
 from deskmate.assistant.guided.wording.followups import parts_of, standalone
 from deskmate.assistant.guided.wording.language import language_hint
+from deskmate.assistant.prompt.mentions import paths_in
+from deskmate.assistant.prompt.pasted import Message
 from deskmate_tools.search.terms import FILLER, query_terms, terms, words
 
 _PLEASANTRIES = frozenset(

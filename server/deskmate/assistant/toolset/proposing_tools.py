@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from langchain_core.tools import BaseTool, tool
 
-from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError, check_complete
 from deskmate.edits.placements.members import with_definitions
 from deskmate.edits.proposal import Source

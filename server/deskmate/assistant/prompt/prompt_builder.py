@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from deskmate.assistant.context.facts import fact_list
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import ThreadMemory
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.facts import fact_list
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.turn.events import Prompted, Recalled
 from deskmate.assistant.turn.folds import spans_of, steps_of
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.errors import UsageError
 from deskmate.model.chat import ToolSchema
 from deskmate_memory.history import FittedHistory, fit_history, step_messages

@@ -2,10 +2,10 @@
 
 from langchain_core.tools import BaseTool, tool
 
-from deskmate.assistant.context import review
-from deskmate.assistant.context.focus import open_focus
-from deskmate.assistant.context.recalling import Recaller
-from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.prompt.focus import open_focus
+from deskmate.assistant.prompt.recalling import Recaller
+from deskmate.assistant.proposals import review
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.request import Focus
 from deskmate_tools.spans import Budget, Observation, Span, shorten
 from deskmate_tools.toolbox import calculate, workspace_tools

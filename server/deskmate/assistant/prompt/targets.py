@@ -2,7 +2,7 @@
 
 import re
 
-from deskmate.assistant.context.focus import files_named, open_file, open_focus
+from deskmate.assistant.prompt.focus import files_named, open_file, open_focus
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
 from deskmate.edits.python import is_python

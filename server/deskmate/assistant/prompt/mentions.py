@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from deskmate.assistant.context.focus import files_named
-from deskmate.assistant.context.targets import definitions_named
+from deskmate.assistant.prompt.focus import files_named
+from deskmate.assistant.prompt.targets import definitions_named
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.kinds import PROSE
 from deskmate_tools.search.searcher import Searcher

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate_memory.facts import Fact
 
 

@@ -3,31 +3,13 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from deskmate.assistant.context.early import EarlyExcerpts
-from deskmate.assistant.context.turn_model import ModelCall
-from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.prompt.early import EarlyExcerpts
+from deskmate.assistant.prompt.turn_model import ModelCall
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.mcp.servers import McpTool
-from deskmate_memory.facts import Fact
-from deskmate_memory.history import Strategy
-from deskmate_memory.recall import Recall
-from deskmate_memory.threads import Recent, Threads
 from deskmate_tools.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class ThreadMemory:
-    thread: str
-    threads: Threads
-    recent: Recent
-    facts: Sequence[Fact]
-    recall: Recall
-    strategy: Strategy
-    is_part: bool = False
-
-    def for_a_part(self) -> "ThreadMemory":
-        """A part of a question has no earlier turns in its prompt, and recalls what it needs."""
-        return replace(self, recent=Recent(), is_part=True)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any, cast
 
 from langchain_core.messages import AIMessageChunk, BaseMessage
 
-from deskmate.assistant.context.briefing import Briefing
-from deskmate.assistant.context.budget import TokenBudget
+from deskmate.assistant.prompt.briefing import Briefing
+from deskmate.assistant.prompt.budget import TokenBudget
 from deskmate.assistant.turn.events import EventLog, Reasoning, WindowDivided
 from deskmate.assistant.turn.result import Ending
 from deskmate.assistant.turn.trace import CallRecorder

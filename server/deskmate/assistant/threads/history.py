@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from deskmate.assistant.context.transcript import EarlierTurn, earlier_turn, markdown
+from deskmate.assistant.threads.transcript import EarlierTurn, earlier_turn, markdown
 from deskmate.assistant.turn.proposals import Pending, restored
 from deskmate.engine.client import forget_states
 from deskmate.errors import UsageError

@@ -7,8 +7,8 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.errors import DeskmateError
 from deskmate.mcp.servers import McpTool
 from deskmate_tools.spans import Observation, encodable

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from deskmate.assistant.context.mentions import Place, named_in
-from deskmate.assistant.context.prompts import prompt
+from deskmate.assistant.prompt.mentions import Place, named_in
+from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.turn.events import EventLog
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.excerpts import passage

@@ -6,9 +6,9 @@ import logging
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.runnables import RunnableLambda
 
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import ThreadMemory
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.errors import DeskmateError
 from deskmate_memory.errors import StoreError
 from deskmate_memory.summary import Summarizer

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from deskmate.assistant.context.turn_context import TurnContext
-from deskmate.assistant.context.working_files import WorkingFiles
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import Consulted, EventLog, Proposed, StepBegun
 from deskmate.assistant.turn.folds import answer_of, spans_of
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.proposals import describe
 from deskmate.assistant.turn.result import Ending
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.edits.checks import propose
 from deskmate.edits.working_copy import WorkingCopy
 from deskmate_memory.errors import StoreError
@@ -19,10 +19,12 @@ _CUT_SHORT = (Ending.CANCELLED, Ending.FAILED)
 _KEPT = "The changes so far are kept, and nothing was applied. Say “continue” to go on."
 
 
-def resume_pending(context: TurnContext, said: str, log: EventLog) -> None:
+def resume_pending(
+    files: WorkingFiles | None, memory: ThreadMemory, said: str, log: EventLog
+) -> None:
     """Only the thread's latest, since an editor shows no other."""
-    files, threads = context.files, context.memory.threads
-    turn = threads.last_to_propose(context.memory.thread) if context.memory.recent.edition else None
+    threads = memory.threads
+    turn = threads.last_to_propose(memory.thread) if memory.recent.edition else None
     if not (
         files and turn and (pending := turn.proposal) and pending.is_pending and pending.changes
     ):
@@ -45,9 +47,11 @@ def resume_pending(context: TurnContext, said: str, log: EventLog) -> None:
     files.unshown = pending.id if turn.ending in _CUT_SHORT else None
 
 
-def settle(context: TurnContext, outcome: Outcome, log: EventLog) -> str | None:
+def settle(
+    files: WorkingFiles | None, threads: Threads, outcome: Outcome, log: EventLog
+) -> str | None:
     """Proposes what the turn changed. Returns the id of a proposal that is pending no more."""
-    files, threads, changes, shown = context.files, context.memory.threads, [*outcome.changes], None
+    changes, shown = [*outcome.changes], None
     is_cut_short = outcome.ending in _CUT_SHORT
     if files and files.is_touched and not changes:
         changes, shown = files.copy.changes(), files.builds_on

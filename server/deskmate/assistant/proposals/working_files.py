@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from deskmate.assistant.context.focus import open_file
+from deskmate.assistant.prompt.focus import open_file
 from deskmate.edits import python
 from deskmate.edits.checks import propose
 from deskmate.edits.modules.breakage import broken_imports

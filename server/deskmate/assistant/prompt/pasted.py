@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from deskmate.assistant.context.budget import TokenBudget
+from deskmate.assistant.prompt.budget import TokenBudget
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.reply import fenced
 from deskmate_tools.spans import Budget, CountTokens, shorten, split_lines

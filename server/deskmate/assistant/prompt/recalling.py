@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import ThreadMemory
-from deskmate.assistant.context.turn_model import TurnModel
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.turn import events
+from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate_memory.facts import Fact
 from deskmate_memory.recall import Recalled
 from deskmate_memory.subjects import asks_nothing, same_subject

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from deskmate.assistant.context.working_files import project_of
+from deskmate.assistant.proposals.working_files import project_of
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.alignment import differences
 from deskmate.edits.checks import propose

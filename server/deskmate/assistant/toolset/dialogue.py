@@ -9,11 +9,11 @@ from langchain_core.messages import AIMessageChunk, HumanMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from deskmate.assistant.context.citations import cite
-from deskmate.assistant.context.prompt_builder import PromptBuilder
-from deskmate.assistant.context.prompts import prompt
-from deskmate.assistant.context.turn_context import TurnContext
-from deskmate.assistant.context.turn_model import ModelCall, TurnModel, is_cut_off
+from deskmate.assistant.prompt.citations import cite
+from deskmate.assistant.prompt.prompt_builder import PromptBuilder
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel, is_cut_off
+from deskmate.assistant.toolset.turn_context import TurnContext
 from deskmate.assistant.turn.folds import answer_of, spans_of, steps_of
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending
