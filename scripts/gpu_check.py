@@ -19,7 +19,7 @@ from safetensors.numpy import save_file
 from deskmate.engine.decoding import measure
 from deskmate.engine.loading import LoadedModel, load
 from deskmate.engine.messages import EngineConfig
-from deskmate.model.fetch import fetch, plan_import
+from deskmate.model_store.fetch import fetch, plan_import
 from scripts.random_llama import random_weights, tiny_config, write_tokenizer
 
 SHAPE = {

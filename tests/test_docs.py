@@ -8,7 +8,7 @@ import pytest
 from deskmate.assistant.actions.registry import OWN_COMMANDS, PLAN, built_in
 from deskmate.assistant.turn import result as turn
 from deskmate.lsp import completions, params, server
-from deskmate.model.catalog import CATALOG, COMPLETION_CATALOG
+from deskmate.model_store.catalog import CATALOG, COMPLETION_CATALOG
 from deskmate.settings import Settings
 
 LIGHT = (server.PREPARE, server.NEXT_EDIT, server.CURSOR)

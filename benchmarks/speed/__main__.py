@@ -18,8 +18,8 @@ from deskmate.engine.messages import Quit, Tune
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
 from deskmate.model.backend import engine_for
-from deskmate.model.obtain import choose_model
-from deskmate.model.store import ModelStore
+from deskmate.model_store.obtain import choose_model
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import load_settings
 
 ROWS = {

@@ -8,7 +8,7 @@ import pytest
 from deskmate import gpu_backend
 from deskmate.cli import doctor
 from deskmate.errors import DeskmateError
-from deskmate.model.machine import Machine
+from deskmate.model_store.machine import Machine
 from tests.support.fake_server import status, text
 
 pytestmark = pytest.mark.slow

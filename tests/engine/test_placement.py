@@ -5,8 +5,8 @@ import pytest
 from deskmate.engine.messages import EngineConfig, Gpu
 from deskmate.engine.placement import Footprint, Plan, describe_device, gpu_plans, windows
 from deskmate.engine.processor import fast_cores
-from deskmate.model.catalog import fitting
-from deskmate.model.machine import Machine
+from deskmate.model_store.catalog import fitting
+from deskmate.model_store.machine import Machine
 
 GB = 2**30
 DENSE = Footprint(33, 5 * GB, {16384: 2 * GB, 8192: GB})

@@ -9,9 +9,9 @@ from deskmate.cli.models import check_model
 from deskmate.engine.messages import ChatFormat
 from deskmate.errors import DeskmateError
 from deskmate.model.formats import sandbox
-from deskmate.model.obtain import choose_model
-from deskmate.model.store import ModelStore
 from deskmate.model.template import ChatTemplate
+from deskmate.model_store.obtain import choose_model
+from deskmate.model_store.store import ModelStore
 from tests.support.turns import Heard
 
 PLAIN = "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}"

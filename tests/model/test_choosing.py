@@ -16,11 +16,11 @@ from benchmarks.client import RequestError, serving
 from deskmate.cli.models import better_model
 from deskmate.errors import DeskmateError
 from deskmate.model import ahead
-from deskmate.model.catalog import fitting
-from deskmate.model.machine import Machine
-from deskmate.model.obtain import choose_model
-from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import fitting
+from deskmate.model_store.machine import Machine
+from deskmate.model_store.obtain import choose_model
+from deskmate.model_store.reference import Reference
+from deskmate.model_store.store import ModelStore
 from tests.support.turns import Heard
 from tests.support.waiting import until
 

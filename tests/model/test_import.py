@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 from deskmate.engine.loading import load
 from deskmate.engine.messages import EngineConfig
 from deskmate.errors import DeskmateError
-from deskmate.model.fetch import fetch, plan_import
+from deskmate.model_store.fetch import fetch, plan_import
 from scripts.random_llama import random_weights, tiny_config, write_tokenizer
 
 pytestmark = pytest.mark.slow

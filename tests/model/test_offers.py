@@ -5,8 +5,8 @@ import json
 import pytest
 
 from deskmate.model.backend import Backend
-from deskmate.model.held import held_models
-from deskmate.model.store import ModelStore
+from deskmate.model_store.held import held_models
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import load_settings
 from tests.support.fake_server import FakeServer
 from tests.support.turns import Heard

@@ -10,10 +10,10 @@ import pytest
 from benchmarks.sources import CACHE, source_release
 from deskmate.engine.client import EngineClient
 from deskmate.engine.messages import EngineConfig, Quit, Sampling
-from deskmate.model.catalog import EMBEDDING_NAME
-from deskmate.model.fetch import fetch, plan_download
 from deskmate.model.local import LocalChatModel
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import EMBEDDING_NAME
+from deskmate.model_store.fetch import fetch, plan_download
+from deskmate.model_store.store import ModelStore
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 

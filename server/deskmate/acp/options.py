@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.choices import Choice, list_choices
-from deskmate.model.store import ModelStore
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import McpServer, load_settings
 
 MODE, MODEL = "mode", "model"

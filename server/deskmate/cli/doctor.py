@@ -19,10 +19,10 @@ from deskmate.errors import DeskmateError, ToolsUnsupportedError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend, engine_for
 from deskmate.model.chat import ChatModel
-from deskmate.model.gguf_file import check_chat_gguf
-from deskmate.model.machine import Machine
 from deskmate.model.profile import profile_of
-from deskmate.model.store import ModelStore
+from deskmate.model_store.gguf_file import check_chat_gguf
+from deskmate.model_store.machine import Machine
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings, load_settings
 from deskmate_tools.toolbox import calculate
 

@@ -11,16 +11,16 @@ from deskmate.cli.printing import printable
 from deskmate.engine.client import has_llama_cpp, require_llama_cpp
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
-from deskmate.model.catalog import CATALOG, EMBEDDING_NAME, fitting
 from deskmate.model.check import check
 from deskmate.model.choices import list_choices
 from deskmate.model.embeddings import open_embeddings
-from deskmate.model.fetch import fetch, plan_download, plan_import
-from deskmate.model.gguf_file import check_gguf, is_embedding_model
-from deskmate.model.machine import Machine
-from deskmate.model.obtain import download_model
-from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import CATALOG, EMBEDDING_NAME, fitting
+from deskmate.model_store.fetch import fetch, plan_download, plan_import
+from deskmate.model_store.gguf_file import check_gguf, is_embedding_model
+from deskmate.model_store.machine import Machine
+from deskmate.model_store.obtain import download_model
+from deskmate.model_store.reference import Reference
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import load_settings
 
 

@@ -20,7 +20,7 @@ from deskmate.lsp.documents import Document
 from deskmate.lsp.editor import Editor
 from deskmate.lsp.positions import Positions
 from deskmate.model.infill import turn_on
-from deskmate.model.obtain import Onlooker
+from deskmate.model_store.obtain import Onlooker
 from deskmate.uris import path_of
 
 STATUS = "deskmate/completionStatus"

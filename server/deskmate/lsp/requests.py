@@ -38,7 +38,7 @@ from deskmate.lsp.plain import PlainEditor
 from deskmate.lsp.streaming import Stream
 from deskmate.model.backend import Backend
 from deskmate.model.choices import list_choices, select_model
-from deskmate.model.store import ModelStore
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import load_settings, sent_to
 from deskmate_tools.search.searcher import Searcher
 

@@ -13,14 +13,14 @@ from deskmate import gpu_backend
 from deskmate.engine.messages import Gpu
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
-from deskmate.model.catalog import fitting
-from deskmate.model.fetch import download_ahead, plan_download
-from deskmate.model.held import held_models
-from deskmate.model.hub import HubRefusedError
-from deskmate.model.machine import Machine
 from deskmate.model.offers import offers
-from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import fitting
+from deskmate.model_store.fetch import download_ahead, plan_download
+from deskmate.model_store.held import held_models
+from deskmate.model_store.hub import HubRefusedError
+from deskmate.model_store.machine import Machine
+from deskmate.model_store.reference import Reference
+from deskmate.model_store.store import ModelStore
 from deskmate.privacy import silence_libraries
 from deskmate.settings import load_settings
 

@@ -9,12 +9,12 @@ from deskmate.engine.client import EngineClient
 from deskmate.engine.messages import EngineConfig, Sampling
 from deskmate.folders import Folders
 from deskmate.model.chat import ChatModel
-from deskmate.model.gguf_file import check_chat_gguf
-from deskmate.model.held import owner_of
 from deskmate.model.local import LocalChatModel
-from deskmate.model.obtain import Onlooker, choose_model
 from deskmate.model.offers import offer_what_is_here
-from deskmate.model.store import ModelStore
+from deskmate.model_store.gguf_file import check_chat_gguf
+from deskmate.model_store.held import owner_of
+from deskmate.model_store.obtain import Onlooker, choose_model
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings
 
 

@@ -7,8 +7,8 @@ from deskmate.engine.client import inspect_gguf
 from deskmate.engine.messages import ChatFormat
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.model.formats.learning import Format
-from deskmate.model.gguf_file import check_chat_gguf, check_gguf
 from deskmate.model.template import ChatTemplate
+from deskmate.model_store.gguf_file import check_chat_gguf, check_gguf
 
 
 @dataclass(frozen=True)

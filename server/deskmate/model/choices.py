@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskmate.folders import Folders
-from deskmate.model.catalog import CATALOG
-from deskmate.model.held import held_models, owner_of
-from deskmate.model.machine import Machine
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import CATALOG
+from deskmate.model_store.held import held_models, owner_of
+from deskmate.model_store.machine import Machine
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings, load_settings, save_setting
 
 

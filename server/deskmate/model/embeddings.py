@@ -9,8 +9,8 @@ from deskmate.engine.client import EngineClient, has_llama_cpp
 from deskmate.engine.messages import Embed, EngineConfig, ListWords
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
-from deskmate.model.gguf_file import check_gguf
-from deskmate.model.store import ModelStore
+from deskmate.model_store.gguf_file import check_gguf
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings
 from deskmate_tools.search.word_vectors import WordVectors
 

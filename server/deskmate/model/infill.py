@@ -11,10 +11,10 @@ from deskmate.engine import messages
 from deskmate.engine.client import EngineClient, inspect_gguf
 from deskmate.errors import CannotFillError, DeskmateError, UsageError
 from deskmate.folders import Folders
-from deskmate.model.catalog import COMPLETION_CATALOG
-from deskmate.model.gguf_file import check_gguf
-from deskmate.model.obtain import DownloadDeclinedError, Onlooker, download_model
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import COMPLETION_CATALOG
+from deskmate.model_store.gguf_file import check_gguf
+from deskmate.model_store.obtain import DownloadDeclinedError, Onlooker, download_model
+from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings, load_settings, save_setting
 
 _WINDOW = 4096

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from deskmate.engine.client import has_llama_cpp
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
-from deskmate.model.held import held_models, owner_of
-from deskmate.model.obtain import Onlooker
+from deskmate.model_store.held import held_models, owner_of
+from deskmate.model_store.obtain import Onlooker
 from deskmate.settings import Settings, load_settings, save_setting
 
 _SECONDS = 2

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from deskmate.model.catalog import CATALOG
 from deskmate.model.chat import ChatModel
+from deskmate.model_store.catalog import CATALOG
 from deskmate.settings import Settings
 
 _LEAST_PARAMETERS = 6.5e9  # models sold as 7B have from 6.7 billion

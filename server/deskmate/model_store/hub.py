@@ -15,8 +15,8 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from deskmate.errors import DeskmateError
-from deskmate.model.fetch_job import FetchJob
-from deskmate.model.reference import Reference, is_chat_gguf
+from deskmate.model_store.fetch_job import FetchJob
+from deskmate.model_store.reference import Reference, is_chat_gguf
 
 _CHECKPOINT_FILE = re.compile(
     r"model(-\d+-of-\d+)?\.safetensors|(config|tokenizer|tokenizer_config)\.json"

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from deskmate.errors import DeskmateError
-from deskmate.model.convert.bert import write_bert
-from deskmate.model.convert.checkpoint import Checkpoint
-from deskmate.model.convert.llama import architecture_of, write_llama
+from deskmate.model_store.convert.bert import write_bert
+from deskmate.model_store.convert.checkpoint import Checkpoint
+from deskmate.model_store.convert.llama import architecture_of, write_llama
 
 Converter = Callable[[Checkpoint, Path, Callable[[float], None]], None]
 

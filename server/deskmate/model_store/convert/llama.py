@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskmate.errors import DeskmateError
-from deskmate.model.convert.checkpoint import Checkpoint
-from deskmate.model.convert.tokenizer import add_tokenizer
+from deskmate.model_store.convert.checkpoint import Checkpoint
+from deskmate.model_store.convert.tokenizer import add_tokenizer
 
 _TENSORS_PER_BLOCK = 9
 _SMOLLM3_LAYERS_A_ROUND = 4  # llama.cpp leaves every fourth layer unrotated, whatever the file says

@@ -7,7 +7,7 @@ from typing import Any
 import gguf
 
 from deskmate.errors import DeskmateError
-from deskmate.model.convert.checkpoint import Checkpoint
+from deskmate.model_store.convert.checkpoint import Checkpoint
 
 # These split text as Llama 3 does, but under its name llama.cpp would also skip merges.
 _SPLITS_LIKE_LLAMA3 = {"smollm3": "smaug-bpe", "granite": "dbrx"}

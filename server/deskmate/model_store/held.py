@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from deskmate.model.gguf_file import has_chat_template, is_embedding_model
-from deskmate.model.reference import is_chat_gguf, is_later_part
+from deskmate.model_store.gguf_file import has_chat_template, is_embedding_model
+from deskmate.model_store.reference import is_chat_gguf, is_later_part
 
 OWNERS = {"ollama": "Ollama", "lmstudio": "LM Studio"}
 _WEIGHTS = "application/vnd.ollama.image.model"

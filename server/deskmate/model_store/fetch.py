@@ -12,9 +12,9 @@ import filelock
 
 from deskmate.engine.client import OWN_HIDDEN_CONSOLE, python_module
 from deskmate.errors import DeskmateError, UsageError
-from deskmate.model import hub
-from deskmate.model.fetch_job import DEFAULT_QUANT, QUANTS, FetchJob
-from deskmate.model.reference import Reference
+from deskmate.model_store import hub
+from deskmate.model_store.fetch_job import DEFAULT_QUANT, QUANTS, FetchJob
+from deskmate.model_store.reference import Reference
 
 Report = Callable[[str, float | None], None]
 
@@ -113,7 +113,7 @@ async def _run(job: FetchJob, staging: Path, report: Report) -> Path:
     log = staging / "log"
     with log.open("wb") as errors:
         process = await asyncio.create_subprocess_exec(
-            *python_module("deskmate.model.fetch_worker"),
+            *python_module("deskmate.model_store.fetch_worker"),
             json.dumps(dataclasses.asdict(job)),
             str(staging),
             stdin=asyncio.subprocess.DEVNULL,

@@ -3,10 +3,15 @@
 from pathlib import Path
 
 from deskmate.errors import UsageError
-from deskmate.model.catalog import CATALOG, COMPLETION_CATALOG, EMBEDDING_NAME, EMBEDDING_REFERENCE
-from deskmate.model.gguf_file import is_embedding_model
-from deskmate.model.held import held_models, owner_of
-from deskmate.model.reference import Reference, is_chat_gguf, is_later_part
+from deskmate.model_store.catalog import (
+    CATALOG,
+    COMPLETION_CATALOG,
+    EMBEDDING_NAME,
+    EMBEDDING_REFERENCE,
+)
+from deskmate.model_store.gguf_file import is_embedding_model
+from deskmate.model_store.held import held_models, owner_of
+from deskmate.model_store.reference import Reference, is_chat_gguf, is_later_part
 
 
 class ModelStore:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from deskmate.model.machine import Machine
+from deskmate.model_store.machine import Machine
 
 _LEAST_SPLIT_GB, _OTHER_RAM_GB = 7.5, 12
 

@@ -7,7 +7,7 @@ import gguf
 import numpy as np
 
 from deskmate.errors import DeskmateError
-from deskmate.model.convert.checkpoint import Checkpoint
+from deskmate.model_store.convert.checkpoint import Checkpoint
 
 _POOLING_FILE = "1_Pooling/config.json"
 

@@ -6,11 +6,11 @@ from typing import Protocol
 
 from deskmate.engine.client import require_llama_cpp
 from deskmate.errors import DeskmateError
-from deskmate.model.catalog import CATALOG, EMBEDDING_GB, EMBEDDING_NAME, Entry, fitting
-from deskmate.model.gguf_file import check_chat_gguf
-from deskmate.model.machine import Machine
-from deskmate.model.reference import Reference
-from deskmate.model.store import ModelStore
+from deskmate.model_store.catalog import CATALOG, EMBEDDING_GB, EMBEDDING_NAME, Entry, fitting
+from deskmate.model_store.gguf_file import check_chat_gguf
+from deskmate.model_store.machine import Machine
+from deskmate.model_store.reference import Reference
+from deskmate.model_store.store import ModelStore
 
 
 class DownloadDeclinedError(DeskmateError):
@@ -45,7 +45,7 @@ async def choose_model(
 
 
 async def _download_embeddings(store: ModelStore, onlooker: Onlooker) -> None:
-    from deskmate.model.fetch import fetch, plan_download
+    from deskmate.model_store.fetch import fetch, plan_download
 
     try:
         if isinstance(wanted := store.locate(EMBEDDING_NAME), Reference):
@@ -69,8 +69,8 @@ async def download_model(
     """
     require_llama_cpp()
     # The hub's client is large, and most runs never need it.
-    from deskmate.model.fetch import fetch, plan_download
-    from deskmate.model.hub import HubRefusedError
+    from deskmate.model_store.fetch import fetch, plan_download
+    from deskmate.model_store.hub import HubRefusedError
 
     async def get(wanted: Path | Reference) -> Path:
         if isinstance(wanted, Path):

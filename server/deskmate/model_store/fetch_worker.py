@@ -9,11 +9,11 @@ from pathlib import Path
 
 from deskmate.engine.quantize import quantize
 from deskmate.errors import DeskmateError
-from deskmate.model import hub
-from deskmate.model.convert.architectures import converter_for
-from deskmate.model.convert.checkpoint import Checkpoint
-from deskmate.model.fetch_job import FetchJob
-from deskmate.model.gguf_file import is_embedding_model
+from deskmate.model_store import hub
+from deskmate.model_store.convert.architectures import converter_for
+from deskmate.model_store.convert.checkpoint import Checkpoint
+from deskmate.model_store.fetch_job import FetchJob
+from deskmate.model_store.gguf_file import is_embedding_model
 
 
 class Progress:
