@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
-from deskmate.mcp.servers import McpTool
+from deskmate.mcp.tool import McpTool
 from deskmate.settings import McpServer
 
 

@@ -3,30 +3,18 @@
 import asyncio
 import importlib
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
+from deskmate.mcp.tool import McpTool
 from deskmate.settings import McpServer
 
 if TYPE_CHECKING:
     from deskmate.mcp.connection import Connection
 
 _RETRY_SECONDS = 120  # so that a dead server does not cost every turn its time-out
-
-
-@dataclass(frozen=True)
-class McpTool:
-    server: str
-    name: str
-    description: str
-    schema: dict[str, Any]
-    is_allowed: bool
-    """The settings let it be called without asking."""
-    call: Callable[[dict[str, Any]], Awaitable[str]]
-    """Raises DeskmateError."""
 
 
 class McpServers:

@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.errors import DeskmateError
-from deskmate.mcp.servers import McpTool
+from deskmate.mcp.tool import McpTool
 from deskmate_tools.spans import Observation, encodable
 
 _LONGEST_DESCRIPTION = 300

@@ -8,7 +8,7 @@ from deskmate.assistant.prompt.turn_model import ModelCall
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.thread_memory import ThreadMemory
-from deskmate.mcp.servers import McpTool
+from deskmate.mcp.tool import McpTool
 from deskmate_tools.workspace import Workspace
 
 
