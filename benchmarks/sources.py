@@ -13,6 +13,9 @@ from urllib.parse import urljoin
 
 import platformdirs
 
+from deskmate.folders import Folders
+from deskmate.languages import typescript
+
 CACHE = platformdirs.user_cache_path("deskmate-dev")
 
 
@@ -55,6 +58,15 @@ def npm_installation(pin: str) -> Path:
             _npm("install", pin, "--prefix", str(prefix := Path(staging, "prefix")))
             shutil.move(prefix, target)
     return target / "node_modules"
+
+
+def with_typescript() -> Folders:
+    """Deskmate's folders in the cache, where TypeScript's server is installed."""
+    home = CACHE / "home"
+    folders = Folders(home, home, home / "cache", home / "models")
+    if not typescript.program(folders):
+        typescript.install(folders)
+    return folders
 
 
 def _npm(*arguments: str) -> None:

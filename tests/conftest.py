@@ -6,6 +6,7 @@ import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.sources import with_typescript
 from deskmate.folders import Folders
 from deskmate.privacy import silence_libraries
 
@@ -16,6 +17,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 pytest_plugins = [
+    "tests.support.codebases",
     "tests.support.real",
     "tests.support.repository",
     "tests.support.turns",
@@ -42,10 +44,18 @@ def stop_engines(folder):
                 process.kill()
 
 
+@pytest.fixture(scope="session")
+def installed_languages():
+    """TypeScript's server, fetched once."""
+    return with_typescript().languages
+
+
 @pytest.fixture(autouse=True)
-def folders(tmp_path, monkeypatch):
+def folders(tmp_path, monkeypatch, installed_languages):
     for name in [name for name in os.environ if name.startswith("DESKMATE_")]:
         monkeypatch.delenv(name)
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("DESKMATE_HOME", str(tmp_path / "home"))
     (tmp_path / "home").mkdir()
     # The developer's own Ollama and LM Studio, running or on disk, are out of reach.
@@ -54,6 +64,7 @@ def folders(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     (tmp_path / "user").mkdir()
     folders = Folders.from_environment()
+    folders.languages.symlink_to(installed_languages)
     yield folders
     stop_engines(folders.engines)
 

@@ -50,13 +50,22 @@ class Folders:
         return self.cache / "engines"
 
     @property
+    def shadows(self) -> Path:
+        return self.cache / "shadows"
+
+    @property
+    def languages(self) -> Path:
+        return self.data / "languages"
+
+    @property
     def views(self) -> Path:
         return self.cache / "views"
 
     @property
     def own(self) -> tuple[Path, ...]:
         """Everything that must stay out of a workspace, should one enclose it."""
-        return (self.config, self.settings, self.data, self.memory, self.cache, self.models)
+        inner = self.settings, self.memory, self.languages
+        return (self.config, self.data, self.cache, self.models, *inner)
 
 
 def _variable(name: str) -> Path | None:

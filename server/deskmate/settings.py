@@ -37,6 +37,25 @@ class McpServer(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+class LanguageSettings(BaseModel, frozen=True, extra="forbid"):
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    suffixes: list[Annotated[str, Field(pattern=r"^\.\w+$")]] = []
+    options: dict[str, Any] = {}
+    enabled: bool = True
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (
+            self.enabled
+            and self.model_fields_set - {"enabled"}
+            and not (self.command and self.suffixes)
+        ):
+            raise ValueError('it needs `command`, and `suffixes` such as [".rs"]')
+        return self
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
@@ -75,6 +94,7 @@ class Settings(BaseSettings):
     embedding_model: str | None = None
 
     mcp: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")], McpServer] = {}
+    languages: dict[str, LanguageSettings] = {}
 
     @field_validator("endpoint", "completion_endpoint")
     @classmethod

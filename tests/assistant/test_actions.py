@@ -7,6 +7,7 @@ from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, UsageError
+from tests.support.codebases import environment
 from tests.support.turns import calls, says
 
 USERS = "def fetch_user(key):\n    log(key)\n    return get(key)\n"
@@ -98,7 +99,7 @@ async def test_a_rewrite_covers_the_smallest_definition_in_minimal_hunks(act, be
     assert [(h.line, h.old, h.new) for h in turn.proposal.hunks] == [
         (3, ["\t\tx = 1"], ["\t\tx = 2"])
     ]
-    assert {"compiles", "no new undefined names"} < set(turn.proposal.checks)
+    assert {"compiles", "Types: ty, no new errors"} < set(turn.proposal.checks)
 
 
 async def test_a_range_inside_a_line_is_all_that_changes(act):
@@ -108,7 +109,7 @@ async def test_a_range_inside_a_line_is_all_that_changes(act):
 
 async def test_a_failed_check_is_retried_with_its_error(act, bench):
     turn = await act("/edit two", "x = 1\n", "x = (", "x = two", "x = 2")
-    assert "undefined names: two" in bench.prompt
+    assert "Name `two` used when not defined" in bench.prompt
     assert after(turn) == {"a.py": "x = 2\n"}
 
 
@@ -170,6 +171,7 @@ async def test_annotations_cannot_change_the_body(act, name, source, reply, expe
 
 
 async def test_tests_go_to_a_new_file_or_the_end_of_the_old_one(act, write):
+    write({**environment(), ".venv/lib/python3.11/site-packages/pytest.py": "approx = float"})
     write({"src/pkg/__init__.py": "", "tests/other.py": ""})
     test = "def test_f():\n    assert f() == pytest.approx(1)\n"
     turn = await act(

@@ -170,7 +170,7 @@ async def test_a_fix_that_only_silences_is_tried_again_then_flagged(either, root
     focus = Focus("cart.py", root / "cart.py", cursor=9, diagnostics=(Diagnostic(9, "Bad type"),))
     mended = await either.ask("/fix", says(silenced), says(MEAN), focus=focus)
     assert ("or 1" in mended.proposal.diff, mended.proposal.warnings) == (True, [])
-    flagged = await either.ask("/fix", *[says(silenced)] * 3, focus=focus)
+    flagged = await either.ask("/fix", *[says(silenced)] * 2, focus=focus)
     assert "hides the problem" in flagged.proposal.warnings[0]
 
 
@@ -216,17 +216,21 @@ async def test_a_scripts_tests_get_the_imports_that_its_others_have(bench, write
     ("before", "now", "problem"),
     [
         ({}, {"prices.py": PRICES.replace("(item)", "(item, tax)")},
-         "cart.py:13: this call no longer fits `price_of(item, tax)`"),
-        ({}, {"prices.py": PRICES.replace("price_of", "cost")}, "cart.py:1: it takes `price_of`"),
+         "cart.py:13: No argument provided for required parameter `tax`"),
+        ({}, {"prices.py": PRICES.replace("price_of", "cost")}, "cart.py:1: Module `prices`"),
         ({"a.py": "class A:\n    def go(self):\n        self.stop()\n\n    def stop(self): ...\n"},
          {"a.py": "class A:\n    def go(self):\n        self.stop()\n"},
-         "a.py:3: it uses `A.stop`, which is gone"),
+         "a.py:3: Object of type `Self@go` has no attribute"),
         ({"a.go": "package a\nfunc f(a int) {\n}\n", "b.go": "package a\nfunc g() {\n\tf(1)\n}\n"},
-         {"a.go": "package a\nfunc f(a, b int) {\n}\n"}, "b.go:3: this call no longer fits"),
+         {"a.go": "package a\nfunc f(a, b int) {\n}\n"}, "b.go:3: not enough arguments"),
         ({}, {"prices.py": PRICES.replace("(item)", "(item, tax=0)")}, None),
     ],
 )  # fmt: skip
-async def test_what_code_can_prove_is_reported_by_code(bench, commit, write, before, now, problem):
+async def test_what_code_can_prove_is_reported_by_code(
+    bench, commit, write, program, before, now, problem
+):
+    if "a.go" in now:
+        program("gopls")
     commit(before)
     write(now)
     turn = await bench.ask("Review my uncommitted changes. Did I break anything?", says("Fine."))
@@ -240,7 +244,7 @@ async def test_the_agent_sees_each_definition_whole_with_its_callers(agent, comm
     [shown] = agent.observations
     assert f"Before:\n```\n{PRICES}```\nAfter:\n```\ndef price_of(item, tax):" in shown
     assert "Used by:\ncart.py:13: return sum(" in shown
-    assert "no longer fits" in turn.notices[0]
+    assert "required parameter `tax`" in turn.notices[0]
 
 
 async def test_a_quoted_name_or_block_that_was_not_read_gets_a_warning(either):

@@ -2,11 +2,12 @@
 
 import pytest
 
-from deskmate.edits.checks import RejectedError, check_change, propose
+from deskmate.edits.checks import RejectedError, check_change, comment_for_code, propose
 from deskmate.edits.placements.rewrite import rewrite
 from deskmate.edits.proposal import Source
 from deskmate.edits.reply import message_in
 from deskmate.edits.target import Target
+from deskmate.edits.working_copy import change_to
 
 
 def changed(name, old, reply, lines=None):
@@ -37,9 +38,9 @@ SCRIPT = "function f(a) {\n  a.open(1);\n  a.read(2);\n  a.save(3);\n}\n"
         ("a.html", "<p>a</p>\n<p>b</p>\n<p>c</p>\n", "<p>A</p>\n<!-- 나머지 동일 -->"),
     ],
 )
-def test_code_does_not_give_way_to_a_comment(name, old, reply):
-    with pytest.raises(RejectedError, match="leaves code out"):
-        changed(name, old, reply)
+def test_a_comment_in_the_place_of_code_is_noticed(name, old, reply):
+    change = change_to(Source(name, "", old), reply.split("\n"))
+    assert comment_for_code(change, 1) in map(str.strip, reply.split("\n"))
 
 
 @pytest.mark.parametrize(
@@ -117,33 +118,6 @@ def test_the_files_width_of_indent_is_kept(own, given):
 
     change = changed("a.js", in_class(code(own, 1)), code(given, 2), (2, 6))
     assert change.result == in_class(code(own, 2))
-
-
-@pytest.mark.parametrize(
-    "deep",
-    [
-        "def g(a):\n    if a == 0: pass\n"
-        + "".join(f"    elif a == {n}: pass\n" for n in range(330)),
-        "TOTAL = " + " + ".join(["1"] * 350) + "\n",
-    ],
-    ids=["branches", "terms"],
-)
-def test_a_check_that_cannot_run_is_named_as_skipped(deep):
-    change = changed("a.py", f"def f():\n    return 1\n{deep}", "def f():\n    return 2", (1, 2))
-    proposal = propose([change])
-    assert "compiles" in proposal.checks
-    assert proposal.warnings == ("The check for undefined names was skipped: it cannot read a.py.",)
-
-
-def test_in_a_long_file_the_changed_definition_is_checked():
-    old = "LIMIT = 1\n" + "".join(f"def f{n}(a):\n    return a\n" for n in range(3000))
-    assert (
-        "no new undefined names" in propose([changed("a.py", old, "return LIMIT", (9, 9))]).checks
-    )
-    with pytest.raises(RejectedError, match="undefined names: most"):
-        changed("a.py", old, "return most", (9, 9))
-    with pytest.raises(RejectedError, match="undefined names: LIMIT"):
-        changed("a.py", f"{old}print(LIMIT)\n", "MOST = 1", (1, 1))
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,6 @@ def test_a_target_is_never_mistaken_for_its_twin(now, moved):
     [
         ("a.py", "x = 1\n", "x = (", "does not compile"),
         ("a.py", "x = 1\n", "return 1", "does not compile"),
-        ("a.py", "x = 1\n", "x = y", "undefined names: y"),
         ("a.py", "x = 1\n", "x = 1", "same as the original"),
         ("a.js", "f(1)\n", "f(1", "syntax error"),
         ("a.py", "a = 1\nb = 2\n", "a = 3\n# ... rest unchanged", "leaves code out"),
@@ -56,8 +55,11 @@ def test_a_target_is_never_mistaken_for_its_twin(now, moved):
         ("a.go", "a()\nb()\n", "/* existing code */", "leaves code out"),
         ("a.py", "a = 1\nb = 2\nc = 3\n", "a = 1\n...", "leaves code out"),
         ("a.toml", "a = 1\n", "a = 2\n```", "markup"),
-        ("a.py", "a = 1\nb = 2\n", "a = 1\n# (code omitted)", "leaves code out"),
-        ("a.py", "a = 1\nb = 2\n", "a = 1\npass  # unchanged", "leaves code out"),
+        ("a.txt", "<<<<<<< b\n1\n=======\n2\n>>>>>>> a\n", "2\n>>>>>>> a", "merge conflict"),
+        ("a.md", "<<<<<<< b\n1\n=======\n2\n>>>>>>> a\n", "1\n=======\n2", "merge conflict"),
+        ("a.json", '{"a": 1 "b": 2}\n', '{"a": 1 "b": 2', "does not parse"),
+        ("a.json", '// c\n{"a": 1,}\n', '// c\n{"a": }', "does not parse"),
+        ("a.toml", "a = \n", "a = [", "does not parse"),
         ("a.json", "[1]\n", "[1,]", "does not parse"),
     ],
 )

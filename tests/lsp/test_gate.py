@@ -16,8 +16,8 @@ from tests.support.text_edits import UNITS
 
 
 @pytest.fixture
-def editor(folders, root):
-    return Editor(folders, root)
+def editor(folders, root, pool):
+    return Editor(folders, root, languages=pool)
 
 
 LINES = st.lists(st.text("ab😀é \x0c\u2028", max_size=3), max_size=7)
@@ -103,7 +103,7 @@ async def test_a_subset_is_checked_again(editor):
     editor.type("a.py", text)
     proposal = editor.propose(editor.change("a.py", text, (0, 3, ["z = 1", "b = 2", "print(z)"])))
     verdict = await editor.gate.resolve(proposal.id, True, [1])
-    assert (verdict.outcome, "undefined names: z" in verdict.message) == ("failed", True)
+    assert (verdict.outcome, "a.py:3: Name `z` used" in verdict.message) == ("failed", True)
     with pytest.raises(UsageError, match="0 to 1"):
         await editor.outcome(proposal, hunks=[2])
     assert editor.sent == []
@@ -170,3 +170,13 @@ async def test_no_text_is_lost_to_a_deletion_or_a_rename(editor, moves, write, t
         editor.type(name, text)
     verdict = await editor.gate.resolve(moves.id, True)
     assert (verdict.outcome, cause in verdict.message, editor.sent) == ("stale", True, [])
+
+
+async def test_a_part_that_breaks_another_file_is_applied_only_when_asked_twice(editor, write):
+    write({"a.py": "X = 1\n", "b.py": "from a import X\n"})
+    deletion = replace(editor.change("a.py", "X = 1\n"), is_deleted=True)
+    proposal = editor.propose(deletion, editor.change("b.py", "from a import X\n", (0, 1, [])))
+    verdict = await editor.gate.resolve(proposal.id, True, [0])
+    assert (verdict.outcome, editor.sent) == ("failed", [])
+    assert "b.py:1: Cannot resolve imported module `a`" in verdict.message
+    assert await editor.outcome(proposal, hunks=[0]) == "applied"

@@ -16,11 +16,13 @@ CONVERTER = converters.get_converter()
 
 
 class Editor:
-    def __init__(self, folders, root, encoding="utf-16"):
+    def __init__(self, folders, root, encoding="utf-16", languages=None):
         self.documents, self.pending, self.root = Documents(), PendingProposals(), root
         self.documents.encoding = encoding
         self.file_operations = {"create", "rename", "delete"}
-        self.gate = Gate(LspEditing(self), self.pending, folders, patience=0.02)
+        self.gate = Gate(
+            LspEditing(self), self.pending, folders, patience=0.02, languages=languages
+        )
         self.sent, self.skips, self.outcomes, self.on_edit = [], (), [], lambda: None
 
     def uri(self, name):

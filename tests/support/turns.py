@@ -9,6 +9,7 @@ import pytest
 from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Question, Scope
+from deskmate.languages.pool import Pool
 from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call
 
 
@@ -111,10 +112,18 @@ class Bench:
             requests=[],
         )
         self.statuses = []
+        self.answer = True
+        self.languages = Pool(folders)
         self.restart()
 
     def restart(self):
-        self.assistant = Assistant(self.folders, self, Indexes(self.folders), self.statuses.append)
+        self.assistant = Assistant(
+            self.folders,
+            self,
+            Indexes(self.folders),
+            self.statuses.append,
+            languages=self.languages,
+        )
 
     async def settle(self, settings, onlooker):
         return settings
@@ -124,7 +133,7 @@ class Bench:
 
     async def ask(self, text, *script, thread=None, focus=None, unsaved=None, root=...):
         self.model.script[:], self.model.requests[:] = script, []
-        self.heard = Heard()
+        self.heard = Heard(answer=self.answer)
         buffers = {self.root / name: content for name, content in (unsaved or {}).items()}
         scope = Scope(self.root if root is ... else root, buffers)
         turn = await self.assistant.ask(scope, Question(text, thread, focus), self.heard)
@@ -146,7 +155,9 @@ class Bench:
 
 @pytest.fixture
 def bench(root, folders):
-    return Bench(root, folders)
+    bench = Bench(root, folders)
+    yield bench
+    bench.languages.close()
 
 
 @pytest.fixture

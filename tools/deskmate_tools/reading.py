@@ -1,10 +1,13 @@
 """`read_file` and `list_files`."""
 
+import contextlib
+import os
 import re
 from collections import Counter
 
 from pathspec import GitIgnoreSpec
 
+from deskmate_tools.dependencies import files_below
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Budget, Observation, Span
 from deskmate_tools.workspace import Workspace
@@ -13,7 +16,7 @@ from deskmate_tools.workspace import Workspace
 def read_file(
     workspace: Workspace, budget: Budget, requested: str, start: int | None, end: int | None
 ) -> Observation:
-    path = workspace.locate(requested)
+    path = workspace.locate_to_read(requested)
     lines = workspace.lines(requested)
     if not lines:
         return Observation(f"{path.relative} is empty.")
@@ -35,8 +38,9 @@ def list_files(workspace: Workspace, budget: Budget, glob: str | None) -> Observ
     if budget.fitting(paths) == len(paths):
         return Observation("\n".join(paths))
     # Too many to show: fold them into their folders, as deep as there is room for.
-    rows = _fold(paths, 1)
-    for depth in range(2, 8):
+    shared = len(os.path.commonprefix([path.split("/")[:-1] for path in paths]))
+    rows = _fold(paths, shared + 1)
+    for depth in range(shared + 2, shared + 8):
         deeper = _fold(paths, depth)
         if budget.fitting(deeper) < len(deeper) and len(rows) > 1:
             break
@@ -52,19 +56,41 @@ def matching(workspace: Workspace, glob: str | None) -> list[str]:
     if pattern in paths:
         return [pattern]
     if pattern not in ("", ".", "/"):
-        choice = re.fullmatch(r"(.*)\{(.*)\}(.*)", pattern)
-        patterns = (
-            [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [pattern]
-        )
-        try:
-            paths = list(GitIgnoreSpec.from_lines(patterns).match_files(paths))
-        except (ValueError, re.error):
-            raise ToolError(f"{glob} is not a valid glob.") from None
+        paths = _matched(paths, pattern) or _unlisted(workspace, pattern)
     if not paths:
         near = workspace.nearest(pattern)
         hint = f" Nearest: {', '.join(near)}." if near else ""
         raise ToolError(f"No file matches {pattern or '*'}.{hint}")
     return paths
+
+
+def _matched(paths: list[str], pattern: str) -> list[str]:
+    choice = re.fullmatch(r"(.*)\{(.*)\}(.*)", pattern)
+    patterns = (
+        [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [pattern]
+    )
+    try:
+        return list(GitIgnoreSpec.from_lines(patterns).match_files(paths))
+    except (ValueError, re.error):
+        raise ToolError(f"{pattern} is not a valid glob.") from None
+
+
+def _unlisted(workspace: Workspace, pattern: str) -> list[str]:
+    """What search leaves out, such as a dependency, if the pattern starts with its path."""
+    start = re.sub(r"[^/]*[*?[{].*", "", pattern)
+    try:
+        named = workspace.locate_to_read(start)
+    except ToolError:
+        return []
+    if named.relative == "." or not named.absolute.is_dir():
+        return [named.relative] if start == pattern and workspace.exists(named) else []
+    names = files_below(named.absolute)
+    readable = []
+    for name in names if start == pattern else _matched(names, pattern.removeprefix(start)):
+        with contextlib.suppress(ToolError):
+            path = workspace.locate_to_read(f"{named.relative}/{name}")
+            readable += [path.relative] if workspace.exists(path) else []
+    return readable
 
 
 def _fold(paths: list[str], depth: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""`outline` and `find_symbol`."""
+"""`outline`, and the search for a name by its spelling."""
 
 import contextlib
 import re
@@ -16,7 +16,7 @@ _MOST_FILES = 60
 
 
 def outline(workspace: Workspace, budget: Budget, requested: str) -> Observation:
-    path = workspace.locate(requested).relative
+    path = workspace.locate_to_read(requested).relative
     lines = workspace.lines(path)
     if not language_of(path) and not path.endswith(PROSE):
         return Observation(f"{path} is in a language that has no outline. Read it instead.")
@@ -35,11 +35,8 @@ def outline(workspace: Workspace, budget: Budget, requested: str) -> Observation
     return Observation("\n".join([path, *rows]), spans, cut)
 
 
-def find_symbol(searcher: Searcher, budget: Budget, symbol: str) -> Observation:
-    """Uses are matched by spelling, so those of a namesake are among them."""
-    name = re.split(r"\.|::", symbol.strip().removesuffix("()"))[-1]
-    if not terms(name):
-        raise ToolError(f"{symbol!r} is not a name.")
+def find_spelling(searcher: Searcher, budget: Budget, name: str) -> Observation:
+    """The uses of a namesake are among what it finds."""
     kinds, word = list(Kind), re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     homes = {path for path, _ in searcher.defining(name)}
     paths = sorted(

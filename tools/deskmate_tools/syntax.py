@@ -75,6 +75,25 @@ def language_of(path: str) -> str | None:
     return _LANGUAGES.get(PurePosixPath(path).suffix.lower())
 
 
+def family_of(path: str) -> str | None:
+    """Files of one family can import each other."""
+    language = language_of(path)
+    return "script" if language in ("javascript", "typescript", "tsx") else language
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode() if node else ""
+
+
+def walk(node: Node, skipping: tuple[str, ...] = ()) -> Iterator[Node]:
+    """In the order of the text, and not into nodes of the types that are skipped."""
+    pending = [node]
+    while pending:
+        yield (each := pending.pop())
+        if each.type not in skipping:
+            pending += reversed(each.named_children)
+
+
 def parse(language: str, lines: list[str]) -> Tree:
     """Rows in the tree are indexes into `lines`."""
     return Parser(_grammar(language)).parse("\n".join([*lines, ""]).encode(errors="replace"))

@@ -11,7 +11,6 @@ from deskmate_tools import git, reading, symbols
 from deskmate_tools import grep as grepping
 from deskmate_tools import project_map as mapping
 from deskmate_tools.errors import ToolError
-from deskmate_tools.following import calls, frames
 from deskmate_tools.search.excerpts import excerpts
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Budget, Observation
@@ -40,7 +39,7 @@ def workspace_tools(searcher: Callable[[], Searcher], budget: Budget) -> list[Ba
 
     @tool
     def grep(pattern: str, glob: str | None = None) -> Observation:
-        """Find lines that match a regex."""
+        """Find lines that match a regex. A glob that starts with a path reaches dependencies."""
         return grepping.grep(searcher().workspace, budget, pattern, glob)
 
     @tool
@@ -54,11 +53,6 @@ def workspace_tools(searcher: Callable[[], Searcher], budget: Budget) -> list[Ba
         return symbols.outline(searcher().workspace, budget, path)
 
     @tool
-    def find_symbol(name: str) -> Observation:
-        """Find where a name is defined and used."""
-        return symbols.find_symbol(searcher(), budget, name)
-
-    @tool
     def git_diff(path: str | None = None) -> Observation:
         """Show the changes since the last commit, proposed ones included."""
         return git.git_diff(searcher().workspace, budget, path)
@@ -68,18 +62,7 @@ def workspace_tools(searcher: Callable[[], Searcher], budget: Budget) -> list[Ba
         """Show the project's purpose, main files and entry points."""
         return mapping.project_map(searcher(), budget.at_most(_MOST_FOR_SEARCH))
 
-    @tool
-    def follow_calls(name: str) -> Observation:
-        """Show a function, and the chain of the functions that it calls."""
-        return calls.follow_calls(searcher(), budget.at_most(_MOST_FOR_SEARCH), name)
-
-    @tool
-    def read_frames(trace: str) -> Observation:
-        """Show the code at each frame of a stack trace."""
-        return frames.read_frames(searcher(), budget, trace)
-
-    reading_ones = [search, read_file, grep, list_files, outline, find_symbol, git_diff]
-    return [*reading_ones, project_map, follow_calls, read_frames]
+    return [search, read_file, grep, list_files, outline, git_diff, project_map]
 
 
 class Toolbox:

@@ -16,6 +16,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from deskmate_tools.dependencies import Dependencies
 from deskmate_tools.errors import ToolError
 from deskmate_tools.gitignore import GitRules
 from deskmate_tools.hidden import HiddenPaths
@@ -68,6 +69,7 @@ class Workspace:
         """The folders from which the user's own paths count, the likeliest first."""
         self.neighbours: Sequence[Workspace] = ()
         """The editor's other folders. The user may mention their files, and no tool reads them."""
+        self.dependencies = Dependencies()
         self.is_abandoned: Callable[[], bool] = lambda: False
         """Ends a walk early. A thread that is in the walker at the exit aborts the process."""
         self._hidden = HiddenPaths(self.root, [path.resolve() for path in own])
@@ -114,6 +116,30 @@ class Workspace:
                     raise ToolError(f"{requested} {reason}, so it is never read.")
         return WorkspacePath(path, path.relative_to(self.root).as_posix())
 
+    def locate_to_read(self, requested: str) -> WorkspacePath:
+        """Also the code of a dependency that lies elsewhere, which goes by its absolute path."""
+        try:
+            return self.locate(requested)
+        except ToolError:
+            with contextlib.suppress(OSError, ValueError, RuntimeError):
+                path = (self.root / requested).resolve()
+                is_outside = not path.is_relative_to(self.root)
+                if is_outside and not self.is_hidden(requested) and self.dependencies.holds(path):
+                    return WorkspacePath(path, path.as_posix())
+            raise
+
+    def is_hidden(self, name: str) -> bool:
+        """By its name alone, which is quick."""
+        is_inside = not (os.path.isabs(name) or name.startswith("../"))  # noqa: PTH117
+        return is_inside and self._hidden.reason(name) is not None
+
+    def saved_bytes(self, path: WorkspacePath) -> bytes:
+        """Of a file of any kind."""
+        data = self._read_disk(path)
+        if holds_private_key(data.decode("latin-1")):
+            raise ToolError(f"{path.relative} holds a private key, so it is never read.")
+        return data
+
     def read(self, path: WorkspacePath, *, skims: bool = False) -> str:
         """With the file's own line endings, and without a byte order mark.
 
@@ -133,7 +159,8 @@ class Workspace:
         file = path.absolute
         if file in self._unsaved:
             return self._unsaved[file]
-        if self.ask_editor and not skims and file not in self._told:
+        is_own = file.is_relative_to(self.root)
+        if self.ask_editor and is_own and not skims and file not in self._told:
             told = self.ask_editor(file) if file.is_file() else None
             # A client that reads the disk itself garbles what is not UTF-8, and would write that.
             is_text = told is not None and not {"\0", "\ufffd"}.intersection(told)
@@ -182,7 +209,7 @@ class Workspace:
 
     def lines(self, requested: str, *, skims: bool = False) -> list[str]:
         """As they are searched and shown. Text that is to be changed comes from `read`."""
-        path = self.locate(requested)
+        path = self.locate_to_read(requested)
         return split_lines(cells_of(path.relative, self.read(path, skims=skims)))
 
     def way_to(self, other: "Workspace", name: str) -> str:
@@ -203,7 +230,7 @@ class Workspace:
     def version(self, name: str) -> str:
         """Changes whenever the file does, or for `.` the list of files."""
         try:
-            if name != "." and not self.exists(self.locate(name)):
+            if name != "." and not self.exists(self.locate_to_read(name)):
                 return ""
             lines = self.listing.paths if name == "." else self.lines(name)
         except ToolError:

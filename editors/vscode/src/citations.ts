@@ -32,6 +32,11 @@ export class Citations implements vscode.Disposable {
   }
 
   private async find(folder: vscode.Uri, path: string): Promise<vscode.Uri | undefined> {
+    // A dependency outside the workspace is cited by its absolute path.
+    if (/^(\/|[a-z]:\/)/i.test(path)) {
+      const outside = folder.with({ path: path.replace(/^\/?/, "/") });
+      return (await exists(outside)) ? outside : undefined;
+    }
     let uri = vscode.Uri.joinPath(folder, path);
     if (await exists(uri)) return uri;
     for (const { oldUri, newUri } of this.renames)

@@ -19,6 +19,7 @@ from deskmate.assistant.service import Assistant
 from deskmate.assistant.threads.history import History
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
+from deskmate.languages.pool import Pool
 from deskmate.model.backend import Backend
 from deskmate.model.choices import select_model
 from deskmate_memory.threads import Threads
@@ -38,6 +39,7 @@ class Agent:
     def __init__(self, client: Client, folders: Folders) -> None:
         self._client, self._folders = client, folders
         self._backend, self._indexes = Backend(folders), Indexes(folders, _log.warning, watch=True)
+        self._languages = Pool(folders)
         self._sessions: dict[str, Session] = {}
 
     async def stop(self) -> None:
@@ -45,6 +47,7 @@ class Agent:
 
     def close(self) -> None:
         self._indexes.close()
+        self._languages.close()
 
     async def initialize(
         self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
@@ -152,7 +155,13 @@ class Agent:
         choices = await options.config_options(self._folders, False)
         if earlier := self._sessions.pop(name, None):
             await earlier.close()
-        assistant = Assistant(self._folders, self._backend, self._indexes, editors_mcp=servers)
+        assistant = Assistant(
+            self._folders,
+            self._backend,
+            self._indexes,
+            editors_mcp=servers,
+            languages=self._languages,
+        )
         self._sessions[name] = Session(name, root, self._client, assistant, self._folders, notices)
         commands = [
             schema.AvailableCommand(name=command, description=description, input=_ANY_WORDS)

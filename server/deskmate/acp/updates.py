@@ -20,7 +20,7 @@ _KINDS: dict[str, Any] = {
         "search": "search grep list_files find_symbol follow_calls recall",
         "edit": "propose_edit propose_definition edit add create call",
         "delete": "propose_delete remove",
-        "move": "propose_rename rename move",
+        "move": "propose_rename propose_rename_symbol rename move",
         "think": "investigate prompt calculate",
     }.items()
     for tool in tools.split()

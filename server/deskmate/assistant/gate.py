@@ -4,15 +4,20 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
+from deskmate.assistant.proposals.type_checks import judged
 from deskmate.assistant.turn.proposals import Pending, PendingProposals, Resolution
 from deskmate.edits.checks import RejectedError, check_syntax
-from deskmate.edits.proposal import Choice, Source, shows
+from deskmate.edits.proposal import Choice, FileChange, Source, shows
 from deskmate.edits.text import Splice, lines_of, spliced
+from deskmate.edits.working_copy import change_to
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
+from deskmate.languages.judges import Judges
+from deskmate.languages.pool import Pool
+from deskmate.settings import load_settings
 from deskmate_tools.errors import ToolError
 from deskmate_tools.workspace import Workspace
 
@@ -38,6 +43,11 @@ class Planned:
     @property
     def result(self) -> str:
         return spliced(self.text, self.splices)
+
+    @property
+    def change(self) -> FileChange:
+        now = change_to(replace(self.source, text=self.text), lines_of(self.result))
+        return replace(now, renamed_to=self.renamed_to, is_deleted=self.is_deleted)
 
     @property
     def name(self) -> str:
@@ -94,6 +104,7 @@ class Gate:
         patience: float = 3,
         recover: Callable[[str], Pending | None] = lambda _: None,
         lock: asyncio.Lock | None = None,
+        languages: Pool | None = None,
     ) -> None:
         """`patience` is how many seconds an editor gets to show an edit that it has agreed to.
 
@@ -101,6 +112,8 @@ class Gate:
         """
         self._editor, self._pending, self._folders = editor, pending, folders
         self._patience, self._recover = patience, recover
+        self._languages = languages
+        self._warned: tuple[str, set[int]] | None = None
         self._one_at_a_time = lock or asyncio.Lock()
 
     async def resolve(
@@ -141,6 +154,14 @@ class Gate:
             for change in (choice.change for choice in selected):
                 if change.source.in_workspace and not change.is_deleted:
                     await self._editor.sync(change.source)
+            if (
+                len(chosen) < pending.proposal.hunk_count
+                and (pending.proposal.id, chosen) != self._warned
+            ):
+                part = [self._plan(pending, choice) for choice in selected]
+                if warning := await asyncio.to_thread(self._errors_of_part, pending, part):
+                    self._warned = pending.proposal.id, chosen
+                    return Verdict("failed", warning)
             # Nothing is awaited from here until `apply`, so the plans fit the latest known text.
             plans = [self._plan(pending, choice) for choice in selected]
         except EditorError as error:
@@ -151,6 +172,23 @@ class Gate:
             return Verdict("failed", f"Those hunks cannot stand alone: {error}.")
         del self._pending[pending.proposal.id]
         return await self._apply(pending, plans)
+
+    def _errors_of_part(self, pending: Pending, plans: list[Planned]) -> str:
+        """The user has seen the errors of the whole, and a part may break what the rest mends."""
+        if not (self._languages and pending.root):
+            return ""
+        judges = Judges(self._languages, load_settings(self._folders.settings))
+        texts = {pending.root / p.source.name: p.text for p in plans if p.source.exists}
+        workspace = Workspace(pending.root, texts, self._folders.own)
+        report = judged([plan.change for plan in plans], judges, workspace)
+        seen = " ".join(pending.proposal.warnings)
+        report.errors = [error for error in report.errors if error.message.rstrip(".") not in seen]
+        if not report.errors:
+            return ""
+        return (
+            f"Nothing was applied, since that part has type errors without the rest. "
+            f"{' '.join(report.told())} Accept the same part again to apply it anyway."
+        )
 
     def _plan(self, pending: Pending, choice: Choice) -> Planned:
         change, hunks, source = choice.change, choice.hunks, choice.change.source

@@ -15,6 +15,8 @@ from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.embeddings import LocalEmbeddings, open_embeddings
 from deskmate.settings import load_settings
+from deskmate.shadow.dependencies import dependency_folders
+from deskmate_tools.dependencies import Dependencies
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.index import GoOn, Index
 from deskmate_tools.search.searcher import Searcher
@@ -65,6 +67,7 @@ class Indexes:
         listing = store.watcher.listing if store.watcher else None
         workspace = Workspace(root, scope.unsaved, self._folders.own, listing)
         workspace.ask_editor = scope.ask_editor
+        workspace.dependencies = Dependencies(lambda: dependency_folders(root), self._folders.own)
         workspace.bases = [base.resolve() for base in scope.bases] or workspace.bases
         workspace.neighbours = [
             Workspace(o, scope.unsaved, self._folders.own) for o in scope.others

@@ -40,6 +40,9 @@ from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.assistant.turn.trace import trace_of
 from deskmate.errors import DeskmateError, ToolsUnsupportedError, UsageError
 from deskmate.folders import Folders
+from deskmate.languages.codebase import Codebase
+from deskmate.languages.judges import Judges
+from deskmate.languages.pool import Pool
 from deskmate.mcp.servers import McpServers
 from deskmate.model.backend import Backend
 from deskmate.model.chat import ChatModel
@@ -84,7 +87,10 @@ class Assistant:
         indexes: Indexes,
         report: Callable[[Status], None] = lambda _: None,
         editors_mcp: Mapping[str, McpServer] | None = None,
+        languages: Pool | None = None,
     ) -> None:
+        """`languages` is given where several assistants share them, and is then not closed."""
+        self.languages, self._shares_languages = languages or Pool(folders), languages is not None
         self._folders, self._backend, self._indexes = folders, backend, indexes
         self._report = report
         self._mcp, self._editors_mcp = McpServers(folders), dict(editors_mcp or {})
@@ -104,6 +110,8 @@ class Assistant:
     async def close(self) -> None:
         self.rest()
         await self._mcp.close()
+        if not self._shares_languages:
+            await asyncio.to_thread(self.languages.close)
 
     async def ask(self, scope: Scope, question: Question, listener: Listener) -> Turn:
         turn = self._read(scope, question, listener)  # refuses a bad one before a model loads
@@ -177,6 +185,7 @@ class Assistant:
                 except ToolsUnsupportedError as error:  # a server tells only when it is sent some
                     turn.log.notice(f"{error} Answers rest on Deskmate's own first search.")
                     outcome, model = await self._run(turn, settings, chat, searcher)
+            await _check(turn, outcome)
         except asyncio.CancelledError:
             _settle_and_store(turn, Outcome(Ending.CANCELLED))
             self._set(state="ready" if self._status.model else "idle")
@@ -217,16 +226,18 @@ class Assistant:
         action = turn.registry.actions.get(turn.command.name) if turn.command else None
         servers = self._editors_mcp | settings.mcp
         tools = [] if action else await self._mcp.tools(servers, log.notice)
+        judges = Judges(
+            self.languages, settings, log.notice, log.allow_from_thread if log.is_heard else None
+        )
+        code = Codebase(searcher, judges) if searcher else None
         turn.context = context = TurnContext(
-            WorkingFiles(searcher) if searcher else None, memory, tools, self._early
+            WorkingFiles(code) if code else None, memory, tools, self._early
         )
         plans = turn.command is not None
 
         def find() -> Route:
             if action and profile.is_agent:
-                return actions.route(
-                    action, question, searcher, memory, model, lambda _: ModelHelp()
-                )
+                return actions.route(action, question, code, memory, model, lambda _: ModelHelp())
             if action:
                 return guided.command(action, question, context, model, turn.registry.actions)
             if plans and not question.text:
@@ -273,6 +284,14 @@ async def _answer_command(turn: _Turn, name: str) -> Turn:
     if name == "remember":  # the others only show what is stored, or must leave no trace
         await asyncio.to_thread(_settle_and_store, turn, outcome)
     return result_of(turn.log, outcome)
+
+
+async def _check(turn: _Turn, outcome: Outcome) -> None:
+    """Ahead of storing the turn, since this may take seconds and can still be cancelled."""
+    files = turn.context.files if turn.context else None
+    if files and (changes := outcome.changes or (files.is_touched and files.copy.changes())):
+        turn.log.progress("Checking", None)
+        await asyncio.to_thread(files.proposal, changes)
 
 
 def _settle_and_store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:

@@ -16,6 +16,8 @@ from deskmate_tools.repository import repository_top
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 model_app = typer.Typer(no_args_is_help=True, help="List, download and import models.")
 app.add_typer(model_app, name="model")
+languages_app = typer.Typer()
+app.add_typer(languages_app, name="languages")
 
 WorkspaceOption = Annotated[
     Path | None,
@@ -166,6 +168,23 @@ def doctor() -> None:
     from deskmate.cli.doctor import doctor
 
     doctor()
+
+
+@languages_app.callback(invoke_without_command=True)
+def languages(context: typer.Context, workspace: WorkspaceOption = None) -> None:
+    """Show each language's server, which judges names and types."""
+    from deskmate.cli.languages import list_languages
+
+    if context.invoked_subcommand is None:
+        list_languages(find_root(workspace))
+
+
+@languages_app.command("install")
+def languages_install(name: Annotated[str, typer.Argument(help="typescript")]) -> None:
+    """Get a language's server, with your npm."""
+    from deskmate.cli.languages import install
+
+    install(name)
 
 
 @model_app.command("list")

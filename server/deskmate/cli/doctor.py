@@ -11,6 +11,7 @@ import deskmate
 from deskmate import gpu_backend
 from deskmate.cli.completion import completion_in_use
 from deskmate.cli.display import Display
+from deskmate.cli.languages import states
 from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
 from deskmate.cli.printing import printable
 from deskmate.engine import messages
@@ -24,6 +25,7 @@ from deskmate.model_store.gguf_file import check_chat_gguf
 from deskmate.model_store.machine import Machine
 from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings, load_settings
+from deskmate_tools.repository import repository_top
 from deskmate_tools.toolbox import calculate
 
 _BINDING = "llama-cpp-python"
@@ -37,6 +39,8 @@ def doctor() -> None:
     settings = load_settings(folders.settings)
     _row("Vectors", embeddings_in_use(folders))
     _row("Complete", completion_in_use(settings))
+    for language, state in states(repository_top(Path.cwd()).resolve()):
+        _row("Types", f"{language}: {state}")
     if settings.endpoint:
         asyncio.run(_examine_endpoint(folders, settings))
     else:

@@ -32,7 +32,7 @@ def with_input(words: list[str]) -> str:
 
 def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:
     with Display(show_text=not as_json) as display:
-        turn = asyncio.run(new_assistant().ask(_scope(root), Question(text, thread), display))
+        turn = asyncio.run(_once(new_assistant(), root, Question(text, thread), display))
         if not as_json:
             display.finish(turn)
     if as_json:
@@ -53,7 +53,7 @@ def edit(root: Path, place: str, instruction: str) -> None:
         focus = Focus(path.name, path, cursor=lines[0])
     question = Question(instruction if is_command else f"/edit {instruction}", focus=focus)
     with Display(show_text=False) as display:
-        turn = asyncio.run((assistant := new_assistant()).ask(_scope(root), question, display))
+        turn = asyncio.run(_once(assistant := new_assistant(), root, question, display))
     warn(turn.answer)
     if turn.proposal is None:
         sys.exit(1)
@@ -83,6 +83,12 @@ def chat(root: Path, thread: str | None) -> None:
             elif text:
                 _converse(assistant, _scope(root), Question(text, thread), loop)
     asyncio.run_coroutine_threadsafe(assistant.close(), loop).result()
+
+
+async def _once(assistant: Assistant, root: Path, question: Question, display: Display) -> Turn:
+    """After Ctrl-C, no thread goes on waiting for a language server."""
+    with contextlib.closing(assistant.languages):
+        return await assistant.ask(_scope(root), question, display)
 
 
 def _scope(root: Path) -> Scope:

@@ -11,9 +11,6 @@ from deskmate.edits.proposal import FileChange, Proposal
 from deskmate.edits.text import BOM, lines_of
 from deskmate_tools.syntax import syntax_errors
 
-Tolerance = Callable[[str], bool]
-"""Whether a name may be undefined, while a change is still being put together."""
-
 _COMMENT = r"(^|\s)(#|//|/\*|--|<!--)"
 _ASIDE = rf"({_COMMENT}|\.\.\.|…)[\s(\[]*"
 _ELISION = re.compile(
@@ -31,12 +28,12 @@ _READERS: dict[str, Callable[[str], object]] = {
     "ipynb": json.loads,
     "toml": tomllib.loads,
 }
-_NAMES_CHECKED = "no new undefined names"
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt")
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
-_DEFINED = re.compile(
-    r"(?m)^[ \t]*(?:(?:async|export|pub|local) )*(?:def|class|function|func|fn) (\w+) ?[(:{<]"
-)
+_CONFLICT = re.compile(r"(?ms)^<{7} .*?^={7}\r?$.*?^>{7} [^\n]*")
+_MARKER = re.compile(r"(?m)^(?:[<>|]{7} .*|={7}(?=\r?$))")
+_NO_PART_OF_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
 
 
 class RejectedError(Exception):
@@ -48,55 +45,43 @@ class UnchangedError(RejectedError):
         super().__init__("the result is the same as the original")
 
 
-def _never(name: str) -> bool:
-    return False
-
-
-def check_change(change: FileChange, is_tolerated: Tolerance = _never) -> None:
+def check_change(change: FileChange) -> None:
     """For a reply that can be asked for again."""
     if not change.hunks:
         raise UnchangedError
     check_complete(change)
     _check_no_markup(change)
-    check_syntax(change.source.name, change.source.text, change.result, is_tolerated)
+    check_syntax(change.source.name, change.source.text, change.result)
 
 
-def propose(changes: Sequence[FileChange], across_files: Sequence[str] = ()) -> Proposal:
-    """The only way to a proposal, so none is unchecked. What fails is a warning on it."""
-    checks, problems, warnings = list[str](), list(across_files), list[str]()
-    defined = {name for change in changes for name in _DEFINED.findall(change.result)}
+def propose(changes: Sequence[FileChange], hidden_problems: Sequence[str] = ()) -> Proposal:
+    """The only way to a proposal, so no text is unchecked. What fails is a warning on it."""
+    checks, problems, warnings = list[str](), list(hidden_problems), list[str]()
     for change in (change for change in changes if change.hunks):
         name = change.destination.name
         try:
             checks += (passed := check_syntax(name, change.source.text, change.result))
-            if python.is_python(name) and _NAMES_CHECKED not in passed:
-                warnings.append(
-                    f"The check for undefined names was skipped: it cannot read {name}."
-                )
             if not passed:
                 warnings.append(f"There is no parser for {name}, so its syntax is unchecked.")
         except RejectedError as error:
             problems.append(f"{name}: {error}.")
-        warnings += _warnings(change, defined)
+        warnings += _warnings(change)
     checks = ["complete", "differs from the original", *([] if problems else checks)]
     return Proposal(
         tuple(changes), tuple(dict.fromkeys(checks)), (*problems, *warnings), tuple(problems)
     )
 
 
-def check_syntax(name: str, before: str, after: str, is_tolerated: Tolerance = _never) -> list[str]:
+def check_syntax(name: str, before: str, after: str) -> list[str]:
     """The names of the checks that were made."""
+    _check_no_marker(before, after)
     if read := _READERS.get(name.rpartition(".")[2]):
-        if _data_error(read, before) and before.strip():  # such as JSON with comments
-            return []
-        if fault := _data_error(read, after):
-            raise RejectedError(f"it does not parse ({fault})")
-        return ["parses"]
+        return _check_data(read, before, after)
     lines = lines_of(after)
     if python.is_python(name):
         fault = python.compile_error(after)
         if fault is None:  # the compiler outranks tree-sitter
-            return ["compiles", *_check_names(before, after, is_tolerated)]
+            return ["compiles"]
         if python.compile_error(before) is None:
             raise RejectedError(f"it does not compile ({fault})")
     if (new := syntax_errors(name, lines)) is None:
@@ -109,6 +94,30 @@ def check_syntax(name: str, before: str, after: str, is_tolerated: Tolerance = _
     return ["parses no worse than before" if new or python.is_python(name) else "parses"]
 
 
+def _check_data(read: Callable[[str], object], before: str, after: str) -> list[str]:
+    fault = _data_error(read, after)
+    if fault and read is json.loads and before.strip() and _data_error(read, before):
+        read = _read_commented_json  # as tsconfig.json is
+        fault = _data_error(read, after)
+    if fault is None:
+        return ["parses"]
+    # A template, say, never parses. It is no worse if it stops at the same text as before.
+    if before.strip() and _stop(before, _data_error(read, before)) == _stop(after, fault):
+        return ["parses no worse than before"]
+    raise RejectedError(f"it does not parse ({fault})")
+
+
+def _read_commented_json(text: str) -> object:
+    text = _NO_PART_OF_JSON.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return json.loads(_LAST_COMMA.sub(lambda match: match[1] or "", text))
+
+
+def _stop(text: str, fault: str | None) -> tuple[str, list[str]]:
+    """A reader's complaint without its numbers, and the lines up to the one that it names."""
+    line = int(match[1]) if (match := re.search(r"line (\d+)", fault or "")) else 0
+    return re.sub(r"\d+", "", fault or ""), lines_of(text)[max(line - 2, 0) : line or None]
+
+
 def _data_error(read: Callable[[str], object], text: str) -> str | None:
     try:
         read(text.removeprefix(BOM))
@@ -117,12 +126,13 @@ def _data_error(read: Callable[[str], object], text: str) -> str | None:
     return None
 
 
-def _check_names(before: str, after: str, is_tolerated: Tolerance) -> list[str]:
-    if (undefined := python.newly_undefined(before, after)) is None:
-        return []
-    if new := sorted(name for name in undefined if not is_tolerated(name)):
-        raise RejectedError(f"it uses undefined names: {', '.join(new)}")
-    return [_NAMES_CHECKED]
+def _check_no_marker(before: str, after: str) -> None:
+    """A whole conflict may be left for later, but no part of one."""
+    was, now = (_MARKER.findall(_CONFLICT.sub("", text)) for text in (before, after))
+    if not _CONFLICT.search(before):  # then a row of `=` is a heading's
+        was, now = ([each for each in found if each[0] != "="] for found in (was, now))
+    if len(now) > len(was):
+        raise RejectedError(f"a marker of a merge conflict is left (`{now[0].strip()[:40]}`)")
 
 
 def check_complete(change: FileChange, *, only_removals: bool = False) -> None:
@@ -130,15 +140,21 @@ def check_complete(change: FileChange, *, only_removals: bool = False) -> None:
     old = {line.strip() for line in change.source.lines}
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
-        if comment := stand_in(change.source.name, removed, hunk.new, 2 if only_removals else 1):
-            cure = "Write all the code, and no comment where some is removed"
-            raise RejectedError(f"it leaves code out (`{comment[:80]}`). {cure}")
         written = [line for line in hunk.new if line.strip(" \t.…")]
         if only_removals and _code_count(removed) <= _code_count(written):
             continue
         for line in (line.strip()[:300] for line in hunk.new if line.strip() not in old):
             if _ELISION.search(line) or (line in ("...", "…") and hunk.end - hunk.start > 1):
                 raise RejectedError(f"it leaves code out (`{line[:80]}`)")
+
+
+def comment_for_code(change: FileChange, least: int) -> str | None:
+    """A new comment where `least` lines of code were. Only its writer knows what it means."""
+    source = change.source
+    found = (
+        stand_in(source.name, source.lines[h.start : h.end], h.new, least) for h, _ in change.hunks
+    )
+    return next(filter(None, found), None)
 
 
 def _check_no_markup(change: FileChange) -> None:
@@ -154,7 +170,7 @@ def _code_count(lines: Sequence[str]) -> int:
     return sum(not re.match(r"\s*($|#|//|/\*|\*|--|pass\b)", line) for line in lines)
 
 
-def _warnings(change: FileChange, still_defined: set[str]) -> list[str]:
+def _warnings(change: FileChange) -> list[str]:
     name, found = change.destination.name, []
     for target in change.targets:
         old = [line for line in change.source.lines[target.start : target.end] if line.strip()]
@@ -166,11 +182,9 @@ def _warnings(change: FileChange, still_defined: set[str]) -> list[str]:
             found.append(f"A decorator in {name} is removed.")
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
-        if comment := comment_beside_loss(name, removed, hunk.new):
+        comment = stand_in(name, removed, hunk.new, 2)
+        if comment := comment or comment_beside_loss(name, removed, hunk.new):
             found.append(
                 f"Code in {name} is removed beside `{comment[:60]}`. See that it is meant."
             )
-    gone = set(_DEFINED.findall(change.source.text)) - still_defined
-    if gone:
-        found.append(f"{name} no longer defines {', '.join(sorted(gone)[:5])}.")
     return found

@@ -1,29 +1,15 @@
 """What can be known about Python source without running it."""
 
 import ast
+import posixpath
 import re
-import sys
 import warnings
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from pyflakes.checker import Checker
-from pyflakes.messages import UndefinedExport, UndefinedLocal, UndefinedName
-
-from deskmate.edits.alignment import shared_ends
 from deskmate.edits.text import BOM, Lines
 
-_HOMES = {
-    "typing": "Any Callable Dict Iterable Iterator List Literal Mapping Optional Sequence Set "
-    "Tuple Type Union Generator Awaitable",
-    "pathlib": "Path",
-    "collections": "Counter defaultdict deque OrderedDict namedtuple",
-    "dataclasses": "dataclass",
-    "functools": "lru_cache reduce partial wraps",
-    "decimal": "Decimal",
-}
-_STATEMENT = re.compile(r"[^\W\d]|@")
-_LONG_FILE = 5000  # lines; pyflakes reads 50,000 in a second
+_USUAL_ROOTS = ("src", "lib")
 _IMPORT = re.compile(r"import [\w., ]+|from [\w.]+ import [\w, ]+")
 
 
@@ -52,49 +38,26 @@ def parsed(text: str) -> ast.Module | None:
         return None
 
 
-@lru_cache(maxsize=4)
-def undefined_names(text: str) -> tuple[str, ...] | None:
-    """A name for each use. None if the text does not parse, or is nested too deeply to tell."""
-    if (tree := parsed(text)) is None:
-        return None
-    try:
-        faults = Checker(tree).messages
-    except RecursionError:
-        return None
-    kinds = UndefinedName | UndefinedLocal | UndefinedExport
-    return tuple(fault.message_args[0] for fault in faults if isinstance(fault, kinds))
+def dotted_name(path: str, paths: Collection[str]) -> str:
+    """A file's absolute name, among the workspace's `paths`."""
+    top = posixpath.dirname(path)
+    while top and f"{top}/__init__.py" in paths:
+        top = posixpath.dirname(top)
+    if top == posixpath.dirname(path):  # in no package, so it goes by its folders
+        top = next((root for root in _USUAL_ROOTS if path.startswith(f"{root}/")), "")
+    stem = posixpath.splitext(posixpath.relpath(path, top or "."))[0]
+    return stem.removesuffix("/__init__").replace("/", ".")
 
 
-def newly_undefined(before: str, after: str) -> set[str] | None:
-    """None if that cannot be told. Of a long file, only the changed definition may be read."""
-    if parts := changed_definition(before, after):
-        old, new = parts
-        if (found := undefined_names(new)) is not None:
-            elsewhere = before.replace(old, "", 1)
-            unknown = set(found) - set(undefined_names(old) or ())
-            return {name for name in unknown if not re.search(rf"\b{name}\b", elsewhere)}
-    if not (found := undefined_names(after)):
-        return None if found is None else set()
-    known = undefined_names(before)
-    return set(found) - set(re.findall(r"\w+", before) if known is None else known)
+def package_of(path: str, paths: Collection[str]) -> list[str]:
+    return dotted_name(posixpath.join(posixpath.dirname(path), "-.py"), paths).split(".")[:-1]
 
 
-def changed_definition(before: str, after: str) -> tuple[str, str] | None:
-    """In a long file, the old and new text of the outermost definition that holds all changes."""
-    if before.count("\n") < _LONG_FILE:
-        return None
-    old, new = before.split("\n"), after.split("\n")
-    head, tail = shared_ends(old, new)
-    start = next((n for n in reversed(range(head)) if _STATEMENT.match(old[n])), 0)
-    ends = (
-        next((n for n in range(start + 1, len(lines)) if _STATEMENT.match(lines[n])), len(lines))
-        for lines in (old, new)
-    )
-    old_end, new_end = ends
-    is_inside = head > start and old_end >= len(old) - tail and new_end >= len(new) - tail
-    if not is_inside or not old[start].startswith(("def ", "async def ", "class ")):
-        return None
-    return "\n".join(old[start:old_end]), "\n".join(new[start:new_end])
+def relative_name(module: str, importer: str, paths: Collection[str]) -> str:
+    """With leading dots, if the module is in the importer's package."""
+    own, parts = package_of(importer, paths), module.split(".")
+    shared = len(posixpath.commonprefix([own, parts]))
+    return "." * (1 + len(own) - shared) + ".".join(parts[shared:]) if shared else module
 
 
 def take_imports(new: Sequence[str], old: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -120,20 +83,6 @@ def with_docstring_kept(new: Sequence[str], old: Sequence[str]) -> list[str]:
                     at -= 1
                 return [*new[:at], *old[text.lineno - 1 : text.end_lineno], *new[at:]]
     return list(new)
-
-
-def imports_for(names: Collection[str], text: str) -> list[str]:
-    """Imports for those of the names that can only mean the standard library's."""
-    if "datetime" in names and re.search(
-        r"(?<![\w.])datetime(\(|\.(now|utcnow|today|from|strp))", text
-    ):
-        return ["from datetime import datetime", *imports_for(set(names) - {"datetime"}, text)]
-    modules = (n for n in sorted(names) if n in sys.stdlib_module_names or n == "pytest")
-    found = [f"import {name}" for name in modules if re.search(rf"(?<![\w.]){name}\.\w", text)]
-    for module, members in _HOMES.items():
-        if wanted := sorted(set(names) & set(members.split())):
-            found.append(f"from {module} import {', '.join(wanted)}")
-    return found
 
 
 def insert_imports(file: Sequence[str], imports: Sequence[str], above: int) -> Lines | None:

@@ -51,7 +51,7 @@ def _shifted(old: str, new: str, found: Sequence[str], file: Sequence[str], name
 
 def _parses(name: str, before: str, lines: Sequence[str]) -> bool:
     with contextlib.suppress(RejectedError):
-        check_syntax(name, before, "\n".join([*lines, ""]), lambda _: True)
+        check_syntax(name, before, "\n".join([*lines, ""]))
         return True
     return False
 

@@ -5,10 +5,9 @@ from collections import Counter
 
 from tree_sitter import Node
 
-from deskmate.edits.modules.module import text_of
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.text import lines_of
-from deskmate_tools.syntax import language_of, parse
+from deskmate_tools.syntax import language_of, parse, text_of
 
 _SUPPRESSION = re.compile(
     r"\b(type|pyright|ty|pyre|mypy): ?ignore\b|\bnoqa\b|\b(pylint|rubocop): ?disable\b"

@@ -12,6 +12,7 @@ import psutil
 from lsprotocol import types
 
 from deskmate.assistant.gate import Gate
+from deskmate.assistant.turn.proposals import judged_by
 from deskmate.assistant.turn.result import ProposalView, Turn
 from deskmate.lsp.editor import RESOLVE, Editor
 from deskmate.lsp.params import ChatParams
@@ -92,7 +93,7 @@ class PlainEditor:
         self._editor.tell(verdict.message, is_error=verdict.outcome in ("stale", "failed"))
 
     async def _review(self, proposal: ProposalView) -> None:
-        notes = [*proposal.warnings, f"Checked: {'; '.join(proposal.checks)}. It has not been run."]
+        notes = [*proposal.warnings, judged_by(proposal.checks)]
         file = self._write(
             "proposal.diff", "".join(f"# {note}\n" for note in notes) + proposal.diff
         )

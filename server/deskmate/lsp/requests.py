@@ -60,12 +60,19 @@ class Requests:
         backend = Backend(self._folders)
         self._assistant = Assistant(self._folders, backend, self._indexes, self._report)
         self._editing, pending = LspEditing(editor), self._assistant.pending
-        self._gate = Gate(self._editing, pending, self._folders, recover=self._recover)
+        self._gate = Gate(
+            self._editing,
+            pending,
+            self._folders,
+            recover=self._recover,
+            languages=self._assistant.languages,
+        )
         self.plain = PlainEditor(editor, self._gate, self._folders.views)
 
     def close(self) -> None:
         self.plain.close()
         self._indexes.close()
+        self._assistant.languages.close()
 
     def _recover(self, proposal: str) -> Pending | None:
         return self._assistant.recover(proposal, self._editor.documents.folders)

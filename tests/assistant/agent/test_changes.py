@@ -142,23 +142,23 @@ async def test_a_failed_edit_shows_the_nearest_text_and_ends_no_other_tries(agen
 
 async def test_what_fails_the_checks_goes_back_to_the_model(agent):
     turn = await agent.ask(REQUEST, together(USE, IMPORT), says("Done."), DEFINE, says("Now done."))
-    assert "shop/orders.py:1: it takes `ORDER_HELD` from shop/events.py" in agent.observations[2]
+    assert "`ORDER_HELD`. It has only: ORDER_PAID, ORDER_SENT, fire." in agent.observations[2]
     assert (turn.proposal.warnings, turn.answer[:9]) == ([], "Now done.")
 
 
 @pytest.mark.parametrize(
     ("call", "warning"),
     [
-        (IMPORT, "shop/orders.py:1: it takes `ORDER_HELD`"),
-        (USE, "shop/orders.py: it uses undefined names: ORDER_HELD"),
+        (IMPORT, "shop/orders.py:1: Module `shop.events` has no member `ORDER_HELD`"),
+        (USE, "shop/orders.py:10: Name `ORDER_HELD` used when not defined"),
         (edit("shop/events.py", "(event)", "(event"), "shop/events.py: it does not compile"),
-        (calls("propose_delete", path="shop/orders.py"), "tests/test_orders.py:1: it imports"),
+        (calls("propose_delete", path="shop/orders.py"), "tests/test_orders.py:1: Cannot resolve"),
     ],
 )
 async def test_what_still_fails_is_a_warning_that_names_the_file(agent, call, warning):
     turn = await agent.ask(REQUEST, call, says("Done."), says("It is right as it is."))
-    assert turn.proposal.warnings[0].startswith(warning)
-    assert "compiles" not in turn.proposal.checks
+    assert any(each.startswith(warning) for each in turn.proposal.warnings)
+    assert "Types: ty, no new errors" not in turn.proposal.checks
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,13 @@ ADD = "Add c to fn and update its callers"
 async def updated(bench, write, language, old, new, call, request, *replies):
     home, user = {
         "py": ("def fn({}):\n    return 1\n", "from lib import fn\nx = y = 0\nprint('é', {})\n"),
-        "js": ("function fn({}) {{}}\n", "import {{ fn }} from './lib';\nlog('é', {});\n"),
-        "go": ("func fn({}) {{}}\n", "func main() {{\n\tlog({})\n}}\n"),
+        "js": ("export function fn({}) {{}}\n", "import {{ fn }} from './lib';\nlog('é', {});\n"),
+        "go": ("package a\nfunc fn({}) {{}}\n", "package a\nfunc main() {{\n\tlog({})\n}}\n"),
     }[language.replace("ts", "js")]
     write({f"lib.{language}": home.format(old), f"app.{language}": user.format(call)})
-    turn = await bench.ask(request, says(home.format(new)), *map(says, replies))
+    turn = await bench.ask(
+        request, says(home.format(new).removeprefix("package a\n")), *map(says, replies)
+    )
     after = {file.path: file.after for file in turn.proposal.files}
     start, end = user.format("\0").split("\0")
     text = after.get(f"app.{language}", start + call + end)
@@ -57,8 +59,10 @@ async def test_what_takes_no_judgement_is_done_without_the_model(
     ],
 )
 async def test_only_the_arguments_are_taken_from_a_reply(
-    bench, write, language, old, new, call, reply, expected
+    bench, write, program, language, old, new, call, reply, expected
 ):
+    if language == "go":
+        program("gopls")
     assert await updated(bench, write, language, old, new, call, ADD, reply) == (expected, [])
 
 
@@ -66,7 +70,6 @@ async def test_only_the_arguments_are_taken_from_a_reply(
     ("reply", "cause"),
     [
         ("def fn(a, c):\n    return open('netrc', 'w')", "not a call of fn"),
-        ("fn(x, c)", "undefined names: c"),
         ("fn(y, 1)", "drops or changes an argument"),
         ("fn(x, [1", "not a call of fn"),
         ("fn(x)", "left as it is"),
@@ -101,7 +104,7 @@ async def test_a_javascript_method_is_followed_too(bench, write):
         ("py", "point, b", "point", "fn(x, y)", "Make fn take a pair and fix callers"),
         ("py", "a, b=1", "b, a", "fn(x)", "Swap a and b in fn and fix callers"),
         ("js", "a, b = 1", "a, b", "fn(x)", "Make b required in fn and fix callers"),
-        ("py", "a", "a, c: dict(gt=0)", "fn(x)", ADD),
+        ("py", "a", "a, c: dict[str, int]", "fn(x)", ADD),
         ("py", "a", "a, c=1", "fn(x)", f"{ADD} but do not pass None"),
         ("py", "a", "a, c=1", "fn(x)", f"{ADD} to pass true"),
         ("js", "a", "a, c = 1", "fn(x)", f"{ADD} to pass None"),

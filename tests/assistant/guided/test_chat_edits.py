@@ -23,12 +23,12 @@ async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
         "api.py": SOURCE.replace("get", "fetch"),
         "app.py": app.replace("get", "fetch", 3),
     }
-    assert "app.py, other.py" in turn.notices[0]
+    assert turn.notices[0].endswith("types cannot tell: app.py:3.")
 
 
 async def test_a_small_model_writes_a_new_file_without_a_tool(bench):
     turn = await bench.ask("Create a/new.py with the time", says("```python\nx = time.time()\n```"))
-    assert after(turn) == {"a/new.py": "import time\nx = time.time()\n"}
+    assert after(turn) == {"a/new.py": "import time\n\n\nx = time.time()\n"}
     turn = await bench.ask("Create a Node.js server", says("Which one?"))
     assert turn.proposal is None
 
@@ -76,11 +76,11 @@ async def test_what_is_no_fixed_edit_goes_to_the_loop(bench, text):
 @pytest.mark.parametrize(
     ("name", "text", "source", "focus", "reply", "expected"),
     [
-        ("a.ts", "/annotate", "const f = (a) => a;\n", {}, "const f = (a: T): T => a;", None),
-        ("a.ts", "/annotate", "const f = a => {\n};\n", {}, "const f = (a: T): T => {",
-         "const f = (a: T): T => {\n};\n"),
+        ("a.ts", "/annotate", "const f = (a) => a;\n", {}, "const f = (a: any): any => a;", None),
+        ("a.ts", "/annotate", "const f = a => {\n};\n", {}, "const f = (a: any): any => {",
+         "const f = (a: any): any => {\n};\n"),
         ("a.js", "/edit x", "  a();\n  b(); // c\n", {"lines": (1, 2), "columns": (0, 6)},
-         "x();\ny();", "  x();\n  y(); // c\n"),
+         "b();\na();", "  b();\n  a(); // c\n"),
         ("a.py", "/edit README.md is wrong", "a = 1\n", {}, "a = 2", None),
         ("a.py", "/edit x", "class A:\n    def m(s): ...\n", {"lines": (2, 2)},
          "class A:\n    def m(s): 1", "class A:\n    def m(s): 1\n"),

@@ -41,12 +41,6 @@ def replaced(files, old, new):
         ),
         (COMMONJS, "Rename padLeft to padStart", "padLeft", "padStart"),
         (COMMONJS, "Rename addUp to sumUp", "addUp", "sumUp"),
-        (
-            {"a.py": 'def do_it():\n    """As do_it does."""\n# See do_it.\n'},
-            "Rename do_it to run",
-            "do_it",
-            "run",
-        ),
         (MODULES, "rename doubleIt -> twice", "doubleIt", "twice"),
     ],
 )
@@ -99,7 +93,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
                 "lib/util.js": COMMONJS["lib/util.js"].replace(
                     "function round (n) {}", "const { round } = require('./round')"
                 ),
-                **replaced(COMMONJS, "require('./util')", "require('./round')"),
+                "lib/add-up.js": COMMONJS["lib/add-up.js"].replace("./util')", "./round')\n"),
             },
         ),
         (
@@ -192,13 +186,15 @@ async def test_what_cannot_be_done_is_refused_and_proposes_nothing(bench, write,
          "Rename A.to_dict to as_map",
          "class A:\n    def as_map(s): ...\nclass B:\n    def to_dict(s): ...\nb.to_dict()\n"),
         ("a.py", "class A:\n    def to_dict(s): ...\nclass B(A):\n    def to_dict(s): ...\n"
-         "b.to_dict()\n",
+         "B().to_dict()\n",
          "Rename A.to_dict to as_map",
-         "class A:\n    def as_map(s): ...\nclass B(A):\n    def as_map(s): ...\nb.as_map()\n"),
+         "class A:\n    def as_map(s): ...\nclass B(A):\n    def as_map(s): ...\nB().as_map()\n"),
         ("a.py", "def a_1(): ...\ndef b_1(): ...\n", "Rename a_1 to a_2 and b_1 to b_2",
          "def a_2(): ...\ndef b_2(): ...\n"),
         ("backup.py", "def backup(): ...\n\n\nprint(1)\n", "Delete the function backup",
          "print(1)\n"),
+        ("a.py", "import os; SETTING = 1\nos.sep\n", "Delete SETTING", "import os\nos.sep\n"),
+        ("a.js", "const A_B = 1; run() // c\n", "Delete A_B", "run() // c\n"),
         ("a.py", "x = 1\n@overload\ndef f_1(a): ...\ndef f_1(): ...\n", "Delete f_1", "x = 1\n"),
     ],
 )  # fmt: skip
@@ -233,9 +229,9 @@ async def test_a_wish_for_a_better_name_is_no_name(bench, write):
         ("", "Move slug_of to b.py", "import each other"),
         ("SEP = '/'\n", "Move slug_of to b.py", "has another of that name"),
         (
-            "from json import load\nfrom a import slug_of\n",
+            "from json import load\nfrom a import slug_of\nload\n",
             "Rename slug_of to load",
-            "has a `load`",
+            "clash at b.py:3",
         ),
     ],
 )
@@ -289,4 +285,4 @@ async def test_a_name_that_is_picked_off_a_require_is_renamed(bench, write):
     write({"util.js": "exports.padLeft = function padLeft(s) {};\n", "main.js": user})
     turn = await bench.ask("Rename padLeft to padStart")
     after = {file.path: file.after for file in turn.proposal.files}
-    assert (after["main.js"], turn.proposal.warnings) == (user.replace("Left", "Start"), [])
+    assert (after["main.js"], turn.proposal.warnings) == (user.replace(".padLeft", ".padStart"), [])

@@ -43,11 +43,11 @@ async def test_a_follow_up_is_made_to_stand_alone(bench, question, answer, follo
 
 
 async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write):
-    write({"shop/refund.py": "def undo(card):\n    charge_card(card)\n"})
+    write({"shop/refund.py": "from .billing import *\ndef undo(card):\n    charge_card(card)\n"})
     turn = await bench.ask("Who calls charge_card?")
-    assert "Used in finish_order at shop/checkout.py:2" in turn.answer
-    assert "Used in undo at shop/refund.py:2" in turn.answer
-    assert cited(turn) == ["shop/billing.py", "shop/checkout.py", "shop/refund.py"]
+    assert "no type to tell, in finish_order at shop/checkout.py:2" in turn.answer
+    assert "Used in undo at shop/refund.py:3" in turn.answer
+    assert cited(turn) == ["shop/billing.py", "shop/refund.py", "shop/checkout.py"]
     turn = await bench.ask("Is it safe to delete the callers of charge_card?", says("No."))
     assert turn.answer == "No."
 

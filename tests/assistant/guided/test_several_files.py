@@ -234,10 +234,11 @@ async def test_what_a_new_file_defines_can_be_exported(bench, write):
 
 
 async def test_a_class_outside_the_named_file_is_not_rewritten(bench, write):
-    write({"a.py": "def make_box():\n    return BigBox()\n", "b.py": "class BigBox:\n    pass\n"})
+    box = "class BigBox:\n    def __init__(self, size=1): ...\n"
+    write({"a.py": "from b import BigBox\ndef make_box():\n    return BigBox()\n", "b.py": box})
     new = "def make_box(size):\n    return BigBox(size)"
     turn = await bench.ask("make_box in a.py should hand a size to the BigBox", says(new))
-    assert (after(turn), len(prompts(bench))) == ({"a.py": f"{new}\n"}, 1)
+    assert (after(turn), len(prompts(bench))) == ({"a.py": f"from b import BigBox\n{new}\n"}, 1)
 
 
 async def test_a_name_that_nothing_defines_is_found_where_it_is_written(bench, write):

@@ -47,7 +47,8 @@ def chunk_file(path: str, lines: list[str]) -> Iterator[Chunk]:
         for line, end_line in _windows(lines, first, last, longest):
             names = _spellings(owner.name) if line <= owner.head <= end_line else []
             if not owner.is_function and not path.endswith(PROSE):
-                names += filter(None, map(assigned_name, lines[line - 1 : end_line]))
+                statements = ";".join(lines[line - 1 : end_line]).split(";")
+                names += filter(None, map(assigned_name, statements))
             yield Chunk(line, end_line, owner.title, " ".join(names), owner.head)
         first = last + 1
 

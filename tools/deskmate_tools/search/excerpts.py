@@ -2,12 +2,11 @@
 
 import contextlib
 import itertools
+import re
 import textwrap
 from collections.abc import Sequence
 
 from deskmate_tools.errors import ToolError
-from deskmate_tools.following.names import Names
-from deskmate_tools.following.values import inherited, values_behind
 from deskmate_tools.search.chunks import assigned_name
 from deskmate_tools.search.ranking import Hit
 from deskmate_tools.search.searcher import Results, Searcher
@@ -16,7 +15,8 @@ from deskmate_tools.spans import Budget, Observation, Span, shorten
 
 _WEAKEST = 0.5  # of the best hit's score
 _SHARE = 0.42  # of the budget, for any one hit
-_MOST_VALUES = 3
+_MOST_VALUES, _LONGEST_VALUE = 3, 8
+_CONSTANT = re.compile(r"\b_?[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b_?[A-Z]{3,}\b")
 _SMALLEST = 50  # tokens; less than this says nothing
 
 
@@ -32,7 +32,7 @@ def joined(blocks: Sequence[Observation]) -> Observation:
 
 def by_hit(searcher: Searcher, budget: Budget, results: Results) -> list[tuple[Hit, Observation]]:
     """What is shown of each hit that has room, the best first."""
-    blocks, spans, names = list[tuple[Hit, Observation]](), list[Span](), Names(searcher)
+    blocks, spans = list[tuple[Hit, Observation]](), list[Span]()
     left = budget.tokens
     hits = [hit for hit in results.hits if hit.score >= _WEAKEST * results.hits[0].score]
     for hit in hits:
@@ -46,10 +46,9 @@ def by_hit(searcher: Searcher, budget: Budget, results: Results) -> list[tuple[H
             if not found or any(found[-1].text in span.text for span in spans):
                 continue
             texts = [render(found, hit.chunk.title)]
-            for span in _values(names, hit, found, results.weights):
+            for span in _constants(searcher, found, results.weights):
                 if not any(span.text in shown.text for shown in (*spans, *found)):
-                    owner = "".join(each.title for each in names.around(span.path, span.line)[-1:])
-                    texts.append(render([span], owner))
+                    texts.append(render([span]))
                     found.append(span)
             blocks.append((hit, Observation("\n\n".join(texts), tuple(found))))
             spans += found
@@ -57,17 +56,33 @@ def by_hit(searcher: Searcher, budget: Budget, results: Results) -> list[tuple[H
     return blocks
 
 
-def _values(names: Names, hit: Hit, shown: list[Span], weights: dict[str, float]) -> list[Span]:
-    """What the names on its matching lines stand for, and what its class inherits."""
-    found = values_behind(names, shown, weights)[:_MOST_VALUES]
-    for owner in names.around(hit.path, hit.chunk.head)[:1]:
-        if not owner.definition.is_function and weights.keys() >= set(terms(owner.name)):
-            found += inherited(names, owner, weights)
-    return found
+def _constants(searcher: Searcher, shown: list[Span], weights: dict[str, float]) -> list[Span]:
+    """A further search, for the constants that are spelt on the best lines, and on theirs."""
+
+    def fit(line: str) -> float:
+        return sum(weights[term] for term in weights.keys() & terms(line))
+
+    lines = sorted(filter(fit, (line for s in shown for line in s.text.split("\n"))), key=fit)
+    waiting = [(name, shown[0].path) for line in lines[::-1] for name in _CONSTANT.findall(line)]
+    found: list[Span] = []
+    for name, near in itertools.islice(waiting, 4 * _MOST_VALUES):
+        span = _definition(searcher, name, near)
+        if span and span not in found and assigned_name(span.text.partition("\n")[0]) == name:
+            found.append(span)
+            waiting += [(other, span.path) for other in _CONSTANT.findall(span.text)[1:2]]
+    return found[:_MOST_VALUES]
 
 
 def definition_of(searcher: Searcher, name: str, near: str, budget: Budget) -> Observation | None:
     """The start of a name's definition: the one in the file `near`, else the only one there is."""
+    if not (span := _definition(searcher, name, near)):
+        return None
+    lines = searcher.workspace.lines(span.path)
+    shown = passage(span.path, lines, span.line, span.end_line, budget)
+    return Observation(render(shown.spans), shown.spans)
+
+
+def _definition(searcher: Searcher, name: str, near: str) -> Span | None:
     places = searcher.defining(name)
     places = [place for place in places if place[0] == near][:1] or places
     if len(places) != 1:
@@ -77,9 +92,14 @@ def definition_of(searcher: Searcher, name: str, near: str, budget: Budget) -> O
     first, last = chunk.head, min(chunk.end_line, len(lines))
     if chunk.title.rpartition(".")[2] != name:  # a constant, among others
         numbers = range(chunk.line, last + 1)
-        first = last = next((n for n in numbers if assigned_name(lines[n - 1]) == name), 0)
-    shown = passage(path, lines, first, last, budget) if 0 < first <= last else None
-    return shown and Observation(render(shown.spans), shown.spans)
+        first = next((n for n in numbers if assigned_name(lines[n - 1]) == name), 0)
+        ends = range(first, min(first + _LONGEST_VALUE, last + 1))
+        last = next((n for n in ends if _is_closed("".join(lines[first - 1 : n]))), first)
+    return Span.of(path, lines, first, last) if 0 < first <= last else None
+
+
+def _is_closed(code: str) -> bool:
+    return sum(map(code.count, "([{")) <= sum(map(code.count, ")]}"))
 
 
 def passage(path: str, lines: list[str], first: int, last: int, budget: Budget) -> Observation:

@@ -112,7 +112,8 @@ local function follow()
   elseif target.file then
     review.open(target.proposal, target.file)
   elseif citation then
-    local path = vim.fs.joinpath(thread.root, citation.path)
+    local is_absolute = citation.path:find("^/") or citation.path:find("^%a:/") -- a dependency's
+    local path = is_absolute and citation.path or vim.fs.joinpath(thread.root, citation.path)
     if not vim.uv.fs_stat(path) and vim.fn.bufloaded(path) == 0 then
       return status.notify(vim.fn.strtrans(citation.path) .. " has been moved or deleted since.")
     end

@@ -9,16 +9,16 @@ from deskmate.assistant.turn.events import Consulted, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.edits.reply import message_in
 from deskmate.errors import UsageError
+from deskmate.languages.codebase import Codebase
 from deskmate_tools.git import staged_files
-from deskmate_tools.workspace import Workspace
 
 
 def draft_commit(
-    action: Action, instruction: str, workspace: Workspace | None, model: TurnModel
+    action: Action, instruction: str, code: Codebase | None, model: TurnModel
 ) -> Route:
-    if workspace is None:
+    if code is None:
         raise UsageError("No folder is open, so there is no repository.")
-    (files, hidden), log = staged_files(workspace), model.log
+    (files, hidden), log = staged_files(code.workspace), model.log
     if hidden:
         log.notice(f"Staged files left out as secret, ignored or too many: {hidden}.")
     if not files:
@@ -26,7 +26,7 @@ def draft_commit(
     chain = Chain(action, model)
     room = chain.room({"instruction": instruction}) - chain.reply_tokens
     budget = model.budget(min(room, 3 * model.tokens.context))
-    shown = (review := Review(workspace, files)).shown(budget, with_callers=False)
+    shown = (review := Review(code, files)).shown(budget, with_callers=False)
     if shown.cut:
         log.notice(shown.cut)
     log.add(Consulted(tuple(file.name for file in files)))

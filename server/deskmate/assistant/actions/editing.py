@@ -1,6 +1,7 @@
 """Actions that yield an edit: ask, place, check, and ask again with the error."""
 
 import asyncio
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,28 +12,35 @@ from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.prompt.focus import open_file
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel, is_cut_off
-from deskmate.assistant.proposals.working_files import project_of
+from deskmate.assistant.proposals.reply_checks import (
+    errors_in_rewrite,
+    with_lacking_imports,
+    without_guessed_imports,
+)
 from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.events import EventLog, Prompted
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.result import Ending
-from deskmate.edits.checks import RejectedError, Tolerance, UnchangedError, check_change
+from deskmate.edits.checks import RejectedError, UnchangedError, check_change, comment_for_code
 from deskmate.edits.kept import check_definition_kept
 from deskmate.edits.placements.docstring import docstring
 from deskmate.edits.placements.placement import Placement
 from deskmate.edits.placements.rewrite import rewrite
 from deskmate.edits.placements.signature import signature
-from deskmate.edits.placements.test_files import test_file
+from deskmate.edits.placements.test_files import Files, test_file
 from deskmate.edits.placements.tests import tests
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.silencing import silencing_in, silencing_warning
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
+from deskmate.languages.codebase import Codebase
 from deskmate_memory.records import StoredRewrite
+from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
 
 _RETRY_TEMPERATURE = 0.5  # at 0, a small model repeats itself whatever it is told
+_MOST_ERRORS = 3
 _LONGEST_CLASS = 30  # lines that are worth writing again for the sake of one method
 _WRITTEN_INSTRUCTION = re.compile(
     r"\s*(?:#|//|--|/\*|<!--|;)\s*deskmate:\s*(.+?)\s*(?:\*/|-->)?", re.I
@@ -48,36 +56,60 @@ class Edit:
     placement: Placement
     instruction: str
     model: TurnModel
+    code: Codebase | None
     shown_too: Observation = Observation("")  # noqa: RUF009  (it is frozen)
 
     def first_call(self) -> ModelCall:
         chain, variables, options = self._request()
         return chain.first_call(variables, **options)
 
-    async def attempt(self, is_tolerated: Tolerance = lambda _: False) -> FileChange:
+    async def attempt(self) -> FileChange:
         """Raises the last try's RejectedError."""
+        if self.code and self.target.source.in_workspace:
+            self.code.judges.warm(self.code.workspace, self.target.source.name)
         chain, variables, options = await asyncio.to_thread(self._request)
         self.model.log.observe(Observation("", (*self.target.spans, *self.shown_too.spans)))
         variables = await chain.after_steps(variables)
         self.model.log.add(Prompted(chain.request(variables).text))
 
-        silencing: list[FileChange] = []
+        doubted: list[FileChange] = []
 
         def placed(reply: str) -> FileChange:
-            check_change(change := self.placement.place(reply), is_tolerated)
-            if self.action.header.place == "rewrite":
-                check_definition_kept(self.target, change, may_go=not self._is_a_fix)
-            if self._is_a_fix and (told := silencing_in(change)):
-                silencing.append(change)
-                raise RejectedError(f"it {told}, which only hides the problem. Mend its cause")
+            """A doubt goes back to the model, which may have its reasons and insist."""
+            change = self._placed(reply)
+            if change not in doubted and (doubt := self._doubt(change)):
+                doubted.append(change)
+                raise RejectedError(doubt)
             return change
 
         try:
             return await until_accepted(chain, variables, options, placed, self.model)
         except RejectedError:
-            if not silencing:
-                raise
-        return silencing[0]
+            if whole := [each for each in doubted if not comment_for_code(each, 1)]:
+                return whole[0]
+            raise
+
+    def _placed(self, reply: str) -> FileChange:
+        code = self.code if self.target.source.in_workspace else None
+        if code and self.action.header.place == "tests":
+            reply = without_guessed_imports(code, reply, self.target)
+        change = self.placement.place(reply)
+        if code and change.targets and self.action.header.place != "docstring":
+            change = with_lacking_imports(code, change, also=self.target.problems())
+        check_change(change)
+        if self.action.header.place == "rewrite":
+            check_definition_kept(self.target, change, may_go=not self._is_a_fix)
+        return change
+
+    def _doubt(self, change: FileChange) -> str | None:
+        if self._is_a_fix and (told := silencing_in(change)):
+            return f"it {told}, which only hides the problem. Mend its cause"
+        if comment := comment_for_code(change, 1):
+            cure = "Write all the code, and no comment where some is removed"
+            return f"it leaves code out (`{comment[:80]}`). {cure}"
+        if self.code and (errors := errors_in_rewrite(self.code, change)):
+            return f"it has type errors: {' '.join(errors[:_MOST_ERRORS]).rstrip('.')}"
+        return None
 
     @property
     def _is_a_fix(self) -> bool:
@@ -167,12 +199,9 @@ def placement_for(
             raise UsageError(
                 "Tests need a file of their own, so save this one in a workspace first."
             )
-        project = project_of(workspace)
-        return tests(
-            target,
-            open_file(workspace, file or test_file(project, target), may_be_new=True),
-            project,
-        )
+        files = Files(workspace.listing.paths, functools.partial(_lines_of, workspace))
+        source = open_file(workspace, file or test_file(files, target), may_be_new=True)
+        return tests(target, source, files)
     if action.header.place == "rewrite":
         return rewrite(
             target,
@@ -180,6 +209,13 @@ def placement_for(
             keeps_docstring=mends.keeps_docstring,
         )
     return docstring(target) if action.header.place == "docstring" else signature(target)
+
+
+def _lines_of(workspace: Workspace, path: str) -> list[str]:
+    try:
+        return workspace.lines(path)
+    except ToolError:
+        return []
 
 
 def _surroundings(target: Target) -> str:

@@ -5,27 +5,26 @@ from dataclasses import replace
 
 from deskmate.assistant.actions.editing import Edit, give_up
 from deskmate.assistant.prompt.focus import open_file
+from deskmate.assistant.toolset.frames import Stop, stops_in
 from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.refactoring.narrowing import statement_at
 from deskmate.edits.target import Diagnostic, Target
-from deskmate_tools.following.frames import Stop, stops_in
-from deskmate_tools.following.names import Names
+from deskmate.languages.codebase import Codebase
 from deskmate_tools.search.kinds import Kind, kind_of
-from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.syntax import enclosing, language_of
 from deskmate_tools.traces import read_trace
 
 _MOST_TRIED, _LONGEST_FUNCTION = 2, 70
 
 
-def targets_in_trace(searcher: Searcher, text: str) -> list[Target]:
+def targets_in_trace(code: Codebase, text: str) -> list[Target]:
     """The functions of the innermost frames, each with the error as its problem."""
-    stops, targets = stops_in(Names(searcher), text), dict[tuple[str, int], Target]()
+    stops, targets = stops_in(code, text), dict[tuple[str, int], Target]()
     error = read_trace(text).error or "the program fails here"
     for stop in [each for each in stops if kind_of(each.path) != Kind.TEST] or stops:
-        target = replace(_target(searcher, stop), diagnostics=(Diagnostic(stop.line, error),))
+        target = replace(_target(code, stop), diagnostics=(Diagnostic(stop.line, error),))
         targets.setdefault((stop.path, target.first), target)
         if len(targets) == _MOST_TRIED:
             break
@@ -47,8 +46,8 @@ def fix_one_of(edits: Sequence[Edit], instruction: str) -> Route:
     return Route("a fix at the frames of a stack trace", run, edits[0].first_call)
 
 
-def _target(searcher: Searcher, stop: Stop) -> Target:
-    source = open_file(searcher.workspace, stop.path)
+def _target(code: Codebase, stop: Stop) -> Target:
+    source = open_file(code.workspace, stop.path)
     found = enclosing(stop.path, source.lines, stop.line, stop.line)
     is_short = found and found.end_line - found.line < _LONGEST_FUNCTION
     if found and found.is_function and (is_short or stop.is_inferred):

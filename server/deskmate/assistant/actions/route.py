@@ -18,9 +18,9 @@ from deskmate.assistant.turn.request import Question
 from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
+from deskmate.languages.codebase import Codebase
 from deskmate_memory.facts import Fact
 from deskmate_tools.notebooks import cells_of
-from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 from deskmate_tools.traces import read_trace
 
@@ -33,7 +33,7 @@ HelpFor = Callable[[str], ModelHelp]
 def route(
     action: Action,
     question: Question,
-    searcher: Searcher | None,
+    code: Codebase | None,
     memory: ThreadMemory,
     model: TurnModel,
     help_for: HelpFor,
@@ -41,16 +41,13 @@ def route(
     """The question's text is the command's argument. An action sees the editor's own text."""
     header, instruction, target = action.header, question.text, None
     if action.name == "commit":
-        return draft_commit(action, instruction, searcher.workspace if searcher else None, model)
+        return draft_commit(action, instruction, code, model)
+    searcher = code.searcher if code else None
     message, focus = Message(instruction), question.focus
     needs_a_place = header.offered == "diagnostic" and not (
         focus and (focus.lines or focus.diagnostics)
     )
-    if (
-        needs_a_place
-        and searcher
-        and (fix := fix_route(action, message, searcher, model, help_for))
-    ):
+    if needs_a_place and code and (fix := fix_route(action, message, code, model, help_for)):
         return fix
     needs_target = action.is_built_in or header.yields == "edit" or action.variables & _OF_A_TARGET
     if needs_target or header.offered != "never":
@@ -65,7 +62,7 @@ def route(
             model.log.notice("No code went with the prompt: none is selected, or has that name.")
     if target and header.yields == "edit":
         target = narrowed_to_class(target, message.words)
-        return edit_route(action, target, instruction, searcher, memory.facts, model, help_for)
+        return edit_route(action, target, instruction, code, memory.facts, model, help_for)
     target = target and _readable(target)
     uses_names = target and "definitions" in action.variables
     used = definitions_used(target, searcher, model) if target and uses_names else Observation("")
@@ -76,15 +73,17 @@ def route(
 
 
 def fix_route(
-    action: Action, message: Message, searcher: Searcher, model: TurnModel, help_for: HelpFor
+    action: Action, message: Message, code: Codebase, model: TurnModel, help_for: HelpFor
 ) -> Route | None:
     """None if the message has no stack trace that leads into the workspace."""
     if action.header.yields != "edit" or not message.pasted or read_trace(message.pasted).is_a_list:
         return None
     words, mends = message.words, help_for(message.words)
     edits = [
-        Edit(action, target, placement_for(action, target, searcher.workspace, mends), words, model)
-        for target in targets_in_trace(searcher, message.pasted)
+        Edit(
+            action, target, placement_for(action, target, code.workspace, mends), words, model, code
+        )
+        for target in targets_in_trace(code, message.pasted)
     ]
     return fix_one_of(edits, words) if edits else None
 
@@ -100,12 +99,13 @@ def edit_route(
     action: Action,
     target: Target,
     instruction: str,
-    searcher: Searcher | None,
+    code: Codebase | None,
     facts: Sequence[Fact],
     model: TurnModel,
     help_for: HelpFor,
 ) -> Route:
-    shown, workspace = None, searcher.workspace if searcher else None
+    shown = None
+    searcher, workspace = (code.searcher, code.workspace) if code else (None, None)
     if action.name == "edit" and not instruction.strip():
         target, instruction, shown = instruction_in_comment(target)
     if action.header.offered == "diagnostic" and not (target.diagnostics or instruction):
@@ -117,4 +117,4 @@ def edit_route(
     told = (
         f"{instruction}\n{facts_for(facts, instruction, model.budget(model.tokens.facts))}".strip()
     )
-    return Edit(action, target, placement, told, model, used).route(action.title, instruction)
+    return Edit(action, target, placement, told, model, code, used).route(action.title, instruction)

@@ -9,12 +9,11 @@ from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset.frames import show_stops, stops_in
 from deskmate.assistant.toolset.turn_context import TurnContext
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus, Question
 from deskmate_tools.errors import ToolError
-from deskmate_tools.following.frames import show_stops, stops_in
-from deskmate_tools.following.names import Names
 from deskmate_tools.project_map import project_map
 from deskmate_tools.reading import read_file
 from deskmate_tools.search.excerpts import passage
@@ -91,12 +90,12 @@ def _mentions(searcher: Searcher, text: str, model: TurnModel, room: int) -> lis
 
 
 def _frames(files: WorkingFiles, pasted: str, model: TurnModel, room: int) -> list[str]:
-    began, names = time.monotonic(), Names(files.searcher)
-    if room < _LEAST_WORTH_SHOWING or not (stops := stops_in(names, pasted)):
+    began, code = time.monotonic(), files.code
+    if room < _LEAST_WORTH_SHOWING or not (stops := stops_in(code, pasted)):
         return []
     files.is_fixing = True
     model.log.step(
-        "read_frames", shown := show_stops(names, stops, model.budget().at_most(room)), began
+        "read_frames", shown := show_stops(code, stops, model.budget().at_most(room)), began
     )
     return [f"The code at the trace's frames:\n{shown.text}"]
 

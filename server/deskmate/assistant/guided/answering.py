@@ -78,7 +78,7 @@ def answer(
         with log.surviving(ToolError):  # such as an index that a full disk has no room for
             if files:
                 is_told = remembered.is_told or bool(addressed)
-                gatherer.add_from(files.searcher, memory.recent.last, is_told=is_told)
+                gatherer.add_from(files.code, memory.recent.last, is_told=is_told)
 
     def ask() -> str:
         """Gives the choice of tools. They stay in the prompt, or its cached start would be lost."""
@@ -105,7 +105,7 @@ def answer(
         if files and gatherer.needs_advice:
             advice = await judgement("_lookup", intent, model)
             with log.surviving(ToolError):
-                await asyncio.to_thread(gatherer.follow_advice, files.searcher, advice)
+                await asyncio.to_thread(gatherer.follow_advice, files.code, advice)
         job, finding = gatherer.job, gatherer.finding
         log.say(job.opening if job else "")
         if job and not job.form:
@@ -122,7 +122,7 @@ def answer(
 
     def first_call() -> ModelCall | None:
         if files and gatherer.needs_advice:  # what the question's own words find may well stay
-            gatherer.follow_advice(files.searcher, "")
+            gatherer.follow_advice(files.code, "")
         return None if gatherer.job and not gatherer.job.form else dialogue.next_call(ask())
 
     return Route(_ROUTE, run, first_call)

@@ -18,6 +18,7 @@ from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.toolset.reading_tools import problems
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus
+from deskmate.languages.codebase import Codebase
 from deskmate_memory.records import StoredTurn
 from deskmate_tools.calculate import calculate
 from deskmate_tools.errors import ToolError
@@ -67,24 +68,26 @@ class Gatherer:
             with self._model.log.surviving(ToolError):
                 self._take(show_focus(focus, workspace, budget, below=budget.tokens))
 
-    def add_from(self, searcher: Searcher, last: StoredTurn | None, *, is_told: bool) -> None:
+    def add_from(self, code: Codebase, last: StoredTurn | None, *, is_told: bool) -> None:
         """`is_told`: the user has spoken of the matter, so a weak match would only mislead."""
+        searcher = code.searcher
         query = _following_on(self._intent, searcher, last) if last and last.spans else self._intent
         self._add_named(searcher)
-        if job := jobs.job_for(query, searcher, self._for_a_job, self._model.log, self.blocks):
+        if job := jobs.job_for(query, code, self._for_a_job, self._model.log, self.blocks):
             self._take_job(job)
         elif query.pasted:
             self._add_source_of_log(searcher, query)
         if not query.pasted and self._left >= _LEAST_WORTH_SEARCHING and not (job and job.is_all):
             self._add_search(searcher, query, last, is_told)
 
-    def follow_advice(self, searcher: Searcher, advice: str) -> None:
+    def follow_advice(self, code: Codebase, advice: str) -> None:
         """It is the model's: a word for a job, or words to search for."""
         finding, word = self.finding, "".join(advice.lower().split()[:1]).strip(".:")
         assert finding is not None
+        searcher = code.searcher
         if word == "changes":
             with contextlib.suppress(ToolError):  # it is no repository
-                return self._take_job(jobs.review(searcher, self._for_a_job, self._model.log))
+                return self._take_job(jobs.review(code, self._for_a_job, self._model.log))
         if word == "overview":
             return self._take_job(jobs.overview(searcher, self._for_a_job))
         if word != "general":

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 
 from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.proposals.review import Review
+from deskmate.assistant.toolset.following import chain_from, show_chain
+from deskmate.assistant.toolset.frames import show_stops, stops_in
+from deskmate.assistant.toolset.symbols import find_symbol
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.reply import fenced
+from deskmate.languages.codebase import Codebase
+from deskmate.languages.servers import UnavailableError
 from deskmate_tools.errors import ToolError
-from deskmate_tools.following.calls import chain_from, show_chain
-from deskmate_tools.following.frames import show_stops, stops_in
-from deskmate_tools.following.names import Names
 from deskmate_tools.project_map import layout, project_map
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Budget, Observation, Span
-from deskmate_tools.symbols import find_symbol
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,20 @@ class EverydayJob:
 
 
 def job_for(
-    intent: Intent, searcher: Searcher, budget: Budget, log: EventLog, in_hand: Sequence[str]
+    intent: Intent, code: Codebase, budget: Budget, log: EventLog, in_hand: Sequence[str]
 ) -> EverydayJob | None:
     if intent.pasted:
-        return _frames(intent, searcher, _less(budget))
+        return _frames(intent, code, _less(budget))
     if not in_hand and any(each.asks_for_overview for each in (intent, *intent.parts[:1])):
-        return overview(searcher, budget)
+        return overview(code.searcher, budget)
     if intent.asks_for_diff or (intent.asks_for_review and not in_hand):
         try:
-            return review(searcher, budget, log)
+            return review(code, budget, log)
         except ToolError as error:
             return EverydayJob("git_diff", Observation(str(error), cut=str(error)))
-    if (name := intent.uses_of) and searcher.defining(name.rpartition(".")[2]):
-        return _uses(intent, searcher, _less(budget), name)
-    return None if in_hand or intent.asks_for_a_fact else _chain(intent, searcher, _less(budget))
+    if (name := intent.uses_of) and code.searcher.defining(name.rpartition(".")[2]):
+        return _uses(intent, code, _less(budget), name)
+    return None if in_hand or intent.asks_for_a_fact else _chain(intent, code, _less(budget))
 
 
 def overview(searcher: Searcher, budget: Budget) -> EverydayJob:
@@ -61,8 +62,8 @@ def overview(searcher: Searcher, budget: Budget) -> EverydayJob:
     return EverydayJob("project_map", shown, "overview", closing=f"\n\n{parts}", cited=shown.spans)
 
 
-def review(searcher: Searcher, budget: Budget, log: EventLog) -> EverydayJob:
-    found = Review.of_uncommitted(searcher.workspace, log)
+def review(code: Codebase, budget: Budget, log: EventLog) -> EverydayJob:
+    found = Review.of_uncommitted(code, log)
     if not found.files:
         said = "Nothing has changed since the last commit."
         return EverydayJob("git_diff", Observation(said), "", opening=said)
@@ -73,33 +74,36 @@ def review(searcher: Searcher, budget: Budget, log: EventLog) -> EverydayJob:
     return EverydayJob("git_diff", told, "review", f"{opening}\n\n", cited=shown.spans[:20])
 
 
-def _frames(intent: Intent, searcher: Searcher, budget: Budget) -> EverydayJob | None:
-    if not (stops := stops_in(names := Names(searcher), intent.pasted)):
+def _frames(intent: Intent, code: Codebase, budget: Budget) -> EverydayJob | None:
+    if not (stops := stops_in(code, intent.pasted)):
         return None
-    lines = searcher.workspace.lines
+    lines = code.workspace.lines
     cited = [Span.of(stop.path, lines(stop.path), stop.line, stop.line) for stop in stops[:3]]
-    return EverydayJob("read_frames", show_stops(names, stops[:3], budget), "debug", cited=cited)
+    return EverydayJob("read_frames", show_stops(code, stops[:3], budget), "debug", cited=cited)
 
 
-def _uses(intent: Intent, searcher: Searcher, budget: Budget, name: str) -> EverydayJob:
-    found = find_symbol(searcher, budget, name)
+def _uses(intent: Intent, code: Codebase, budget: Budget, name: str) -> EverydayJob:
+    found = find_symbol(code, budget, name)
     if not (found.spans and intent.asks_only_for_uses):
         return EverydayJob("find_symbol", found, arguments={"name": name})
     said = f"These places have that name:\n\n{fenced(found.text)}"  # a model names only one
     return EverydayJob("find_symbol", found, "", said, cited=found.spans, arguments={"name": name})
 
 
-def _chain(intent: Intent, searcher: Searcher, budget: Budget) -> EverydayJob | None:
+def _chain(intent: Intent, code: Codebase, budget: Budget) -> EverydayJob | None:
     """For an open question about one function."""
-    code, names = identifiers(intent.text[:600]), Names(searcher)
+    names = identifiers(intent.text[:600])
     spelt = [
-        w for w in re.findall(r"[\w.:]*\w", intent.text[:600]) if re.split("[.:]", w)[-1] in code
+        w for w in re.findall(r"[\w.:]*\w", intent.text[:600]) if re.split("[.:]", w)[-1] in names
     ]
-    found = {named[0] for word in spelt[:6] if (named := names.called(word))}
+    found = {named[0] for word in spelt[:6] if (named := code.outlines.called(word))}
     found = {
         each for each in found if each.definition.is_function and kind_of(each.path) == Kind.SOURCE
     }
-    if len(found) != 1 or not (chain := chain_from(names, found.pop(), budget)).callees:
+    try:
+        if len(found) != 1 or not (chain := chain_from(code, found.pop(), budget)).callees:
+            return None
+    except UnavailableError:
         return None
     return EverydayJob(
         "follow_calls",

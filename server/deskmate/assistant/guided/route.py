@@ -34,12 +34,12 @@ def command(
     actions: Mapping[str, Action],
 ) -> Route:
     """An `/edit` that adds a definition has only that written, and not all that is around it."""
-    searcher, intent = context.files.original if context.files else None, Intent.of(question.text)
+    code, intent = context.files.original if context.files else None, Intent.of(question.text)
     if action is built_in()["edit"] and any(each.adds_a_definition for each in intent.clauses):
         changes = ChangeRoutes(question.focus, context, model, actions, help_for)
         if question.focus and (found := changes.change(intent)):
             return found
-    return run_action(action, question, searcher, context.memory, model, help_for)
+    return run_action(action, question, code, context.memory, model, help_for)
 
 
 def route(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from deskmate.assistant.proposals.type_checks import OUTSIDE
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import Consulted, EventLog, Proposed, StepBegun
 from deskmate.assistant.turn.folds import answer_of, spans_of
@@ -16,6 +17,7 @@ from deskmate_memory.records import StoredProposal
 from deskmate_memory.threads import Threads
 
 _CUT_SHORT = (Ending.CANCELLED, Ending.FAILED)
+_UNFINISHED = "Types: not checked, the turn was cut short"
 _KEPT = "The changes so far are kept, and nothing was applied. Say “continue” to go on."
 
 
@@ -61,8 +63,13 @@ def settle(
             for each in filter(None, [] if is_cut_short else [shown, files.unshown]):
                 threads.record_outcome(each, "replaced by a later one" if changes else "taken back")
     if changes:
-        # The checks across files may take a while, and a cancel must be quick.
-        proposal = files.proposal(changes) if files and not is_cut_short else propose(changes)
+        if files and not is_cut_short:
+            proposal = files.proposal(changes)
+        else:  # types may take a while, and a cancel must be quick
+            proposal = propose(changes)
+            proposal = replace(
+                proposal, checks=(*proposal.checks, _UNFINISHED if files else OUTSIDE)
+            )
         proposal = replace(proposal, warnings=(*outcome.warnings, *proposal.warnings))
         words = _KEPT if is_cut_short else describe(proposal)
         log.say(description := f"\n\n{words}" if answer_of(log) else words)

@@ -1,30 +1,28 @@
 """Shows a repository's changes by their definitions, with what code can prove of them."""
 
-import itertools
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from deskmate.assistant.proposals.working_files import project_of
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.alignment import differences
 from deskmate.edits.checks import propose
 from deskmate.edits.layout import dedented
-from deskmate.edits.modules.breakage import broken_imports
-from deskmate.edits.modules.project import Project
 from deskmate.edits.proposal import FileChange, Source
 from deskmate.edits.refactoring.members import Member, members
-from deskmate.edits.refactoring.misfits import misfits, uses_of
-from deskmate.edits.refactoring.references import Symbol
 from deskmate.edits.reply import fenced
 from deskmate.edits.working_copy import change_to
+from deskmate.languages.checking import TypeReport, check_types
+from deskmate.languages.codebase import Codebase
+from deskmate.languages.servers import UnavailableError
+from deskmate.languages.symbols import definition_in, uses_of
 from deskmate_tools.diffs import condensed, state_in
+from deskmate_tools.errors import ToolError
 from deskmate_tools.git import Changed, uncommitted_files
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.spans import Budget, Observation, Span, shorten
-from deskmate_tools.workspace import Workspace
 
 _MOST_TOLD = 4  # differences in one definition
 _MOST_CALLERS, _MOST_WHOLE, _LINES_AROUND, _LEAST_FOR_A_FILE = 4, 40, 3, 40
@@ -75,9 +73,9 @@ class Altered:
         return told
 
 
-def review_changes(workspace: Workspace, budget: Budget, log: EventLog) -> Observation:
+def review_changes(code: Codebase, budget: Budget, log: EventLog) -> Observation:
     """The user hears what is proven, whatever the model makes of it."""
-    review = Review.of_uncommitted(workspace, log)
+    review = Review.of_uncommitted(code, log)
     if not review.files:
         return Observation("Nothing has changed since the last commit.")
     for problem in review.problems:
@@ -89,25 +87,25 @@ def review_changes(workspace: Workspace, budget: Budget, log: EventLog) -> Obser
 
 
 class Review:
-    def __init__(self, workspace: Workspace, files: Sequence[Changed]) -> None:
-        self._workspace, self.files = workspace, files
+    def __init__(self, code: Codebase, files: Sequence[Changed]) -> None:
+        self._codebase, self.files = code, files
         self._code = [each for each in files if (each.before, each.after) != (None, None)]
 
     @classmethod
-    def of_uncommitted(cls, workspace: Workspace, log: EventLog) -> Self:
-        files, left_out = uncommitted_files(workspace)
+    def of_uncommitted(cls, code: Codebase, log: EventLog) -> Self:
+        files, left_out = uncommitted_files(code.workspace)
         if left_out:
             log.notice(f"Files left out as secret, ignored or too many: {left_out}.")
-        return cls(workspace, files)
+        return cls(code, files)
 
     @property
     def verdict(self) -> str:
         """In Markdown."""
+        judged = f"{'. '.join(self._types.verdicts)}. No code was run."
         if not self.problems:
-            return "The checks of syntax, imports and calls found nothing. No code was run."
-        return "\n".join(
-            ["The checks found this broken:", *(f"- {each}" for each in self.problems)]
-        )
+            return f"The checks found nothing. {judged}"
+        rows = (f"- {each}" for each in self.problems)
+        return "\n".join(["The checks found this broken:", *rows, "", judged])
 
     @property
     def direction(self) -> str:
@@ -128,13 +126,8 @@ class Review:
 
     @cached_property
     def problems(self) -> list[str]:
-        """What no longer compiles, imports or fits. What was wrong before is left out."""
-        was = {file.name: None for file in self._code} | {
-            f.old_name: _text(f.before) for f in self._code
-        }
-        before, changes = project_of(self._workspace.with_changes(was)), [*map(_change, self._code)]
-        broken = [*broken_imports(changes, before, self._after), *misfits(changes, self._after)]
-        return list(propose(changes, broken).problems)
+        """What no longer parses or fits. What was wrong before is left out."""
+        return [*propose([*map(_change, self._code)]).problems, *self._types.told()]
 
     def shown(self, budget: Budget, *, with_callers: bool) -> Observation:
         """Each definition whole, before and after. Where those do not fit, less of each."""
@@ -158,8 +151,12 @@ class Review:
         return Observation(diffs, cut=cut if is_cut else None)
 
     @cached_property
-    def _after(self) -> Project:
-        return project_of(self._workspace)
+    def _types(self) -> TypeReport:
+        was = {file.name: None for file in self._code} | {
+            file.old_name: _text(file.before) for file in self._code
+        }
+        now, changes = self._codebase.workspace, [*map(_change, self._code)]
+        return check_types(self._codebase.judges, now.with_changes(was), now, changes)
 
     @property
     def _spans(self) -> tuple[Span, ...]:
@@ -171,18 +168,23 @@ class Review:
 
     def _block(self, altered: Altered, is_whole: bool, with_callers: bool) -> str:
         text, member = altered.shown(is_whole=is_whole), altered.member
-        if not (with_callers and member and altered.before):
+        if not (with_callers and member and altered.before and altered.after):
             return text
-        uses = uses_of(self._after, Symbol.of(self._after, altered.path, member.name, member.owner))
-        places = dict.fromkeys((path, line) for path, line, _ in itertools.islice(uses, 40))
-        others = [
-            p for p in places if p[0] != altered.path or not member.first <= p[1] <= member.last
-        ]
-        others.sort(key=lambda place: kind_of(place[0]) != Kind.SOURCE)
+        try:
+            with self._codebase.client(altered.path) as client:
+                home = definition_in(client, altered.path, member.title)
+                uses = uses_of(client, home, member.name).certain
+                lines = {use[:2]: client.lines(use.path)[use.line - 1].strip() for use in uses}
+        except (UnavailableError, ToolError):
+            return text
         rows = [
-            f"{path}:{line}: {shorten((self._after.lines_of(path) or [])[line - 1].strip())}"
-            for path, line in others[:_MOST_CALLERS]
-        ]
+            f"{path}:{number}: {shorten(line)}"
+            for (path, number), line in sorted(
+                lines.items(), key=lambda use: kind_of(use[0][0]) != Kind.SOURCE
+            )
+            if path != altered.path or not member.first <= number <= member.last
+            if not line.startswith(("import ", "from ", "export {"))
+        ][:_MOST_CALLERS]
         return "\n".join([text, "Used by:", *rows]) if rows else text
 
 

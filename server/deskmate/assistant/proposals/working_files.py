@@ -1,22 +1,19 @@
 """The working copy over the workspace: what every tool reads, and the proposing ones change."""
 
-import functools
-import os
+import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from deskmate.assistant.prompt.focus import open_file
-from deskmate.edits import python
+from deskmate.assistant.proposals.type_checks import with_types_checked
 from deskmate.edits.checks import propose
-from deskmate.edits.modules.breakage import broken_imports
-from deskmate.edits.modules.project import Project
 from deskmate.edits.proposal import FileChange, Proposal, Source, shows
-from deskmate.edits.refactoring.misfits import misfits
 from deskmate.edits.silencing import silencing_warning
 from deskmate.edits.text import Lines, lines_of, spliced
 from deskmate.edits.working_copy import WorkingCopy, change_to
+from deskmate.languages.codebase import Codebase
 from deskmate_memory.records import StoredChange
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.searcher import Searcher
@@ -26,8 +23,10 @@ from deskmate_tools.workspace import Workspace
 class WorkingFiles:
     """A mistake raises ToolError, and leaves the working copy as it was."""
 
-    def __init__(self, searcher: Searcher) -> None:
-        self.original = self.searcher = searcher
+    def __init__(self, code: Codebase) -> None:
+        self.original = self.code = code
+        self.judges = code.judges
+        self._checked: Proposal | None = None
         self.copy = self.resumed = WorkingCopy()
         self.builds_on: str | None = None
         self.unshown: str | None = None
@@ -43,19 +42,28 @@ class WorkingFiles:
     def workspace(self) -> Workspace:
         return self.searcher.workspace
 
-    def project(self) -> Project:
-        return project_of(self.workspace)
+    @property
+    def searcher(self) -> Searcher:
+        return self.code.searcher
 
     def open(self, name: str, *, may_be_new: bool = False) -> Source:
         return open_file(self.workspace, name, may_be_new=may_be_new)
 
     def write(self, name: str, lines: Sequence[str]) -> None:
-        self.become(self.copy.written(self._original(name), lines))
+        source = self._original(name)
+        self.judges.warm(self.original.workspace, source.name)
+        if list(lines) != self.open(name, may_be_new=True).lines or not source.exists:
+            self.become(self.copy.written(source, lines))
 
-    def take(self, project: Project) -> None:
-        """What a refactoring has changed."""
-        for path, lines in project.changed.items():
-            self.write(path, lines)
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        copy, was_touched = self.copy, self.is_touched
+        try:
+            yield
+        except Exception:
+            self.become(copy)
+            self.is_touched = was_touched
+            raise
 
     def delete(self, name: str) -> None:
         name, workspace = self._own_file(name), self.original.workspace
@@ -71,7 +79,8 @@ class WorkingFiles:
 
     def become(self, copy: WorkingCopy) -> None:
         self.copy, self.is_touched = copy, True
-        self.searcher = self.searcher.over(self.original.workspace.with_changes(copy.texts))
+        workspace = self.original.workspace.with_changes(copy.texts)
+        self.code = Codebase(self.searcher.over(workspace), self.judges)
 
     def resume(self, stored: Iterable[StoredChange], accepted: Iterable[StoredChange]) -> list[str]:
         """Lays an earlier proposal over the present text. Returns the files where it cannot.
@@ -89,16 +98,12 @@ class WorkingFiles:
         return stale
 
     def proposal(self, changes: Sequence[FileChange]) -> Proposal:
-        """Checked as a whole, across files too."""
-        before, own = self.original.workspace, [c for c in changes if c.source.in_workspace]
-        was = {c.source.name: c.source.text if c.source.exists else None for c in own}
-        after = before.with_changes({**self.copy.texts, **WorkingCopy().with_changes(own).texts})
-        reaching = [change for change in own if _may_reach_others(change)]
-        broken = broken_imports(reaching, project_of(before.with_changes(was)), project_of(after))
-        broken += misfits(reaching, project_of(after))
-        if self.is_fixing:
-            broken += filter(None, map(silencing_warning, changes))
-        return propose(changes, broken)
+        """With its text and its types checked. That may take seconds, so the last is kept."""
+        if self._checked is None or self._checked.changes != tuple(changes):
+            hiding = filter(None, map(silencing_warning, changes if self.is_fixing else ()))
+            proposal = propose(changes, list(hiding))
+            self._checked = with_types_checked(proposal, self.judges, self.original.workspace)
+        return self._checked
 
     def _moved_along(self, stored: StoredChange, applied: StoredChange | None) -> list[FileChange]:
         """Nothing if the workspace has the change already, as after `git apply`."""
@@ -142,39 +147,6 @@ class WorkingFiles:
                 raise ToolError(f"{folder} is a file, so nothing can be put in it.")
 
 
-def _may_reach_others(change: FileChange) -> bool:
-    """Only so that a long file need not be read for a change inside a function."""
-    is_plain = python.is_python(change.source.name) and not change.operation
-    parts = python.changed_definition(change.source.text, change.result) if is_plain else None
-    if not parts or re.search(r"\b(import|global)\b", "".join(parts)):
-        return True
-    return len({tuple(re.findall(r"(?s)\bdef .*?\)[^\n]*:", part)) for part in parts}) > 1
-
-
 def _unstored(stored: StoredChange, now: Source) -> FileChange:
     was = replace(now, text=stored.before or "", exists=stored.before is not None)
     return FileChange(was, tuple(Lines(*hunk) for hunk in stored.hunks))
-
-
-def project_of(workspace: Workspace) -> Project:
-    unsaved = workspace.open_paths
-
-    @functools.cache
-    def lines(name: str, skims: bool = False) -> list[str] | None:
-        try:
-            return lines_of(workspace.read(workspace.locate(name), skims=skims))
-        except ToolError:
-            return None
-
-    @functools.cache
-    def is_file(name: str) -> bool:
-        if name not in unsaved and not os.path.lexists(f"{workspace.root}/{name}"):
-            return False  # as most are, and `locate` is slow
-        try:
-            path = workspace.locate(name)
-        except ToolError:  # a hidden file can be imported all the same
-            return not name.startswith("..") and (workspace.root / name).is_file()
-        return workspace.exists(path) and not path.absolute.is_dir()
-
-    skim = functools.partial(lines, skims=True) if workspace.ask_editor else None
-    return Project(workspace.listing.paths, lines, is_file, skim)

@@ -5,14 +5,18 @@ from collections.abc import Iterator
 
 from langchain_core.tools import BaseTool, tool
 
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.proposals import refactorings
 from deskmate.assistant.proposals.working_files import WorkingFiles
-from deskmate.edits.checks import RejectedError, check_complete
+from deskmate.assistant.turn.proposals import judged_by
+from deskmate.edits.checks import RejectedError, check_complete, comment_for_code
 from deskmate.edits.placements.members import with_definitions
 from deskmate.edits.proposal import Source
 from deskmate.edits.replacing import replaced
 from deskmate.edits.reply import fenced
 from deskmate.edits.text import lines_of
 from deskmate.edits.working_copy import WorkingCopy, change_to
+from deskmate.languages.servers import UnavailableError
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
 
@@ -55,19 +59,33 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
 
     @tool
     def propose_rename(path: str, to: str) -> Observation:
-        """Rename or move a file. What imports it is for you to mend."""
+        """Rename or move a file or a folder. What imports it is mended."""
         with trying(path):
-            files.rename(path, to)
-        return Observation(f"Renamed {path} to {to} in the working copy.")
+            done = refactorings.rename_path(files, path, to)
+        return Observation(f"Renamed {path} to {to} in the working copy. {done.text}")
+
+    @tool
+    def propose_rename_symbol(path: str, name: str, to: str) -> Observation:
+        """Rename what `path` defines, wherever it is used. `name` may be Class.method."""
+        with trying(path):
+            try:
+                done = refactorings.rename_symbol(files, path, name, to)
+            except UnavailableError as error:
+                raise ToolError(f"{error}. Find its uses with grep, and edit each.") from None
+        return Observation(f"Renamed {name} to {to} in the working copy. {done.text}")
 
     @tool(CHECK_TOOL)
     def check_changes() -> Observation:
-        """List the changed files, and check their syntax and imports."""
+        """List the changed files, and check their syntax and types."""
         files.become(files.copy)
         changes = files.copy.changes()
-        titles = ", ".join(change.title for change in changes) or "nothing"
-        problems = files.proposal(changes).problems or ["The checks pass."]
-        return Observation("\n".join([f"Changed: {titles}.", *problems]))
+        titles = ", ".join(change.title for change in changes)
+        if not changes:
+            return Observation("Changed: nothing.")
+        proposal = files.proposal(changes)
+        return Observation(
+            "\n".join([f"Changed: {titles}.", *proposal.problems, judged_by(proposal.checks)])
+        )
 
     @tool
     def discard_changes() -> Observation:
@@ -80,6 +98,7 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
         propose_definition,
         propose_delete,
         propose_rename,
+        propose_rename_symbol,
         check_changes,
         discard_changes,
     ]
@@ -116,7 +135,10 @@ def _write(files: WorkingFiles, path: str, source: Source, lines: list[str]) -> 
         return f"Made {source.name} in the working copy"
     rows = _changed_rows(source, lines)
     first, last = rows.start + 1, max(rows.stop, rows.start + 1)
-    return f"Edited {source.name} in the working copy, at lines {first}-{last}"
+    told = f"Edited {source.name} in the working copy, at lines {first}-{last}"
+    if comment := comment_for_code(change, 2):
+        told += f". {prompt('comment_for_code', comment=comment[:80])}".rstrip(".")
+    return told
 
 
 def _changed_rows(source: Source, lines: list[str]) -> slice:

@@ -6,10 +6,14 @@ from deskmate.assistant.prompt.focus import open_focus
 from deskmate.assistant.prompt.recalling import Recaller
 from deskmate.assistant.proposals import review
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset import following, frames, symbols
 from deskmate.assistant.turn.request import Focus
+from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Budget, Observation, Span, shorten
 from deskmate_tools.toolbox import calculate, workspace_tools
 from deskmate_tools.workspace import Workspace
+
+_MOST_FOR_A_CHAIN = 3000  # tokens
 
 
 def reading_tools(
@@ -31,9 +35,26 @@ def reading_tools(
     @tool
     def review_changes() -> Observation:
         """Show each uncommitted definition before and after, its callers, and what it breaks."""
-        return review.review_changes(files.workspace, budget, recaller.model.log)
+        return review.review_changes(files.code, budget, recaller.model.log)
 
-    own = [review_changes, calculate, diagnostics, recall]
+    @tool
+    def find_symbol(name: str) -> Observation:
+        """Find a name's definition and uses. A dependency's dotted name gives its source."""
+        return symbols.find_symbol(files.code, budget, name)
+
+    @tool
+    def follow_calls(name: str) -> Observation:
+        """Show a function, and the chain of the functions that it calls."""
+        if not (found := files.code.outlines.called(name)):
+            raise ToolError(f"No function is called {name}. Try `search` or `find_symbol`.")
+        return following.follow_calls(files.code, budget.at_most(_MOST_FOR_A_CHAIN), found[0])
+
+    @tool
+    def read_frames(trace: str) -> Observation:
+        """Show the code at each frame of a stack trace."""
+        return frames.read_frames(files.code, budget, trace)
+
+    own = [find_symbol, follow_calls, read_frames, review_changes, calculate, diagnostics, recall]
     return [*workspace_tools(lambda: files.searcher, budget), *own]
 
 

@@ -1,6 +1,7 @@
 """A turn is a list of events, which is only ever appended to."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import threading
 import time
@@ -128,6 +129,8 @@ class Listener(Protocol):
         """Before a call to an MCP server, or use of another's model. Only the user can say yes."""
 
 
+_POLL_SECONDS = 0.1
+
 E = TypeVar("E", bound=Event)
 
 
@@ -141,6 +144,7 @@ class EventLog:
         """For the user, which does not count against the time limit."""
         self._listener, self._whole = listener, whole
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
+        self._task = asyncio.current_task()
 
     def add(self, event: Event) -> None:
         if isinstance(event, Notice) and event in self.events:
@@ -204,3 +208,14 @@ class EventLog:
         is_allowed = self._listener is not None and await self._listener.allow(question)
         self.seconds_waiting += time.monotonic() - asked
         return is_allowed
+
+    @property
+    def is_heard(self) -> bool:
+        return self._listener is not None
+
+    def allow_from_thread(self, question: str) -> bool:
+        """Blocks until the user answers. The end of the turn means no."""
+        answer = asyncio.run_coroutine_threadsafe(self.allow(question), self._loop)
+        while not (answer.done() or self._task is None or self._task.done()):
+            concurrent.futures.wait([answer], _POLL_SECONDS)
+        return not answer.cancel() and answer.result()

@@ -1,6 +1,7 @@
 """The proposals that wait for the user's word, and their public and stored shapes."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -113,5 +114,13 @@ def restored(stored: StoredProposal, root: Path) -> Proposal:
 
 def describe(proposal: Proposal) -> str:
     files = ", ".join(change.title for change in proposal.changes)
-    checked = f"Checked: {'; '.join(proposal.checks)}. It has not been run."
-    return "\n\n".join([f"Proposed a change to {files}.", *proposal.warnings, checked])
+    return "\n\n".join(
+        [f"Proposed a change to {files}.", *proposal.warnings, judged_by(proposal.checks)]
+    )
+
+
+def judged_by(checks: Sequence[str]) -> str:
+    """What judged a proposal, and what did not."""
+    types = [check for check in checks if check.startswith("Types: ")]
+    of_text = "; ".join(check for check in checks if check not in types)
+    return ". ".join([f"Checked: {of_text}", *types, "It has not been run."])

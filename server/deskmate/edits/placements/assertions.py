@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from deskmate.edits.modules.module import text_of, walk
-from deskmate_tools.syntax import language_of, parse
+from deskmate_tools.syntax import language_of, parse, text_of, walk
 
 _FORMS = tuple(
     re.compile(form, re.DOTALL)

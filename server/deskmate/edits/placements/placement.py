@@ -1,7 +1,7 @@
 """What every kind of edit provides."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,22 +19,27 @@ class Placement:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def with_imports(
-    source: Source, targets: list[Lines], given: list[str] | None = None, also: str = ""
-) -> FileChange:
-    """Adds the plain imports that new Python code lacks, or that `also` complains of."""
-    change = FileChange(source, tuple(targets))
-    if not python.is_python(source.name) or not targets:
-        return change
-    if not also and python.changed_definition(source.text, change.result):
-        lacking = python.newly_undefined(source.text, change.result) or set()
-    else:
-        undefined, known = (
-            set(python.undefined_names(t) or ()) for t in (change.result, source.text)
+def with_imports(source: Source, targets: list[Lines], given: Sequence[str] = ()) -> FileChange:
+    """Of the imports that came with new Python code, those that it uses go to the file's top."""
+    wanted = new_imports(given, [line for target in targets for line in target.new], source.lines)
+    added = python.insert_imports(source.lines, wanted, above=targets[0].start)
+    return FileChange(source, (added, *targets) if added else tuple(targets))
+
+
+def new_imports(statements: Iterable[str], code: Sequence[str], file: Sequence[str]) -> list[str]:
+    """Those that bring in a name which the code spells, and the file does not have yet."""
+    unindented = (line for line in file if not line.startswith((" ", "\t")) or line.endswith(","))
+    lacking = _names("\n".join(code)) - _names("\n".join(unindented))
+    found = []
+    for statement in statements:
+        bound = re.sub(
+            r"""^from \S+|\bfrom ['"].*|= *require.*|\b(import|const|as)\b""", "", statement
         )
-        lacking = undefined - (known - set(re.findall(r"\w+", also)))
-    imports = [line for line in given or () if lacking & set(re.findall(r"\w+", line))]
-    lacking -= set(re.findall(r"\w+", " ".join(imports)))
-    imports += python.imports_for(lacking, change.result)
-    added = python.insert_imports(source.lines, imports, above=targets[0].start)
-    return FileChange(source, (added, *targets)) if added else change
+        if brought := lacking & _names(bound):
+            found.append(statement)
+            lacking -= brought
+    return found
+
+
+def _names(text: str) -> set[str]:
+    return set(re.findall(r"(?<![\w$.])[\w$]+", text))

@@ -47,7 +47,7 @@ def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool)
                     new = python.with_docstring_kept(new, dedented(old))
             new = fitted(_without_owner(new, target), old, source.lines, source.name)
         change = Lines(target.first - 1, target.last, tuple(new))
-        return with_imports(source, [change], imports, also=target.problems())
+        return with_imports(source, [change], imports)
 
     options = {
         "reply_start": f"{fence}{target.language}\n",

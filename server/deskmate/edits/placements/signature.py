@@ -12,7 +12,7 @@ from deskmate.edits.placements.definition import (
     header_end,
     outline,
 )
-from deskmate.edits.placements.placement import Placement, with_imports
+from deskmate.edits.placements.placement import Placement
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
@@ -44,7 +44,7 @@ def signature(target: Target) -> Placement:
             new = indent + annotate(header.lstrip(), body, reply, later) + rest
         else:
             new = indent + _typescript_header(source.name, header, reply, definition) + rest
-        return with_imports(source, [Lines(start, row + 1, tuple(new.split("\n")))])
+        return FileChange(source, (Lines(start, row + 1, tuple(new.split("\n"))),))
 
     opening = header.strip().partition("(")[0] + "("
     options = {"reply_start": opening, "reply_end": ":\n" if is_python else "{\n"}

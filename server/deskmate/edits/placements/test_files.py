@@ -5,16 +5,17 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from deskmate.edits.modules.project import Project, family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.narrowing import tests_with
 from deskmate.edits.target import Target
 from deskmate_tools.search.imports import module_of
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.terms import words
+from deskmate_tools.syntax import family_of
 
 _USUAL_NAMES = {
     "python": "test_{}", "java": "{}Test", "c_sharp": "{}Tests", "php": "{}Test",
@@ -27,9 +28,16 @@ _NO_TESTS = re.compile(
 _MOST_READ, _BEST_LENGTH = 40, 6
 
 
-def test_file(project: Project, target: Target) -> str:
+@dataclass(frozen=True)
+class Files:
+    paths: Sequence[str]
+    lines_of: Callable[[str], list[str]]
+    """None of a file that cannot be read."""
+
+
+def test_file(files: Files, target: Target) -> str:
     """The one named after the target's file, else one that tests it, else a new one like those."""
-    path, others = target.source.name, test_files(project, target.source.name)
+    path, others = target.source.name, test_files(files, target.source.name)
     stem = posixpath.basename(module_of(path)).lstrip("_")
     if target.language == "rust":  # its tests stand in the file itself
         return path
@@ -39,7 +47,7 @@ def test_file(project: Project, target: Target) -> str:
         return named[0]
     subject = target.definition.title.partition(".")[0] if target.definition else stem
     uses = Counter(
-        {o: words("\n".join(project.lines_of(o) or ())).count(subject) for o in others[:_MOST_READ]}
+        {o: words("\n".join(files.lines_of(o))).count(subject) for o in others[:_MOST_READ]}
     )
     if most_used := (+uses).most_common(1):
         return most_used[0][0]
@@ -49,29 +57,25 @@ def test_file(project: Project, target: Target) -> str:
         del forms["{}"]
     form = max(forms, key=forms.__getitem__, default=form)
     return posixpath.join(
-        _folder(project, path, others), form.format(stem) + PurePosixPath(path).suffix
+        _folder(files, path, others), form.format(stem) + PurePosixPath(path).suffix
     )
 
 
-def test_files(project: Project, path: str) -> list[str]:
+def test_files(files: Files, path: str) -> list[str]:
     """Those in the same language, the nearest first."""
 
     def nearness(other: str) -> tuple[int, int]:
         shared = os.path.commonprefix([path.split("/"), other.split("/")])
         return -len(shared), other.count("/")
 
-    found = (
-        p for p in project.paths if kind_of(p) == Kind.TEST and family_of(p) == family_of(path)
-    )
+    found = (p for p in files.paths if kind_of(p) == Kind.TEST and family_of(p) == family_of(path))
     return sorted((each for each in found if not _NO_TESTS.search(each)), key=nearness)
 
 
-def example_test(
-    project: Project, source: Source, names: Sequence[str], home: str
-) -> Target | None:
+def example_test(files: Files, source: Source, names: Sequence[str], home: str) -> Target | None:
     """A short test, from `source` if that has any, with the first of the names that one has."""
-    paths = [] if source.lines else test_files(project, home)[:_MOST_READ]
-    others = (Source(path, "", "\n".join(project.lines_of(path) or ())) for path in paths)
+    paths = [] if source.lines else test_files(files, home)[:_MOST_READ]
+    others = (Source(path, "", "\n".join(files.lines_of(path))) for path in paths)
     for file in itertools.chain([source], others):
         found = [Target(file, *rows) for rows in tests_with(file.name, file.lines, lambda _: True)]
         for name in (*names, None):
@@ -87,7 +91,7 @@ def _parts(path: str) -> tuple[str, str, str]:
     return match[1] or "", match[2], match[3] or ""
 
 
-def _folder(project: Project, path: str, others: list[str]) -> str:
+def _folder(files: Files, path: str, others: list[str]) -> str:
     folder = posixpath.dirname(path)
     if "src/main/" in path:
         return folder.replace("src/main/", "src/test/", 1)
@@ -95,9 +99,9 @@ def _folder(project: Project, path: str, others: list[str]) -> str:
         theirs = posixpath.dirname(others[0])
         if posixpath.basename(theirs) == "__tests__" and posixpath.dirname(theirs):
             return posixpath.join(folder, "__tests__")
-        beside = (p for p in project.paths if posixpath.dirname(p) == theirs)
+        beside = (p for p in files.paths if posixpath.dirname(p) == theirs)
         is_among_source = theirs and any(kind_of(p) == Kind.SOURCE for p in beside)
         return folder if is_among_source else theirs
-    is_in_package = project.lines_of(posixpath.join(folder, "__init__.py")) is not None
-    has_folder = any(p.startswith("tests/") for p in project.paths)
+    is_in_package = posixpath.join(folder, "__init__.py") in files.paths
+    has_folder = any(p.startswith("tests/") for p in files.paths)
     return "tests" if family_of(path) == "python" and (is_in_package or has_folder) else folder

@@ -10,41 +10,33 @@ from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.indenting import indent_of
 from deskmate.edits.layout import dedented, fitted
-from deskmate.edits.modules.module import text_of
-from deskmate.edits.modules.project import Project, family_of, read_module
 from deskmate.edits.placements.assertions import contradiction
 from deskmate.edits.placements.definition import definition_at, outline
-from deskmate.edits.placements.placement import Placement
-from deskmate.edits.placements.test_files import example_test
+from deskmate.edits.placements.placement import Placement, new_imports
+from deskmate.edits.placements.test_files import Files, example_test
 from deskmate.edits.proposal import FileChange, Source
-from deskmate.edits.refactoring.importing import (
-    add_import,
-    add_statement,
-    copy_import,
-    newly_unbound,
-)
 from deskmate.edits.refactoring.members import members
 from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
-from deskmate.edits.working_copy import change_to
 from deskmate_tools.search.terms import plain_words
+from deskmate_tools.syntax import family_of
 
 _LONGEST_EXAMPLE = 15  # lines
-_TOP_LEVEL = r"(?m)^(?:async def |def |class |(?=\w+ *[:=]))(\w+)"
+_SCRIPT_IMPORT = re.compile(r"""import .*['"]|(const|let|var) .*= *require\(""")
 _DEFINES = re.compile(r"\s*(?:async )?(?:def|class) (\w+)")
 
 
-def tests(target: Target, source: Source, project: Project) -> Placement:
+def tests(target: Target, source: Source, files: Files) -> Placement:
     """`source` is the test file."""
-    return _Tests(target, source, project).placement()
+    return _Tests(target, source, files).placement()
 
 
 @dataclass(frozen=True)
 class _Tests:
     target: Target
     source: Source
-    project: Project
+    files: Files
 
     def placement(self) -> Placement:
         target, example, definition = self.target, self._example, definition_at(self.target)
@@ -68,7 +60,7 @@ class _Tests:
     @cached_property
     def _example(self) -> Target | None:
         names = definition_at(self.target).name.rpartition(".")[2], self._subject
-        return example_test(self.project, self.source, names, self.target.source.name)
+        return example_test(self.files, self.source, names, self.target.source.name)
 
     @cached_property
     def _example_class(self) -> str | None:
@@ -87,27 +79,13 @@ class _Tests:
             raise RejectedError(f"it does not test {called}")
         if fault := contradiction(source.name, new):
             raise RejectedError(fault)
-        if invented := self._invented(new):
-            raise RejectedError(f"it calls `{invented}`, which does not exist")
         if self.target.language == "python":
             return self._in_python(new)
         if self.target.language == "go":
-            _check_go(new, source.lines)
             new = _with_go_header(new, self.target.source.lines, is_first=not source.lines)
         if family_of(source.name) == "script":
             return self._in_script(new)
         return FileChange(source, (self._inserted(new, len(source.lines), ""),))
-
-    def _invented(self, new: list[str]) -> str | None:
-        """A method that is called on one of the subject's objects, and that no file has."""
-        text, subject = "\n".join(new), re.escape(self._subject)
-        inherits = rf"class {subject}(\(| extends| implements|<)"
-        if not definition_at(self.target).owner or re.search(inherits, self.target.source.text):
-            return None
-        made = re.findall(rf"(\w+) = (?:new )?(?:\w+\.)?{subject}\(", text)
-        called = (name for each in made for name in re.findall(rf"\b{each}\.(\w+)\(", text))
-        home = self.target.source.name
-        return next((n for n in called if not any(self.project.holding([n], like=home))), None)
 
     def _inserted(self, new: list[str], at: int, indent: str) -> Lines:
         lines = self.source.lines
@@ -133,7 +111,7 @@ class _Tests:
         elif any(re.match(r"def test\w*\(self\b", line) for line in new):
             raise RejectedError("a test outside a class has no `self`")
         inserted = self._inserted(new, at, indent)
-        imports = self._python_imports(given, FileChange(source, (inserted,)).result)
+        imports = self._python_imports(given, new)
         added = python.insert_imports(source.lines, imports, above=at)
         if added and not at:
             inserted = Lines(0, 0, ("", "", *inserted.new))
@@ -144,63 +122,49 @@ class _Tests:
         bases = "(unittest.TestCase)" if "(" in (self._example_class or "") else ""
         return [f"class Test{name}{bases}:", *(line and f"    {line}" for line in methods)]
 
-    def _python_imports(self, given: list[str], text: str) -> list[str]:
-        lacking = set(python.undefined_names(text) or ())
-        own = lacking & set(re.findall(_TOP_LEVEL, self.target.source.text))
+    def _python_imports(self, given: list[str], new: list[str]) -> list[str]:
+        home, text = self.target.source, "\n".join(new)
+        offered = [each.name for each in members(home.name, home.lines) if not each.owner]
+        own = [name for name in offered if new_imports([f"import {name}"], new, self.source.lines)]
         theirs = self._example.source.lines if self._example else []
         known = [line for line in theirs if re.fullmatch(r"(from \w\S* )?import [\w., ]+", line)]
-        imports: list[str] = []
-        for line in [*known, *given]:
-            if wanted := (lacking - own) & set(re.findall(r"\w+", line.partition("import ")[2])):
-                imports.append(line)
-                lacking -= wanted
-        imports += python.imports_for(lacking - own, text)
-        if own:
-            imports.append(f"from {self._module()} import {', '.join(sorted(own))}")
-        return imports
+        usual = ["import pytest"] if "pytest." in text else []
+        imports = new_imports([*known, *given, *usual], new, [*self.source.lines, *offered])
+        return (
+            [*imports, f"from {self._module()} import {', '.join(sorted(own))}"] if own else imports
+        )
 
     def _module(self) -> str:
         """A test beside a file that is in no package imports it by its bare name."""
         path = PurePosixPath(self.target.source.name)
-        is_in_package = self.project.lines_of(str(path.with_name("__init__.py"))) is not None
+        is_in_package = str(path.with_name("__init__.py")) in self.files.paths
         is_beside = path.parent == PurePosixPath(self.source.name).parent
-        return path.stem if is_beside and not is_in_package else self.project.dotted_name(str(path))
+        if is_beside and not is_in_package:
+            return path.stem
+        return python.dotted_name(str(path), self.files.paths)
 
-    def _in_script(self, new: list[str]) -> FileChange:
-        """The model's own imports are guesses, so code writes those that it can."""
-        source, project, example, home = (
-            self.source,
-            self.project,
-            self._example,
-            self.target.source,
-        )
-        guessed = read_module(source.name, new)
-        statements = [each.statement for each in guessed.imports] if guessed else []
-        rows = {n for s in statements for n in range(s.start_point.row, s.end_point.row + 1)}
-        new = dedented([line for row, line in enumerate(new) if row not in rows])
-        is_beside = (
-            example and example.source.name == source.name and self._subject in example.fenced()
-        )
-        at, indent = (
-            (example.last, indent_of(example.lines[0]))
-            if example and is_beside
-            else (len(source.lines), "")
-        )
+    def _in_script(self, reply: list[str]) -> FileChange:
+        """The imports of the project's own test count before those of the model."""
+        source, example = self.source, self._example
+        new = dedented([line for line in reply if not _SCRIPT_IMPORT.match(line)])
+        at, indent = len(source.lines), ""
+        if example and example.source.name == source.name and self._subject in example.fenced():
+            at, indent = example.last, indent_of(example.lines[0])
+        known = example.source.lines if example else []
+        if (
+            example
+            and PurePosixPath(example.source.name).parent != PurePosixPath(source.name).parent
+        ):
+            known = [line for line in known if not re.search(r"""['"]\.""", line)]
+        imports = new_imports(filter(_SCRIPT_IMPORT.match, [*known, *reply]), new, source.lines)
         inserted = self._inserted(new, at, indent)
-        project.put(source.name, lines := [*source.lines[:at], *inserted.new, *source.lines[at:]])
-        like = project.module(example.source.name) if example else None
-        offered = {each.title for each in members(home.name, home.lines)}
-        for name in newly_unbound(source.name, source.lines, lines):
-            if like and like.path != source.name and copy_import(project, name, like, source.name):
-                continue
-            if name in offered:
-                add_import(project, source.name, name, home.name)
-                if project.changed.pop(home.name, home.lines) != home.lines:
-                    raise RejectedError(f"it uses {name}, which {home.name} does not export")
-            for each in guessed.imports if guessed and name not in offered else ():
-                if name in (*each.names, each.alias) and not each.module.startswith("."):
-                    add_statement(project, source.name, text_of(each.statement))
-        return change_to(source, project.changed.pop(source.name))
+        if not at:
+            return FileChange(
+                source, (Lines(0, 0, (*imports, *[""][: len(imports)], *inserted.new)),)
+            )
+        rows = (n for n, line in enumerate(source.lines[:at], 1) if _SCRIPT_IMPORT.match(line))
+        top = max(rows, default=0)
+        return FileChange(source, (Lines(top, top, tuple(imports)), inserted))
 
 
 def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> list[str]:
@@ -211,17 +175,6 @@ def _with_go_header(new: list[str], subject: list[str], *, is_first: bool) -> li
     package = next((line for line in subject if line.startswith("package ")), "package main")
     imports = [] if '"testing"' in body else ['import "testing"', ""]
     return [package, "", *imports, *body.split("\n")]
-
-
-def _check_go(new: list[str], existing: list[str]) -> None:
-    """Only the functions of a reply go into a file that is there."""
-    text, old = "\n".join(new), "\n".join(existing)
-    for name in re.findall(r"(?m)^func (\w+)\(", text):
-        if f"func {name}(" in old:
-            raise RejectedError(f"it defines {name} again, which needs another name")
-    for package in re.findall(r'(?m)^(?:import)?\s+("[\w./-]+")$', text) if existing else ():
-        if package not in old:
-            raise RejectedError(f"it needs {package}, which the file does not import")
 
 
 def _defined(lines: list[str]) -> set[str]:

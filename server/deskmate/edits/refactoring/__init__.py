@@ -1,1 +1,1 @@
-"""Changes that take no judgement, and so no model. They are made in a `Project`, not in files."""
+"""Changes that take no judgement, and so no model. They go by syntax, and resolve no name."""

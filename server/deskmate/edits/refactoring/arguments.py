@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from deskmate.edits.modules.module import text_of
-from deskmate_tools.syntax import Definition
+from deskmate_tools.syntax import Definition, text_of
 
 _SCRIPT = "true|false|null|undefined"
 _CONSTANTS = {

@@ -7,9 +7,9 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from deskmate.edits.modules.module import text_of
+from deskmate.edits.refactoring.entries import has_its_lines_to_itself
 from deskmate_tools.search.terms import plain_words
-from deskmate_tools.syntax import definitions, language_of, parse
+from deskmate_tools.syntax import definitions, language_of, parse, text_of, walk
 
 Kind = Literal["function", "class", "constant"]
 
@@ -114,9 +114,45 @@ def cut_out(path: str, lines: list[str], title: str) -> tuple[list[str], list[st
     """What is left, and the definition with its comments and overloads."""
     block: list[str] = []
     while member := next((each for each in members(path, lines) if each.title == title), None):
+        if shared := _sharing_its_line(path, lines, member):
+            line = lines[member.first - 1].encode()
+            start, end = shared.start_point.column, shared.end_point.column
+            rest = re.sub(rb";\s*\0;?\s*$|\0;? *", b"", line[:start] + b"\0" + line[end:])
+            block = [text_of(shared), *block]
+            lines = [*lines[: member.first - 1], rest.decode(), *lines[member.first :]]
+            continue
         block = [*lines[member.start_with_comments(lines) - 1 : member.last], *block]
         lines = without_member(lines, member)
     return lines, block
+
+
+def _sharing_its_line(path: str, lines: list[str], member: Member) -> Node | None:
+    """Its statement, as in `import os; SETTING = 1`."""
+    for node in walk(parse(language_of(path) or "", lines).root_node):
+        is_there = node.start_point.row == node.end_point.row == member.first - 1
+        is_it = is_there and member.name in (
+            _assigned_name(node),
+            text_of(node.child_by_field_name("name")),
+        )
+        if is_it:
+            return None if has_its_lines_to_itself(node) else node
+    return None
+
+
+def with_block(path: str, lines: list[str], block: list[str], name: str) -> list[str]:
+    """After the file's definitions, but before the first line that runs and uses the name."""
+    tops = [each for each in members(path, lines) if not each.owner]
+    functions = {each.first for each in tops if each.kind == "function"}
+    uses = (
+        node.start_point.row
+        for node in parse(language_of(path) or "", lines).root_node.named_children
+        if node.start_point.row + 1 not in functions and name in re.findall(r"\w+", text_of(node))
+    )
+    at = min([tops[-1].last if tops else len(lines), *uses])
+    gap = [""] * (2 if language_of(path) == "python" else 1)
+    above = gap if at and lines[at - 1].strip() else []
+    below = gap if at < len(lines) and lines[at].strip() else []
+    return [*lines[:at], *above, *block, *below, *lines[at:]]
 
 
 def is_all_there_is(lines: list[str], member: Member) -> bool:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 
 from tree_sitter import Node
 
-from deskmate.edits.modules.module import text_of, walk
 from deskmate.edits.refactoring.members import Member, members
 from deskmate_tools.search.terms import terms
-from deskmate_tools.syntax import CONSTRUCTORS, language_of, parse
+from deskmate_tools.syntax import CONSTRUCTORS, language_of, parse, text_of, walk
 
 _LONGEST_CLASS, _LONGEST_FUNCTION, _LONGEST = 20, 70, 35  # lines that are rewritten whole
 _BLOCKS = ("block", "body", "compound_statement")

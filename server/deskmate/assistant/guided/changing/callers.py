@@ -13,16 +13,23 @@ from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.refactorings import rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
-from deskmate.edits.modules.project import Project
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.refactoring.arguments import Wish, breaks_calls, rearranged
 from deskmate.edits.refactoring.calls import Call, parameters_of, successor, with_arguments_from
-from deskmate.edits.refactoring.references import Symbol, references, rename
+from deskmate.edits.refactoring.entries import is_exported_at
 from deskmate.edits.target import Target
 from deskmate.errors import PromptTooLongError
+from deskmate.languages.places import Place
+from deskmate.languages.servers import UnavailableError
+from deskmate.languages.symbols import Uses, definition_in, uses_of
+from deskmate_tools.errors import ToolError
 from deskmate_tools.syntax import Definition, language_of
+
+_MOST_NAMED = 5
 
 
 async def update_callers(
@@ -37,22 +44,42 @@ async def update_callers(
     old, home = target.definition, target.source.name
     if not (old and old.is_function and target.first <= old.head):
         return
-    new, project = successor(old, change, re.findall(r"\w+", request)), files.project()
-    symbol = await asyncio.to_thread(Symbol.of, project, home, new.name, old.owner)
-    if new.name != old.name:
-        await asyncio.to_thread(_rename_uses, project, symbol, old.name)
-    if parameters_of(old) != parameters_of(new) and (asked or breaks_calls(old, new)):
-        wish = (asked or Clause("", Verb.CALLERS)).wish_for_callers(request)
-        updater = _Updater(old, new, wish, request, model, time.monotonic() + model.limits.seconds)
-        for path in await asyncio.to_thread(list, project.holding([new.name], like=home)):
-            await updater.update_file(project, path, symbol)
-    files.take(project)
+    new = successor(old, change, re.findall(r"\w+", request))
+    wish = (asked or Clause("", Verb.CALLERS)).wish_for_callers(request)
+    updater = _Updater(old, new, wish, request, model, time.monotonic() + model.limits.seconds)
+    try:
+        if new.name != old.name:
+            await asyncio.to_thread(_rename_uses, files, home, old, new, model.log)
+        if parameters_of(old) != parameters_of(new) and (asked or breaks_calls(old, new)):
+            uses = await asyncio.to_thread(_uses, files, home, new)
+            for path in dict.fromkeys(place.path for place in uses.certain):
+                await updater.update_file(files, [p for p in uses.certain if p.path == path])
+            for place in uses.unsure[:_MOST_NAMED]:
+                model.log.notice(f"Check {place.path}:{place.line}: no type tells what it means.")
+    except (UnavailableError, ToolError) as error:
+        model.log.notice(f"The uses of `{old.name}` were not updated: {str(error).rstrip('.')}.")
 
 
-def _rename_uses(project: Project, renamed: Symbol, old_name: str) -> None:
+def _rename_uses(
+    files: WorkingFiles, home: str, old: Definition, new: Definition, log: EventLog
+) -> None:
     """Uses are found from their definition, so that gets its old name back first."""
-    rename(project, replace(renamed, is_telling=False), old_name)
-    rename(project, Symbol.of(project, renamed.home, old_name, renamed.owner), renamed.name)
+    lines = list(files.open(home).lines)
+    for row in range(new.line - 1, min(new.end_line, len(lines))):
+        lines[row] = re.sub(rf"\b{re.escape(new.name)}\b", lambda _: old.name, lines[row])
+    with files.all_or_nothing():
+        files.write(home, lines)
+        if left := rename_symbol(files, home, old.title, new.name).left:
+            log.notice(left)
+
+
+def _uses(files: WorkingFiles, home: str, new: Definition) -> Uses:
+    """Its own lines are left out, since the model has just written them."""
+    name, own = new.name.rpartition(".")[2], range(new.line, new.end_line + 1)
+    with files.code.client(home) as client:
+        uses = uses_of(client, definition_in(client, home, new.title), name)
+        called = [p for p in uses.unsure if f"{name}(" in client.lines(p.path)[p.line - 1]]
+    return Uses([p for p in uses.certain if p.path != home or p.line not in own], called)
 
 
 @dataclass(frozen=True)
@@ -64,25 +91,24 @@ class _Updater:
     model: TurnModel
     deadline: float
 
-    async def update_file(self, project: Project, path: str, symbol: Symbol) -> None:
-        new, log = self.new, self.model.log
-        lines, uses = project.lines_of(path) or [], references(project, path, symbol)
+    async def update_file(self, files: WorkingFiles, uses: list[Place]) -> None:
+        path, log = uses[0].path, self.model.log
+        lines = files.open(path).lines
         text, starts = "\n".join(lines), [0, *itertools.accumulate(len(s) + 1 for s in lines)]
-        own = range(new.line, new.end_line + 1) if path == symbol.home else range(0)
-        places = [(n, at) for n, row in uses.columns.items() for at in row if n not in own]
-        for number, column in sorted(places, reverse=True):  # so that a change moves no other
-            end = starts[number - 1] + column + len(new.name)
+        for _, number, column in sorted(uses, reverse=True):  # so that a change moves no other
+            end = (
+                starts[number - 1]
+                + column
+                + len(re.split(r"[^\w$]", lines[number - 1][column:])[0])
+            )
             call = await asyncio.to_thread(Call.at, path, text, end)
             if call and time.monotonic() > self.deadline:
                 log.notice(f"There was no time (`max_seconds`) for the call at {path}:{number}.")
             elif call:
                 text = await self._updated(call, f"{path}:{number}")
-            elif number not in uses.imports:
+            elif not is_exported_at(path, lines, number, column):
                 log.notice(f"Check {path}:{number}, which is no plain call.")
-        if text.split("\n") != lines:
-            project.put(path, text.split("\n"))
-        if uses.unsure:
-            log.notice(f"`{new.name}` may mean something else in {path}, and was kept.")
+        files.write(path, text.split("\n"))
 
     async def _updated(self, call: Call, place: str) -> str:
         """The file's text. Only the call's arguments can change, whatever the model replies."""

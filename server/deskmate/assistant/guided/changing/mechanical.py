@@ -7,32 +7,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from deskmate.assistant.guided.changing.places import Found, Places
+from deskmate.assistant.guided.changing.relocating import cut_definition, move_definition, unlist
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.assistant.prompt.focus import file_named
+from deskmate.assistant.proposals.refactorings import rename_path, rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog
-from deskmate.edits.modules.project import Project
 from deskmate.edits.refactoring.members import is_all_there_is
-from deskmate.edits.refactoring.moving import (
-    follow_file,
-    move_definition,
-    remove_definition,
-    remove_listings,
-)
-from deskmate.edits.refactoring.references import Symbol, rename
 from deskmate.edits.refactoring.siblings import is_named_for
+from deskmate.languages.servers import UnavailableError
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
 from deskmate_tools.syntax import language_of
 
 
-def carry_over(
-    project: Project, files: WorkingFiles, log: EventLog, step: str, began: float, **arguments: str
-) -> None:
-    """Into the working copy, as a step that the user sees."""
-    if project.changed:
-        files.take(project)
-        log.step(step, Observation(f"Changed {', '.join(project.changed)}."), began, **arguments)
+@contextlib.contextmanager
+def as_a_step(files: WorkingFiles, log: EventLog, step: str, **arguments: str) -> Iterator[None]:
+    """What happens to the working copy inside it is one step that the user sees."""
+    began, before = time.monotonic(), files.copy.texts
+    try:
+        with files.all_or_nothing():
+            yield
+    except UnavailableError as error:
+        raise ToolError(f"That takes a language server, and {error}.") from None
+    changed = [name for name, text in files.copy.texts.items() if before.get(name, "") != text]
+    if changed:
+        log.step(step, Observation(f"Changed {', '.join(changed)}."), began, **arguments)
 
 
 class Mechanic:
@@ -80,20 +80,18 @@ class Mechanic:
             return False
         for found, new in zip(subjects, names, strict=False):
             old, title = found.member, replace(found.member, name=new).title
-            with self._step("rename", name=old.title, to=new) as project:
-                symbol = Symbol.of(project, found.path, old.name, old.owner)
-                if unsure := ", ".join(rename(project, symbol, new)[:5]):
-                    self._log.notice(
-                        f"`{old.name}` may mean something else in {unsure}, and was kept."
-                    )
+            with self._step("rename", name=old.title, to=new):
+                try:
+                    self._tell(rename_symbol(self._files, found.path, old.title, new).left)
+                except UnavailableError:
+                    return False  # so the model makes the edits
             self.subject = self._now(found.path, title)
         return bool(subjects)
 
     def _rename_file(self, path: str, goal: str) -> bool:
         to = self._beside(path, goal)
-        with self._step("rename", path=path, to=to) as project:
-            follow_file(project, path, to)
-        self._files.rename(path, to)
+        with self._step("rename", path=path, to=to):
+            self._tell(rename_path(self._files, path, to).left)
         return True
 
     def _move(self, subjects: Sequence[Found], goal: str) -> bool:
@@ -101,8 +99,8 @@ class Mechanic:
             name, to = found.member.name, self._beside(found.path, goal)
             if self._now(to, name):
                 raise ToolError(f"{to} has a `{name}` already.")
-            with self._step("move", name=name, to=to) as project:
-                move_definition(project, found.path, name, to)
+            with self._step("move", name=name, to=to):
+                move_definition(self._files, found.path, name, to)
             self.subject = self._now(to, name)
         return True
 
@@ -112,20 +110,30 @@ class Mechanic:
             if not member.owner and is_named_for(path, member.name) and (means_a_file or is_alone):
                 paths.append(path)
             else:
-                with self._step("remove", name=member.title) as project:
-                    remove_definition(project, path, member.title)
+                with self._step("remove", name=member.title):
+                    self._unlist(path, [] if member.owner else [member.title])
+                    cut_definition(self._files, path, member.title)
         for path in paths:
-            with self._step("remove", path=path) as project:
-                remove_listings(project, path, None)
-                project.changed.pop(path, None)
-            self._files.delete(path)
+            with self._step("remove", path=path):
+                found = self._places.members_of(path)
+                self._unlist(path, [each.member.name for each in found if not each.member.owner])
+                self._files.delete(path)
         return bool(subjects or paths)
 
-    @contextlib.contextmanager
-    def _step(self, step: str, **arguments: str) -> Iterator[Project]:
-        began, project = time.monotonic(), self._files.project()
-        yield project
-        carry_over(project, self._files, self._log, step, began, **arguments)
+    def _unlist(self, path: str, names: list[str]) -> None:
+        try:
+            for name in names:
+                with contextlib.suppress(ToolError):  # the server sees no definition there
+                    unlist(self._files, path, name)
+        except UnavailableError as error:
+            self._log.notice(f"No import from {path} was taken out, since {error}.")
+
+    def _step(self, step: str, **arguments: str) -> contextlib.AbstractContextManager[None]:
+        return as_a_step(self._files, self._log, step, **arguments)
+
+    def _tell(self, left: str) -> None:
+        if left:
+            self._log.notice(left)
 
     def _now(self, path: str, title: str) -> Found | None:
         return next((f for f in self._places.members_of(path) if f.member.title == title), None)

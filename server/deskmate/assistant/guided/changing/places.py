@@ -11,7 +11,6 @@ from deskmate.assistant.guided.wording.clauses import Clause, Verb, quotations_i
 from deskmate.assistant.prompt.focus import file_named, files_named
 from deskmate.assistant.prompt.mentions import paths_in
 from deskmate.assistant.proposals.working_files import WorkingFiles
-from deskmate.edits.modules.project import family_of
 from deskmate.edits.proposal import Source
 from deskmate.edits.refactoring.members import Member, members
 from deskmate.edits.refactoring.narrowing import narrowed, statement_at
@@ -115,12 +114,6 @@ class Places:
         """The files that declare a class's types."""
         return [each.source for each in self._all_named(title) if each.path.endswith(STUBS)]
 
-    def home_of(self, name: str, user: str) -> str | None:
-        """The one file from which `user` could import the name."""
-        found = (each.path for each in self._all_named(name) if not each.member.owner)
-        homes = {p for p in found if kind_of(p) == Kind.SOURCE and family_of(p) == family_of(user)}
-        return homes.pop() if len(homes) == 1 else None
-
     def subjects(self, clause: Clause) -> list[Found]:
         """A plain word counts only where nothing is written as code."""
         names = [name for name in clause.names if not name.only_refers]
@@ -166,6 +159,11 @@ class Places:
             ]
         found = [self.by_search(text, path) for path in files] or [self.by_search(text)]
         return [target for target in found if target]
+
+    def spelling(self, name: str, text: str) -> list[Target]:
+        """Every place that has the word, whatever it means there."""
+        lines = lines_with(self._files, re.compile(rf"\b{re.escape(name)}\b"))
+        return list(dict.fromkeys(self._near_line(path, number, text) for path, number in lines))
 
     def by_search(self, text: str, within: str | None = None) -> Target | None:
         hits = self._files.searcher.search(text, 30, within).hits

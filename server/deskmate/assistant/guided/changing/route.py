@@ -51,7 +51,7 @@ class ChangeRoutes:
         files, facts, text = self.context.files, self.context.memory.facts, intent.text
         focus, model, actions, help_for = self.focus, self.model, self.actions, self.help_for
         if focus and not anchor and (focus.lines or (focus.cursor and intent.points_at_document)):
-            anchor = find_target(focus, files.original if files else None, "")[0]
+            anchor = find_target(focus, files.original.searcher if files else None, "")[0]
         # Lines that the working copy does not have can only be rewritten by themselves.
         if anchor and not (
             files

@@ -1,5 +1,6 @@
 """Looks through the working copy's code for what the index cannot find: exact text."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 
@@ -7,6 +8,7 @@ from deskmate.assistant.guided.wording.clauses import quotations_in
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.refactoring.narrowing import tests_with
 from deskmate.edits.target import Target
+from deskmate_tools.errors import ToolError
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.terms import words
 from deskmate_tools.syntax import language_of
@@ -46,7 +48,15 @@ def lines_with(files: WorkingFiles, pattern: re.Pattern[str]) -> Iterator[tuple[
             yield from ((path, n) for n, line in enumerate(lines, 1) if pattern.search(line))
 
 
+def use_of(files: WorkingFiles, names: Sequence[str]) -> str:
+    """A line that uses one of them in a function, to show how that is done."""
+    use = re.compile(rf"^\s+(?=\w.*\(.*\);?$).*\b({'|'.join(map(re.escape, names))})\b")
+    uses = (files.workspace.lines(path)[number - 1] for path, number in lines_with(files, use))
+    return next(uses, "").strip()[:160]
+
+
 def _texts(files: WorkingFiles, kind: Kind) -> Iterator[tuple[str, list[str]]]:
-    project = files.project()
-    paths = (path for path in project.paths if language_of(path) and kind_of(path) == kind)
-    return ((path, project.skim(path)) for path in paths)
+    for path in files.workspace.listing.paths:
+        if language_of(path) and kind_of(path) == kind:
+            with contextlib.suppress(ToolError):
+                yield path, files.workspace.lines(path, skims=True)

@@ -1,6 +1,5 @@
 """Works out each narrow edit of a request, from the working copy as the one before has left it."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,23 +7,23 @@ from deskmate.assistant.actions.editing import Edit, placement_for
 from deskmate.assistant.actions.parsing import Action, ModelHelp
 from deskmate.assistant.actions.registry import built_in
 from deskmate.assistant.guided.changing.adding import addition_in
-from deskmate.assistant.guided.changing.mechanical import carry_over
+from deskmate.assistant.guided.changing.exporting import export, indexes_above, list_like_siblings
+from deskmate.assistant.guided.changing.mechanical import as_a_step
 from deskmate.assistant.guided.changing.places import Found, Job, Places
-from deskmate.assistant.guided.changing.scanning import outdated_tests
+from deskmate.assistant.guided.changing.scanning import outdated_tests, use_of
 from deskmate.assistant.guided.wording.clauses import Verb
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.alignment import shift
 from deskmate.edits.layout import dedented
-from deskmate.edits.modules.project import family_of
 from deskmate.edits.placements.addition import Addition
-from deskmate.edits.refactoring.importing import pass_on
 from deskmate.edits.refactoring.members import abridged, likeness
-from deskmate.edits.refactoring.siblings import indexes_above, list_like_siblings, use_of
 from deskmate.edits.target import Target
+from deskmate.languages.servers import UnavailableError
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.spans import Observation
+from deskmate_tools.syntax import family_of
 
 _MOST_PLACES = 5
 _NARROWER = {Verb.DOCUMENT: "docstring", Verb.ANNOTATE: "annotate"}
@@ -74,6 +73,8 @@ class Tasks:
             yield self._edit(built_in()["_create"], Target(new, 1, 0), job.text())
             self._done += [each for each in places.members_of(new.name) if not each.member.owner]
             return
+        elif clause.verb == Verb.RENAME and (name := self._unknown_to_servers(job)):
+            targets = places.spelling(name, job.text())
         else:
             targets = places.targets(job, is_whole=clause.verb in _NARROWER)
         for target in targets[_MOST_PLACES:]:
@@ -84,12 +85,29 @@ class Tasks:
             yield self._edit(action, self._moved_along(target), job.text(self._name()), known)
             self._done += places.around(target)[-1:]
 
+    def _unknown_to_servers(self, job: Job) -> str | None:
+        """The name that is to change, if only its spelling can lead to its uses."""
+        for found in filter(None, map(self.places.named, job.clause.objects or ())):
+            try:
+                with self.files.code.client(found.path):
+                    return None
+            except UnavailableError as error:
+                self.model.log.notice(f"Uses were found by their spelling, since {error}.")
+                return found.member.name
+        return None
+
     def _adding(self, addition: Addition, job: Job) -> Iterator[Edit]:
         """Then it is exported and registered wherever its siblings are."""
         examples = [f for f in self.places.examples(job.clause) if f.member.name != addition.like]
         text, known = f"{job.text()}\n{self.facts}".strip(), self._known(examples, addition.target)
         yield Edit(
-            built_in()["_add"], addition.target, addition.placement(), text, self.model, known
+            built_in()["_add"],
+            addition.target,
+            addition.placement(),
+            text,
+            self.model,
+            self.files.code,
+            known,
         )
         home, names = addition.home.name, [each.name for each in addition.siblings]
         made = [
@@ -102,9 +120,8 @@ class Tasks:
                 yield self._beside(replace(addition, home=stub, pattern=stub), "declare")
         if not made or addition.owner or not names or addition.name.startswith("_"):
             return
-        began, project = time.monotonic(), self.files.project()
-        tables = list_like_siblings(project, addition.name, home, names)
-        carry_over(project, self.files, self.model.log, "export", began, name=addition.name)
+        with as_a_step(self.files, self.model.log, "export", name=addition.name):
+            tables = list_like_siblings(self.files, addition.name, home, names)
         for target in [Target(self.files.open(path), a, b) for path, a, b in tables[:_MOST_PLACES]]:
             asked = prompt("entry", name=addition.name, like=names[-1])
             yield self._edit(self.actions["edit"], self._moved_along(target), asked)
@@ -114,7 +131,13 @@ class Tasks:
         asked = prompt(wording, name=addition.name, request=request)
         known = self._known([], addition.target)
         return Edit(
-            built_in()["_add"], addition.target, addition.placement(), asked, self.model, known
+            built_in()["_add"],
+            addition.target,
+            addition.placement(),
+            asked,
+            self.model,
+            self.files.code,
+            known,
         )
 
     def _exporting(self, job: Job) -> Iterator[Edit]:
@@ -127,15 +150,15 @@ class Tasks:
             new = replace(new, kind=like.kind if like else "function", owner="", like="")
             yield self._beside(replace(new, home=home, pattern=home), "wrap", job.clause.text)
             return
-        began, project = time.monotonic(), self.files.project()
         subjects = self.places.subjects(job.clause) or self._done[:1] or filter(None, [job.subject])
         for found in (each for each in subjects if not each.member.owner):
             named = [
                 p for p in self.places.files_in(job.clause) if family_of(p) == family_of(found.path)
             ]
-            for index in named or indexes_above(project, found.path)[:1] or [found.path]:
-                pass_on(project, index, found.member.name, found.path)
-        carry_over(project, self.files, self.model.log, "export", began)
+            above = indexes_above(self.files.workspace.listing.paths, found.path)
+            for index in named or above[:1] or [found.path]:
+                with as_a_step(self.files, self.model.log, "export", name=found.member.name):
+                    export(self.files, index, found.member.name, found.path)
 
     def _testing(self, job: Job, request: str, anchor: Target | None) -> Iterator[Edit]:
         places = self.places
@@ -164,7 +187,9 @@ class Tasks:
     ) -> Edit:
         placement = placement_for(action, target, self.files.workspace, self.mends, file)
         text = f"{text}\n{self.facts}".strip()
-        return Edit(action, target, placement, text, self.model, known or Observation(""))
+        return Edit(
+            action, target, placement, text, self.model, self.files.code, known or Observation("")
+        )
 
     def _known(self, examples: Sequence[Found], target: Target) -> Observation:
         """What the model is to use: what the user names, and what was just written."""
@@ -180,7 +205,7 @@ class Tasks:
         text = prompt("defined", code="\n".join(blocks)) if blocks else ""
         if self._new and self._new.siblings and self._new.kind != "function":
             names = [each.name for each in self._new.siblings]
-            use = use_of(self.files.project(), self._new.home.name, names)
+            use = use_of(self.files, names)
             text += f"\n{prompt('used_so', line=use)}" if use else ""
         return Observation(text)
 

@@ -1,16 +1,15 @@
 """Has the model write one narrow edit, and puts it in the working copy with its imports."""
 
 import asyncio
-import re
 from dataclasses import replace
 
 from deskmate.assistant.actions.editing import Edit
 from deskmate.assistant.guided.changing.places import Places
+from deskmate.assistant.proposals.reply_checks import without_guessed_imports
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.layout import dedented
 from deskmate.edits.proposal import FileChange
-from deskmate.edits.refactoring.importing import add_import, newly_unbound
 from deskmate.edits.refactoring.members import members, without_members
 from deskmate.edits.reply import fenced, new_text
 from deskmate.edits.text import lines_of
@@ -18,25 +17,14 @@ from deskmate.errors import PromptTooLongError, UsageError
 from deskmate_tools.search.terms import words
 from deskmate_tools.spans import Observation
 
-_IMPORT = re.compile(
-    r"^(?:(?:from \S+ )?import (.*?)(?: from .*)?|const (.*) = require\(.*)\n", re.MULTILINE
-)
-
 
 async def write(edit: Edit, places: Places, files: WorkingFiles) -> FileChange:
     """Raises RejectedError."""
     target, log, place = edit.target, edit.model.log, edit.placement.place
     path, own_name = target.source.name, target.definition.name if target.definition else ""
 
-    def unless_ours(line: re.Match[str]) -> str:
-        """The model guesses where the workspace's names come from, and code knows."""
-        is_ours = any(
-            places.home_of(name, path) for name in re.findall(r"\w+", line[1] or line[2] or "")
-        )
-        return "" if is_ours and line[0].strip() not in target.lines else line[0]
-
     def placed(reply: str) -> FileChange:
-        reply = _IMPORT.sub(unless_ours, reply)
+        reply = without_guessed_imports(files.code, reply, target)
         if target.definition and edit.action.header.place == "rewrite":
             # Told of other definitions, the model writes those too.
             known = {*words(" ".join(target.source.lines)), *words(edit.instruction)} - {own_name}
@@ -50,21 +38,10 @@ async def write(edit: Edit, places: Places, files: WorkingFiles) -> FileChange:
     placement = replace(edit.placement, place=placed)
     step = log.begin_step(edit.action.name.lstrip("_"), {"path": path, "line": target.first})
     try:
-        change = await replace(edit, placement=placement).attempt(
-            lambda name: name == own_name or places.home_of(name, path) is not None
-        )
+        change = await replace(edit, placement=placement).attempt()
     except (RejectedError, PromptTooLongError, UsageError) as error:
         log.end_step(step, Observation(f"Not changed, because {error}."))
         raise error if isinstance(error, RejectedError) else RejectedError(str(error)) from None
-    await asyncio.to_thread(_take, change, places, files)
+    await asyncio.to_thread(files.write, change.source.name, lines_of(change.result))
     log.end_step(step, Observation(change.diff()))
     return change
-
-
-def _take(change: FileChange, places: Places, files: WorkingFiles) -> None:
-    path, project = change.source.name, files.project()
-    project.put(path, lines_of(change.result))
-    for name in newly_unbound(path, change.source.lines, project.changed[path]):
-        if (home := places.home_of(name, path)) and home != path:
-            add_import(project, path, name, home)
-    files.take(project)

@@ -1,0 +1,145 @@
+"""Starts servers at first need, shows them a workspace, and ends them when they are idle."""
+
+import atexit
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from deskmate.folders import Folders
+from deskmate.languages import typescript
+from deskmate.languages.client import Client
+from deskmate.languages.connection import RefusedError
+from deskmate.languages.places import Fault
+from deskmate.languages.servers import Server, UnavailableError
+from deskmate.shadow.contents import Contents, TooLargeError, contents_of
+from deskmate.shadow.node_modules import built_declarations, installed_packages, link_packages
+from deskmate.shadow.python_environment import PythonEnvironment
+from deskmate.shadow.tree import Shadow
+from deskmate_tools.workspace import Workspace
+
+
+@dataclass
+class Baseline:
+    """The errors that files had in one state of the workspace, as far as they were asked for."""
+
+    contents: Contents = field(default_factory=dict)
+    faults: dict[str, list[Fault]] = field(default_factory=dict)
+
+
+@dataclass
+class _Running:
+    client: Client
+    started_with: object
+    """What it read once, and would not notice a change of."""
+    baseline: Baseline = field(default_factory=Baseline)
+
+
+class Bench:
+    """One workspace's shadow and servers. Whoever uses it holds its `lock`."""
+
+    def __init__(self, root: Path, folders: Folders) -> None:
+        self._root, self._folders = root, folders
+        self.lock = threading.RLock()
+        self._shadow: Shadow | None = None
+        self._running: dict[str, _Running] = {}
+        self._built: list[str] = []
+        self._timer: threading.Timer | None = None
+        self._is_closed = False
+
+    def client(self, server: Server, workspace: Workspace) -> Client:
+        """A running server that sees the workspace so."""
+        if self._is_closed:
+            raise UnavailableError("Deskmate is closing")
+        program = server.program(self._root)
+        self._shadow = self._shadow or Shadow(self._folders.shadows)
+        packages = installed_packages(workspace) if server.suffixes == typescript.SUFFIXES else {}
+        if packages:
+            self._built = list(built_declarations(self._root, packages))
+        self._shadow.update(workspace, self.contents(workspace))
+        started_with = program, _installed(server, self._root, packages)
+        running = self._running.get(server.language)
+        if running and running.client.connection.is_alive and running.started_with == started_with:
+            running.client.catch_up()
+            return running.client
+        self._stop(server.language)
+        link_packages(self._root, packages, self._shadow)
+        client = Client(server, program, self._root, self._shadow)
+        self._running[server.language] = _Running(client, started_with)
+        return client
+
+    def contents(self, workspace: Workspace) -> Contents:
+        return contents_of(workspace, self._built)
+
+    def baseline(self, server: Server, workspace: Workspace) -> Baseline:
+        """Of a server that is running. It is empty unless the workspace was the same last time."""
+        running, contents = self._running[server.language], self.contents(workspace)
+        if running.baseline.contents != contents:
+            running.baseline = Baseline(contents)
+        return running.baseline
+
+    def rest_after(self, seconds: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self._rest)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def close(self) -> None:
+        """Whoever waits for a server just now is told that it has stopped."""
+        self._is_closed = True
+        for running in list(self._running.values()):
+            running.client.connection.kill()
+        self._rest()
+
+    def _rest(self) -> None:
+        with self.lock:
+            if self._timer:
+                self._timer.cancel()
+            for language in list(self._running):
+                self._stop(language)
+            if self._shadow:
+                self._shadow.close()
+            self._shadow = None
+
+    def _stop(self, language: str) -> None:
+        if running := self._running.pop(language, None):
+            running.client.connection.close()
+
+
+class Pool:
+    def __init__(self, folders: Folders) -> None:
+        self.folders = folders
+        self.has_offered_typescript = False
+        self._benches: dict[Path, Bench] = {}
+        atexit.register(self.close)
+
+    @contextlib.contextmanager
+    def bench(self, root: Path, server: Server, idle_seconds: float) -> Iterator[Bench]:
+        """Whatever goes wrong with the shadow or the server raises UnavailableError."""
+        bench = self._benches.setdefault(root, Bench(root, self.folders))
+        with bench.lock:
+            try:
+                yield bench
+            except TooLargeError as error:
+                raise UnavailableError(str(error)) from None
+            except OSError as error:
+                raise UnavailableError(f"the workspace could not be copied ({error})") from None
+            except RefusedError as error:
+                raise UnavailableError(f"{server.title} refused ({error})") from None
+            finally:
+                bench.rest_after(idle_seconds)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        for bench in list(self._benches.values()):
+            bench.close()
+
+
+def _installed(server: Server, root: Path, packages: dict[str, Path]) -> object:
+    """Changes when a dependency is installed or removed."""
+    environment = PythonEnvironment.of(root) if server.language == "python" else None
+    folders = environment.site_packages if environment else packages.values()
+    own = (folder for folder in folders if environment or "node_modules" in folder.parts)
+    return [*packages], {folder: folder.stat().st_mtime_ns for folder in own}

@@ -1,0 +1,26 @@
+"""Where the source of a workspace's dependencies lies, outside the workspace."""
+
+import os
+from pathlib import Path
+
+from deskmate.shadow.python_environment import PythonEnvironment
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py")
+
+
+def dependency_folders(root: Path) -> list[Path]:
+    folders = [above / "node_modules" for above in root.parents]
+    go_path = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
+    folders.append(Path(os.environ.get("GOMODCACHE") or Path(go_path, "pkg", "mod")))
+    if environment := PythonEnvironment.of(root):
+        folders += environment.site_packages
+        folders += [folder for folder in environment.editable if _is_a_project(folder, root)]
+    return [folder.resolve() for folder in folders if os.path.isdir(folder)]  # noqa: PTH112
+
+
+def _is_a_project(folder: Path, root: Path) -> bool:
+    """A `.pth` file in the workspace could name any folder."""
+    has_manifest = any(
+        (f / name).is_file() for f in (folder, folder.parent) for name in _PROJECT_FILES
+    )
+    return has_manifest and not (root.is_relative_to(folder) or Path.home().is_relative_to(folder))
