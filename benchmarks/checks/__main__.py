@@ -29,15 +29,16 @@ from deskmate.settings import Settings
 from deskmate_tools.workspace import Workspace
 
 _SLIPS = Path(__file__).parents[1] / "data" / "slips.jsonl"
-# The first two publish each merged change as a release of its own.
+# The first two publish a release for each merged change. Those of the others hold a few.
 _RELEASES = {
-    "hypothesis==": "6.112.0 6.112.1 6.112.2 6.112.3 6.112.4 6.112.5 6.113.0 6.114.0 6.114.1 "
-    "6.115.0 6.115.1 6.115.2 6.115.3 6.115.4 6.115.5 6.115.6 6.116.0 6.117.0",
-    "@tanstack/query-core@": "5.59.0 5.59.4 5.59.6 5.59.9 5.59.10 5.59.12 5.59.13 5.59.16 5.59.17 "
-    "5.59.20 5.60.5 5.60.6 5.61.4 5.61.5 5.62.0 5.62.1 5.62.2 5.62.3 5.62.7",
-    "flask==": "3.0.0 3.0.1 3.0.2 3.0.3",
-    "werkzeug==": "3.0.0 3.0.1 3.0.2 3.0.3 3.0.4 3.0.5 3.0.6",
-    "django==": "5.1.1 5.1.2 5.1.3 5.1.4",
+    "hypothesis==": "6.122.0 6.122.1 6.122.2 6.122.3 6.122.4 6.122.5 6.122.6 6.122.7 6.123.0 "
+    "6.123.1 6.123.2 6.123.3 6.123.4 6.123.5 6.123.6 6.123.7 6.123.8 6.123.9 6.123.10",
+    "@tanstack/query-core@": "5.66.11 5.67.0 5.67.1 5.67.2 5.67.3 5.68.0 5.69.0 5.69.2 5.70.0 "
+    "5.71.0 5.71.1 5.71.3 5.71.5 5.71.10 5.72.0 5.72.1 5.72.2 5.73.3 5.74.0 5.74.2 5.74.3 5.74.4 5.74.7 "
+    "5.74.9 5.75.0 5.75.4 5.75.5 5.75.6 5.75.7 5.76.0",
+    "flask==": "3.1.0 3.1.1 3.1.2",
+    "httpx==": "0.28.0 0.28.1",
+    "django==": "5.1.7 5.1.8 5.1.9 5.1.10 5.1.11",
 }
 
 
@@ -82,7 +83,7 @@ def run_slips(folder: Path) -> None:
 def run_releases(folder: Path) -> None:
     warned: Counter[bool] = Counter()
     for number, (old, new) in enumerate(_steps()):
-        root = check_out(old, folder / f"release-{number}")
+        root = check_out(old, folder / f"release-{number}" / old.replace("/", "-"))
         if texts := _changed_code(root, release(new)):
             with closing(Pool(with_typescript())) as pool:
                 proposal = checked(pool, root, texts)
@@ -99,13 +100,14 @@ def _steps() -> Iterator[tuple[str, str]]:
 
 
 def _changed_code(root: Path, newer: Path) -> dict[str, str | None]:
-    """Of the package's own source. Its tests need more packages than are installed."""
-    top = "src" if (root / "src").is_dir() else "django"
+    """Of the package's own source, and of its tests."""
+    tops = "src", "tests", root.name.partition("=")[0]
     was, now = (
         {
-            file.relative_to(folder).as_posix(): file.read_text("utf-8")
-            for file in (folder / top).rglob("*")
-            if file.suffix in (".py", ".ts", ".tsx") and "__tests__" not in file.parts
+            file.relative_to(folder).as_posix(): file.read_text("utf-8", "replace")
+            for top in tops
+            for file in (folder / top).rglob("*.[pt][ys]*")
+            if file.suffix in (".py", ".ts", ".tsx")
         }
         for folder in (root, newer)
     )

@@ -13,7 +13,6 @@ _PYTHON_NEEDS = {
     "httpx": ["httpcore==1.0.5", "anyio==4.6.0", "certifi", "idna", "sniffio", "click", "rich"],
     "django": ["asgiref==3.8.1", "sqlparse==0.5.1"],
     "hypothesis": ["attrs==24.2.0", "sortedcontainers", "numpy<2.2"],
-    "werkzeug": ["markupsafe"],
 }
 _SCRIPT_NEEDS = {"@reduxjs/toolkit": ["immer@10.1.1", "redux@5.0.1", "reselect@5.1.1"]}
 _GO_NEEDS = {

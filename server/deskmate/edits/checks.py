@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from deskmate.edits import python
 from deskmate.edits.elision import comment_beside_loss, stand_in
+from deskmate.edits.members import members
 from deskmate.edits.proposal import FileChange, Proposal
 from deskmate.edits.text import BOM, lines_of
 from deskmate_tools.syntax import syntax_errors
@@ -28,6 +29,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     "ipynb": json.loads,
     "toml": tomllib.loads,
 }
+_MUCH = 6  # lines
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt")
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
 _CONFLICT = re.compile(r"(?ms)^<{7} .*?^={7}\r?$.*?^>{7} [^\n]*")
@@ -171,20 +173,23 @@ def _code_count(lines: Sequence[str]) -> int:
 
 
 def _warnings(change: FileChange) -> list[str]:
-    name, found = change.destination.name, []
-    for target in change.targets:
-        old = [line for line in change.source.lines[target.start : target.end] if line.strip()]
-        lost = len(old) - sum(1 for line in target.new if line.strip())
-        if lost >= 20 or (lost >= 6 and lost > len(old) / 2):
-            found.append(f"Large deletion: {lost} of {len(old)} lines in {name} are removed.")
-        lost_marks = {s.strip() for s in old if s.lstrip().startswith("@")}
-        if len(lost_marks) > sum(line.lstrip().startswith("@") for line in target.new):
-            found.append(f"A decorator in {name} is removed.")
-    for hunk, _ in change.hunks:
-        removed = change.source.lines[hunk.start : hunk.end]
-        comment = stand_in(name, removed, hunk.new, 2)
-        if comment := comment or comment_beside_loss(name, removed, hunk.new):
-            found.append(
-                f"Code in {name} is removed beside `{comment[:60]}`. See that it is meant."
-            )
+    """The signs of a reply that dropped something in passing: what stays has lost much."""
+    name, before, after = change.destination.name, change.source.lines, lines_of(change.result)
+    was, now = _functions(name, before), _functions(name, after)
+    found = []
+    for title in (title for title in was if title in now):
+        old, new = ([line.strip() for line in side[title] if line.strip()] for side in (was, now))
+        if (lost := len(old) - len(new)) >= _MUCH and lost > 2 * len(new):
+            found.append(f"Large deletion: {lost} of {len(old)} lines of {title} are removed.")
+        if title != name and old[0].startswith("@") and not new[0].startswith("@"):
+            found.append(f"A decorator of {title} is removed.")
+    beside = (comment_beside_loss(name, before[h.start : h.end], h.new) for h, _ in change.hunks)
+    if comment := comment_for_code(change, 2) or next(filter(None, beside), None):
+        found.append(f"Code in {name} is removed beside `{comment[:60]}`. See that it is meant.")
     return found
+
+
+def _functions(name: str, lines: list[str]) -> dict[str, list[str]]:
+    """The lines of each, and of the whole file, under a title for the user."""
+    found = (each for each in members(name, lines) if each.kind == "function")
+    return {name: lines} | {f"`{m.title}` in {name}": lines[m.first - 1 : m.last] for m in found}

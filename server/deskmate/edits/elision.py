@@ -51,9 +51,9 @@ def stand_in(name: str, old: Sequence[str], new: Sequence[str], least: int) -> s
 
 
 def comment_beside_loss(name: str, old: Sequence[str], new: Sequence[str]) -> str | None:
-    """A new comment in a hunk that has lost much code, where new code may be all that is meant."""
+    """A new comment in a hunk where one line of code is left of many, which may be meant."""
     before, after = _code(name, old), _code(name, new)
-    if sum(map(bool, before)) - sum(map(bool, after)) < _MUCH:
+    if sum(map(bool, after)) != 1 or sum(map(bool, before)) <= _MUCH:
         return None
     known, lines = {line.strip() for line in old}, map(str.strip, new)
     return next(

@@ -3,29 +3,23 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from deskmate.edits.members import members
 from deskmate.edits.proposal import FileChange
-from deskmate.edits.refactoring.members import members
 from deskmate.languages.client import Client
+from deskmate.languages.comparing import new_faults, not_installed
 from deskmate.languages.hints import hint_for
 from deskmate.languages.judges import Judges
-from deskmate.languages.places import Fault
 from deskmate.languages.servers import Server, UnavailableError, server_for
 from deskmate_tools.search.imports import module_of
-from deskmate_tools.syntax import language_of
+from deskmate_tools.syntax import CONSTRUCTORS, language_of
 from deskmate_tools.workspace import Workspace
 
 _MOST_TOLD, _LONGEST_MESSAGE = 12, 300
-_ALWAYS_CHECKED, _MOST_CHECKED, _MOST_OPENED = 150, 1000, 20  # files
+_ALWAYS_CHECKED, _MOST_CHECKED, _MOST_OPENED = 100, 300, 20  # files
 _WORD = re.compile(r"[\w$]+")
-_KEYS: tuple[Callable[[Fault], Hashable], ...] = (
-    lambda fault: (fault.code, fault.message, fault.line_text.strip()),
-    lambda fault: (fault.code, fault.message),
-    # The message of an old error changes when a type that it names is renamed.
-    lambda fault: (fault.code, fault.line_text.strip(), fault.flagged),
-)
 
 
 @dataclass(frozen=True)
@@ -108,28 +102,16 @@ def _check(
         now = client.faults(_reach(client, changed, changes) if with_dependents else changed)
         passed_over = [name for name in changed[:_MOST_OPENED] if _passes_over(client, name)]
         faulty = {origins.get(name, name) for name, faults in now.items() if faults}
-        faulty |= (
-            {change.source.name for change in changes} if faulty & {*origins.values()} else set()
-        )
-        known = bench.baseline(server, before).faults
-        if unknown := faulty - known.keys():
-            client = bench.client(server, before)
-            known |= {name: [] for name in unknown}
-            known |= client.faults(unknown.intersection(client.files))
-        # A package that is not installed is no fault of the change, if other files import it too.
-        absent = {f.message for each in known.values() for f in each if f.code in server.not_found}
-        new = [
-            fault
-            for fault in _new_faults(now, known, origins)
-            if fault.message not in absent and fault.code not in server.untyped
-        ]
-        client = bench.client(server, after) if new and unknown else client
+        if any(now[name] for name in changed):
+            faulty.update(origins.values())
+        known = bench.errors(server, before, faulty)
+        new = new_faults(server, now, known, changes)
+        client = bench.client(server, after) if new else client
         errors = [
-            NewError(
-                *fault.start[:2], fault.message, hint_for(client, fault) if n < _MOST_TOLD else ""
-            )
-            for n, fault in enumerate(new)
+            NewError(*fault.start[:2], fault.message, hint_for(client, fault))
+            for fault in new[:_MOST_TOLD]
         ]
+    errors += [NewError(*fault.start[:2], fault.message) for fault in new[_MOST_TOLD:]]
     if changed and passed_over == changed and not errors:
         return [], f"not checked, {server.title} is set to pass over {', '.join(passed_over)}"
     verdict = f"{server.title}, {len(errors) or 'no'} new error{'' if len(errors) == 1 else 's'}"
@@ -137,10 +119,8 @@ def _check(
         verdict += f" in the nearest {len(now)} of {len(files)} files"
     if passed_over:
         verdict += f"; it is set to pass over {', '.join(passed_over)}"
-    old = (fault for name in changed for fault in now[name] if fault not in new)
-    if missing := sorted(
-        {f.flagged.strip("\"'") for f in old if f.code in server.not_found + server.untyped}
-    ):
+    old = [fault for name in changed for fault in now[name] if fault not in new]
+    if missing := not_installed(server, old):
         verdict += f"; it cannot find {', '.join(missing[:5])}, so uses of that are unchecked"
     return errors, verdict
 
@@ -156,23 +136,27 @@ def _reach(client: Client, changed: list[str], changes: Sequence[FileChange]) ->
     if len(others) <= least:
         return [*changed, *others]
     touched = {name for change in changes for name in _names_touched(change)}
-    counts = {
-        name: len(touched.intersection(_WORD.findall("\n".join(client.lines(name)))))
-        for name in others
-    }
-    others.sort(key=lambda name: -counts[name])
-    holding = sum(count > 0 for count in counts.values())
+    held = {name: touched & client.words(name) for name in others}
+    spread = Counter(word for words in held.values() for word in words)
+    others.sort(key=lambda name: -sum(1 / spread[word] for word in held[name]))
+    holding = sum(map(bool, held.values()))
     return [*changed, *others[: min(max(holding, least), most)]]
 
 
 def _names_touched(change: FileChange) -> set[str]:
-    source = change.source
+    """The innermost definition of each hunk, and outside any, its words and the file's name."""
+    source, found = change.source, members(change.source.name, change.source.lines)
     names = set(_WORD.findall(source.text)) - set(_WORD.findall(change.result))
-    names.update(_WORD.findall(posixpath.basename(module_of(source.name))))
-    for member in members(source.name, source.lines):
-        if any(member.first <= hunk.end and hunk.start < member.last for hunk, _ in change.hunks):
-            names.add(member.name)
-    return names
+    stem = _WORD.findall(posixpath.basename(module_of(source.name)))
+    if change.operation:
+        names.update(stem)
+    for hunk, _ in change.hunks:
+        around = [each for each in found if each.first <= hunk.end + 1 and hunk.start <= each.last]
+        owners = {each.owner for each in around if each.name not in CONSTRUCTORS}
+        names.update(each.name for each in around if each.title not in owners)
+        if not around:
+            names.update(stem, _WORD.findall(" ".join(source.lines[hunk.start : hunk.end])))
+    return names.difference(CONSTRUCTORS)
 
 
 def _passes_over(client: Client, name: str) -> bool:
@@ -182,34 +166,3 @@ def _passes_over(client: Client, name: str) -> bool:
     lines = [*client.lines(name), client.server.wrong_line]
     with client.supposing(name, lines):
         return not client.faults([name])[name]
-
-
-def _new_faults(
-    now: dict[str, list[Fault]], known: dict[str, list[Fault]], origins: dict[str, str]
-) -> list[Fault]:
-    """The changed files count as one, since code moves between them with its errors."""
-    new = _unmatched(
-        [fault for name in origins for fault in now.get(name, ())],
-        [fault for name in origins.values() for fault in known.get(name, ())],
-    )
-    for name in sorted(now.keys() - origins.keys()):
-        new += _unmatched(now[name], known[name]) if now[name] else []
-    return new
-
-
-def _unmatched(faults: list[Fault], earlier: list[Fault]) -> list[Fault]:
-    for key in _KEYS:
-        faults, earlier = _less(faults, earlier, key), _less(earlier, faults, key)
-    return sorted(faults, key=lambda fault: fault.start)
-
-
-def _less(
-    faults: list[Fault], others: list[Fault], key: Callable[[Fault], Hashable]
-) -> list[Fault]:
-    """Each of the others takes away one that is like it."""
-    counts, left = Counter(map(key, others)), []
-    for fault in faults:
-        counts[key(fault)] -= 1
-        if counts[key(fault)] < 0:
-            left.append(fault)
-    return left

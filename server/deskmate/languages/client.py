@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import os
+import re
+import sys
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -38,7 +40,9 @@ _LANGUAGE_IDS = {
     "jsx": "javascriptreact",
     **dict.fromkeys(("js", "mjs", "cjs"), "javascript"),
 }
+_WORD = re.compile(r"[\w$]+")
 _QUIET_SECONDS = 0.5
+_MOST_AT_ONCE = 1000  # files; for all of Django's 2,800, ty takes 700 MB
 
 
 class Client:
@@ -49,6 +53,7 @@ class Client:
         self._seen = dict(shadow.written)
         self._open: set[str] = set()
         self._lines: dict[str, list[str]] = {}
+        self._words: dict[str, frozenset[str]] = {}
         self._versions = itertools.count(1)
         launch = server.launch(program, root, shadow)
         self.connection = Connection(server.title, launch, shadow.root)
@@ -65,8 +70,9 @@ class Client:
 
     @property
     def checks_everything(self) -> bool:
-        """Whether one request gives the errors of all files."""
-        return bool((self._offers.get("diagnosticProvider") or {}).get("workspaceDiagnostics"))
+        """Whether one request gives the errors of all files, and they are few enough to ask."""
+        offer = self._offers.get("diagnosticProvider") or {}
+        return bool(offer.get("workspaceDiagnostics")) and len(self.files) <= _MOST_AT_ONCE
 
     @property
     def takes_requests_for_errors(self) -> bool:
@@ -87,6 +93,7 @@ class Client:
         self._seen = now
         for name in changed:
             self._lines.pop(name, None)
+            self._words.pop(name, None)
             if name in self._open:
                 self._close(name)
                 self.open([name])
@@ -118,9 +125,15 @@ class Client:
             self._lines[name] = lines_of(self._shadow.text(name))
         return self._lines.get(name, [])
 
+    def words(self, name: str) -> frozenset[str]:
+        if name not in self._words:
+            self._words[name] = frozenset(map(sys.intern, _WORD.findall(self._shadow.text(name))))
+        return self._words[name]
+
     def spelt(self, name: str) -> list[Place]:
         """Wherever its language's files have that word."""
-        return [place for path in self.files for place in spellings(path, self.lines(path), name)]
+        holders = (path for path in self.files if self.words(path).issuperset(_WORD.findall(name)))
+        return [place for path in holders for place in spellings(path, self.lines(path), name)]
 
     def definitions(self, place: Place) -> list[Place]:
         return self._places(self._ask(types.TEXT_DOCUMENT_DEFINITION, place))

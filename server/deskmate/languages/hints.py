@@ -50,4 +50,4 @@ def _signature(client: Client, fault: Fault) -> str:
     label = " ".join(client.signature_at(place).split())
     if len(label) > _LONGEST_SIGNATURE:
         label = f"{label[:_LONGEST_SIGNATURE]}…"
-    return label and f"The call's signature is `{label}`."
+    return f"The call's signature is `{label}`." if label and "(...)" not in label else ""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection
 
 from deskmate.edits.alignment import differences
+from deskmate.edits.entries import lists_in, with_entry
 from deskmate.edits.python import dotted_name, insert_imports, relative_name
-from deskmate.edits.refactoring.entries import lists_in, with_entry
 from deskmate.languages.client import Client
 from deskmate.languages.places import Fault, TextEdit, edited
 from deskmate_tools.syntax import family_of, text_of

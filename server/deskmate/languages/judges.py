@@ -72,10 +72,9 @@ class Judges:
             in_use = self._pool.bench(workspace.root, server, self._idle_seconds)
             with contextlib.suppress(DeskmateError, ToolError), in_use as bench:
                 client = bench.client(server, workspace)
-                known = bench.baseline(server, workspace).faults
-                if path in client.files and path not in known:
-                    client.open([path])
-                    known |= client.faults(None if client.checks_everything else [path])
+                bench.errors(
+                    server, workspace, {*client.files} if client.checks_everything else {path}
+                )
 
         threading.Thread(target=find_errors, daemon=True).start()
 

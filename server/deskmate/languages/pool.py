@@ -21,19 +21,13 @@ from deskmate_tools.workspace import Workspace
 
 
 @dataclass
-class Baseline:
-    """The errors that files had in one state of the workspace, as far as they were asked for."""
-
-    contents: Contents = field(default_factory=dict)
-    faults: dict[str, list[Fault]] = field(default_factory=dict)
-
-
-@dataclass
 class _Running:
     client: Client
     started_with: object
     """What it read once, and would not notice a change of."""
-    baseline: Baseline = field(default_factory=Baseline)
+    contents: Contents = field(default_factory=dict)
+    faults: dict[str, list[Fault]] = field(default_factory=dict)
+    """The errors of files in a workspace with those contents, as far as they were asked for."""
 
 
 class Bench:
@@ -57,7 +51,7 @@ class Bench:
         packages = installed_packages(workspace) if server.suffixes == typescript.SUFFIXES else {}
         if packages:
             self._built = list(built_declarations(self._root, packages))
-        self._shadow.update(workspace, self.contents(workspace))
+        self._shadow.update(workspace, contents_of(workspace, self._built))
         started_with = program, _installed(server, self._root, packages)
         running = self._running.get(server.language)
         if running and running.client.connection.is_alive and running.started_with == started_with:
@@ -69,15 +63,19 @@ class Bench:
         self._running[server.language] = _Running(client, started_with)
         return client
 
-    def contents(self, workspace: Workspace) -> Contents:
-        return contents_of(workspace, self._built)
-
-    def baseline(self, server: Server, workspace: Workspace) -> Baseline:
-        """Of a server that is running. It is empty unless the workspace was the same last time."""
-        running, contents = self._running[server.language], self.contents(workspace)
-        if running.baseline.contents != contents:
-            running.baseline = Baseline(contents)
-        return running.baseline
+    def errors(
+        self, server: Server, workspace: Workspace, names: set[str]
+    ) -> dict[str, list[Fault]]:
+        """Of those files at least, from a running server. They are kept until a file changes."""
+        running, contents = self._running[server.language], contents_of(workspace, self._built)
+        known = running.faults if running.contents == contents else {}
+        if unknown := names - known.keys():
+            client = self.client(server, workspace)
+            known |= {name: [] for name in unknown} | client.faults(
+                unknown.intersection(client.files)
+            )
+        running.contents, running.faults = contents, known
+        return known
 
     def rest_after(self, seconds: float) -> None:
         if self._timer:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from deskmate.edits.refactoring.entries import is_exported_at
-from deskmate.edits.refactoring.members import members
+from deskmate.edits.entries import is_exported_at
+from deskmate.edits.members import members
 from deskmate.languages.client import Client
 from deskmate.languages.connection import RefusedError
 from deskmate.languages.judges import Judges

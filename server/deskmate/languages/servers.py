@@ -27,6 +27,20 @@ _OFFLINE_GO = {
     "CGO_ENABLED": "0",
     "GOPACKAGESDRIVER": "off",
 }
+# These judge how types are declared, and not whether the code can run.
+_PEDANTIC_RULES = (
+    "invalid-type-form",
+    "invalid-yield",
+    "invalid-parameter-default",
+    "incompatible-attribute-override",
+    "incompatible-mutable-override",
+)
+# In a union with `Unknown`, the other member is all that is known, so an error about it counts.
+_TRUE_OF_PART_OF_A_UNION = (
+    r"not defined on `(?!None`)[^`]*` in union `(?![^`]*Unknown)"
+    r"|subscripted object has type `[^`]* \| "
+    r"|`(None \| Unknown|Unknown \| None)`"
+)
 _NO_DOWNLOADS = {
     "disableAutomaticTypeAcquisition": True,
     "tsserver": {"automaticTypeAcquisition": {"enabled": False}},
@@ -75,6 +89,8 @@ class Server:
     """The codes of its errors for an import that it cannot resolve."""
     untyped: tuple[str, ...] = ()
     """The codes of those for a name whose types are not installed, such as Node's `process`."""
+    doubtful: str = "(?!)"
+    """A pattern for the messages of errors that working code often gets."""
     wrong_line: str = ""
     """One that it objects to, to find out whether it checks a file at all."""
     is_enabled: bool = True
@@ -102,6 +118,7 @@ def known_servers(folders: Folders, configured: Mapping[str, LanguageSettings]) 
             _find_ty,
             _launch_ty,
             not_found=("import-not-found",),
+            doubtful=_TRUE_OF_PART_OF_A_UNION,
             is_enabled="python" not in off,
         ),
         Server(
@@ -172,7 +189,7 @@ def _launch_ty(program: str, root: Path, shadow: Shadow) -> Launch:
         "configuration": {
             "environment": {"python": str(environment.stand_in(root, shadow))},
             "src": {"respect-ignore-files": False},
-            "rules": {"unused-coroutine": "error"},
+            "rules": {"unused-coroutine": "error", **dict.fromkeys(_PEDANTIC_RULES, "ignore")},
         },
     }
     options = {**settings, "untrustedWorkspace": True}
@@ -188,7 +205,7 @@ def _launch_typescript(program: str, root: Path, shadow: Shadow) -> Launch:
 def _launch_gopls(program: str, root: Path, shadow: Shadow) -> Launch:
     is_vendored = (shadow.root / "vendor" / "modules.txt").exists()
     flags = {"GOFLAGS": "-mod=vendor" if is_vendored else "-mod=readonly"}
-    environment = _environment(root) | _OFFLINE_GO | flags
+    environment = {"GOMEMLIMIT": "400MiB"} | _environment(root) | _OFFLINE_GO | flags
     if not shutil.which("go", path=environment["PATH"]):
         raise UnavailableError("gopls needs `go`, which is not on PATH")
     settings = {"pullDiagnostics": True, "staticcheck": False}

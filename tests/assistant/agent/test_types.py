@@ -123,3 +123,12 @@ async def test_an_honest_comment_may_take_the_place_of_code(agent, write):
     assert after(turn) == {"app.py": "a = 1\n# The server sets these.\n"}
     assert "If that code was meant to stay" in agent.observations[0]
     assert turn.proposal.warnings[0].startswith("Code in app.py is removed beside")
+
+
+async def test_silencing_an_error_that_came_back_is_a_warning(agent, library):
+    turn = await agent.ask(
+        "Fetch it",
+        *(edit("return url", "return client.get(url)"), says("Done.")),
+        *(edit("get(url)", "get(url)  # type: ignore[attr-defined]"), says("Mended."), says("So.")),
+    )
+    assert "hides the problem" in turn.proposal.warnings[0]

@@ -77,7 +77,7 @@ class Edit:
         def placed(reply: str) -> FileChange:
             """A doubt goes back to the model, which may have its reasons and insist."""
             change = self._placed(reply)
-            if change not in doubted and (doubt := self._doubt(change)):
+            if change not in doubted and (doubt := self._doubt(change, is_retry=bool(doubted))):
                 doubted.append(change)
                 raise RejectedError(doubt)
             return change
@@ -101,8 +101,8 @@ class Edit:
             check_definition_kept(self.target, change, may_go=not self._is_a_fix)
         return change
 
-    def _doubt(self, change: FileChange) -> str | None:
-        if self._is_a_fix and (told := silencing_in(change)):
+    def _doubt(self, change: FileChange, *, is_retry: bool) -> str | None:
+        if (self._is_a_fix or is_retry) and (told := silencing_in(change)):
             return f"it {told}, which only hides the problem. Mend its cause"
         if comment := comment_for_code(change, 1):
             cure = "Write all the code, and no comment where some is removed"

@@ -40,4 +40,6 @@ async def run_loop(dialogue: Dialogue, files: WorkingFiles | None) -> Ending:
 async def _problems(files: WorkingFiles | None) -> tuple[str, ...]:
     if files is None or not files.is_touched:
         return ()
-    return (await asyncio.to_thread(files.proposal, files.copy.changes())).problems
+    proposal = await asyncio.to_thread(files.proposal, files.copy.changes())
+    files.is_fixing |= bool(proposal.problems)
+    return proposal.problems

@@ -4,8 +4,8 @@ import contextlib
 import re
 
 from deskmate.edits.alignment import differences
+from deskmate.edits.members import members
 from deskmate.edits.proposal import FileChange
-from deskmate.edits.refactoring.members import members
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines, lines_of
 from deskmate.languages.checking import check_types

@@ -10,8 +10,8 @@ from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.alignment import differences
 from deskmate.edits.checks import propose
 from deskmate.edits.layout import dedented
+from deskmate.edits.members import Member, members
 from deskmate.edits.proposal import FileChange, Source
-from deskmate.edits.refactoring.members import Member, members
 from deskmate.edits.reply import fenced
 from deskmate.edits.working_copy import change_to
 from deskmate.languages.checking import TypeReport, check_types

@@ -9,9 +9,7 @@ from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.indenting import indent_of, indent_unit
 from deskmate.edits.layout import dedented, fitted
-from deskmate.edits.placements.placement import Placement, with_imports
-from deskmate.edits.proposal import FileChange, Source
-from deskmate.edits.refactoring.members import (
+from deskmate.edits.members import (
     Kind,
     Member,
     abridged,
@@ -19,6 +17,8 @@ from deskmate.edits.refactoring.members import (
     members,
     members_in_reply,
 )
+from deskmate.edits.placements.placement import Placement, with_imports
+from deskmate.edits.proposal import FileChange, Source
 from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines

@@ -6,10 +6,10 @@ from dataclasses import replace
 from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.layout import dedented, fitted
+from deskmate.edits.members import Member, members, members_in_reply
 from deskmate.edits.placements.addition import Addition
 from deskmate.edits.placements.placement import with_imports
 from deskmate.edits.proposal import Source
-from deskmate.edits.refactoring.members import Member, members, members_in_reply
 from deskmate.edits.reply import fenced
 from deskmate.edits.text import Lines, lines_of
 from deskmate_tools.syntax import definitions, language_of, parse, syntax_errors

@@ -10,12 +10,12 @@ from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.indenting import indent_of
 from deskmate.edits.layout import dedented, fitted
+from deskmate.edits.members import members
 from deskmate.edits.placements.assertions import contradiction
 from deskmate.edits.placements.definition import definition_at, outline
 from deskmate.edits.placements.placement import Placement, new_imports
 from deskmate.edits.placements.test_files import Files, example_test
 from deskmate.edits.proposal import FileChange, Source
-from deskmate.edits.refactoring.members import members
 from deskmate.edits.reply import new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines

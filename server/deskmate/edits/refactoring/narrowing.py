@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from tree_sitter import Node
 
-from deskmate.edits.refactoring.members import Member, members
+from deskmate.edits.members import Member, members
 from deskmate_tools.search.terms import terms
 from deskmate_tools.syntax import CONSTRUCTORS, language_of, parse, text_of, walk
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from tree_sitter import Node
 
-from deskmate.edits.refactoring import entries
-from deskmate.edits.refactoring.members import members
+from deskmate.edits import entries
+from deskmate.edits.members import members
 from deskmate_tools.search.imports import module_of
 from deskmate_tools.syntax import family_of, text_of
 

@@ -8,9 +8,9 @@ from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.changing.scanning import lines_with
 from deskmate.assistant.guided.wording.clauses import Clause, Verb
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.edits.members import likeness
 from deskmate.edits.placements.addition import Addition
 from deskmate.edits.proposal import Source
-from deskmate.edits.refactoring.members import likeness
 from deskmate.edits.target import Target
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.terms import terms

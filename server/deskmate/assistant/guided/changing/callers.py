@@ -17,10 +17,10 @@ from deskmate.assistant.proposals.refactorings import rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.checks import RejectedError, UnchangedError, check_syntax
+from deskmate.edits.entries import is_exported_at
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.refactoring.arguments import Wish, breaks_calls, rearranged
 from deskmate.edits.refactoring.calls import Call, parameters_of, successor, with_arguments_from
-from deskmate.edits.refactoring.entries import is_exported_at
 from deskmate.edits.target import Target
 from deskmate.errors import PromptTooLongError
 from deskmate.languages.places import Place

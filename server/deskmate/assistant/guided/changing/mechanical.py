@@ -13,7 +13,7 @@ from deskmate.assistant.prompt.focus import file_named
 from deskmate.assistant.proposals.refactorings import rename_path, rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog
-from deskmate.edits.refactoring.members import is_all_there_is
+from deskmate.edits.members import is_all_there_is
 from deskmate.edits.refactoring.siblings import is_named_for
 from deskmate.languages.servers import UnavailableError
 from deskmate_tools.errors import ToolError

@@ -11,8 +11,8 @@ from deskmate.assistant.guided.wording.clauses import Clause, Verb, quotations_i
 from deskmate.assistant.prompt.focus import file_named, files_named
 from deskmate.assistant.prompt.mentions import paths_in
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.edits.members import Member, members
 from deskmate.edits.proposal import Source
-from deskmate.edits.refactoring.members import Member, members
 from deskmate.edits.refactoring.narrowing import narrowed, statement_at
 from deskmate.edits.target import Target
 from deskmate_tools.errors import ToolError

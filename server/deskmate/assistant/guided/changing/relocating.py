@@ -6,11 +6,11 @@ import re
 from deskmate.assistant.guided.changing.exporting import export, import_into
 from deskmate.assistant.proposals.reply_checks import home_of
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.edits.entries import import_statements, is_exported_at, without_listing
+from deskmate.edits.members import cut_out, members, with_block
 from deskmate.edits.placements.placement import new_imports
 from deskmate.edits.proposal import Source
 from deskmate.edits.python import insert_imports
-from deskmate.edits.refactoring.entries import import_statements, is_exported_at, without_listing
-from deskmate.edits.refactoring.members import cut_out, members, with_block
 from deskmate.edits.text import lines_of
 from deskmate.languages.imports import with_imports
 from deskmate.languages.places import spellings

@@ -17,8 +17,8 @@ from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.alignment import shift
 from deskmate.edits.layout import dedented
+from deskmate.edits.members import abridged, likeness
 from deskmate.edits.placements.addition import Addition
-from deskmate.edits.refactoring.members import abridged, likeness
 from deskmate.edits.target import Target
 from deskmate.languages.servers import UnavailableError
 from deskmate_tools.search.kinds import Kind, kind_of

@@ -9,8 +9,8 @@ from deskmate.assistant.proposals.reply_checks import without_guessed_imports
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.layout import dedented
+from deskmate.edits.members import members, without_members
 from deskmate.edits.proposal import FileChange
-from deskmate.edits.refactoring.members import members, without_members
 from deskmate.edits.reply import fenced, new_text
 from deskmate.edits.text import lines_of
 from deskmate.errors import PromptTooLongError, UsageError

@@ -6,8 +6,8 @@ from enum import Enum, auto
 from functools import cached_property
 
 from deskmate.assistant.prompt.mentions import paths_in
+from deskmate.edits.members import Kind, kind_by_spelling
 from deskmate.edits.refactoring.arguments import Wish
-from deskmate.edits.refactoring.members import Kind, kind_by_spelling
 from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.terms import FILLER
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from deskmate.edits.refactoring.entries import has_its_lines_to_itself
+from deskmate.edits.entries import has_its_lines_to_itself
 from deskmate_tools.search.terms import plain_words
 from deskmate_tools.syntax import definitions, language_of, parse, text_of, walk
 
