@@ -30,6 +30,21 @@ async def main(root):
 
 asyncio.run(main(pathlib.Path(sys.argv[1])))
 """
+ASKING_SERVERS = """
+import pathlib, sys
+from deskmate.folders import Folders
+from deskmate.languages.judges import Judges
+from deskmate.languages.pool import Pool
+from deskmate.settings import Settings
+from deskmate_tools.workspace import Workspace
+
+judges = Judges(Pool(Folders.from_environment()), Settings())
+for name in ("a.go", "a.js", "a.py"):
+    with judges.client(Workspace(pathlib.Path(sys.argv[1])), name) as client:
+        client.open([name])
+        client.faults([name])
+        print(client.server.title)
+"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="network namespaces are Linux's")
@@ -108,3 +123,23 @@ async def test_a_model_that_obeys_a_planted_file_gets_nowhere(fake, root, write,
     assert "HIDDEN" not in json.dumps([fake.requests, turn])
     assert (files(), client.heard("workspace/applyEdit")) == (before, [])
     assert History(folders, root).facts.all() == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="strace is Linux's")
+def test_no_language_server_tries_the_network(program, root, write, tmp_path):
+    """Each is tempted: by a module that is not there, a newer toolchain, and missing types."""
+    program("gopls")
+    write({"go.mod": "module a\n\ngo 1.22\n\ntoolchain go1.99.0\n\nrequire a.test/b v1.0.0\n"})
+    write({"a.go": 'package a\n\nimport _ "a.test/b"\n\nfunc total() {}\n', "a.py": "total = 1"})
+    write({"a.js": "require('left-pad')\nfunction total() {}\n"})
+    write({"package.json": '{"dependencies": {"left-pad": "1"}}'})
+    calls = tmp_path / "calls"
+    alone = [program("unshare"), "--map-root-user", "--net", program("strace"), "-f", "-o", calls]
+    watched = ["--seccomp-bpf", "-e", "trace=connect,sendto,execve", "-e", "signal=none"]
+    done = subprocess.run(
+        [*alone, *watched, sys.executable, "-c", ASKING_SERVERS, root],
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.split() == ["gopls", "TypeScript", "ty"], done.stderr
+    assert re.findall(r"AF_INET|/npm\b|/git\b", calls.read_text()) == []

@@ -90,6 +90,7 @@ async def test_a_day_in_an_editor(uri, fake, write):
         assert "looks like a secret" in fake.prompt
         assert "hunter2" not in fake.prompt
         assert [file["path"] for file in turn["proposal"]["files"]] == ["Src/Price.py"]
+        assert turn["proposal"]["checks"][-1] == "Types: ty, no new errors"
         accept = {"id": turn["proposal"]["id"], "accept": True}
         assert (await client.request("deskmate/resolveProposal", accept))["outcome"] == "applied"
         assert edited == [unsaved.replace("3", "4")]
