@@ -109,7 +109,6 @@ def test_in_vscode(program, vsix, fake, work, root, folders, tmp_path):
                 code.dialog.get_by_role("button", name="Allow").click()
             expect(code.chat.locator("main")).to_contain_text(f"Types: {judge}, no new errors")
             expect(code.page.locator(".tab.active")).to_contain_text("(proposed)")
-            code.page.screenshot(path=tmp_path / f"{judge}.png")
             code.chat.get_by_role("button", name="Accept", exact=True).click()
             expect(code.page.locator(".tab", has_text="(proposed")).to_have_count(0)
         eventually(lambda: code.run("File: Save All Files") or [compiles(folders, root)], True)

@@ -27,6 +27,9 @@ def marked(files, old, new):
           "b.py": "from a import A\nclass B(A):\n    def §(self):\n        super().§()\n"
           "B().§()\ndef f(x):\n    x.run_it()\n", "README.md": "Call `run_it`.\n"},
          "A.run_it", "go", "b.py:7, README.md:1"),
+        ({"b.py": "from a import A\nclass B(A):\n    def §(self): ...\n",
+          "a.py": "class A:\n    def §(self): ...\nclass C(A):\n    def §(self): ...\nA().§()\n"},
+         "B.run", "work", ""),
         ({"p/a.py": "def §(): ...  # do_it\n", "p/__init__.py": "from .a import §\n"
           "__all__ = ['§']\n", "t.py": "import p\nfrom p import § as f\np.§(), f\n"},
          "do_it", "run", "p/a.py:1"),
@@ -58,6 +61,10 @@ def test_only_that_symbol_is_renamed_and_what_is_left_is_listed(codebase, files,
 
 
 TOTAL = "def get_total(): ...\n"
+FAMILY = "class A:\n    def run(self): ...\nclass B(A):\n    def other(self): ...\n"
+ENCODER = (
+    "import json\nclass E(json.JSONEncoder):\n    def default(s, o): ...\n    def own(s): ...\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +75,16 @@ TOTAL = "def get_total(): ...\n"
         ({"a.py": TOTAL + "len([])\n"}, "get_total", "len", "clash at a.py:2"),
         ({"a.py": TOTAL + "def total(): ...\n"}, "get_total", "total", "has a `total` already"),
         ({"a.py": "class A:\n    def save(self): ...\nclass B(A):\n    def keep(self): ...\n",
-          "b.py": "from a import B\nB().save()\n"}, "B.keep", "save", "clash at b.py:2"),
+          "b.py": "from a import B\nB().save()\n"}, "B.keep", "save", "clash at a.py:4"),
+        ({"a.py": FAMILY}, "B.other", "run", "clash"),
+        ({"a.py": FAMILY}, "A.run", "other", "clash"),
+        ({"a.ts": "class A { run() {} }\nexport class B extends A {\n  other() {}\n}\n"},
+         "B.other", "run", "clash"),
+        ({"a.py": ENCODER}, "E.default", "fallback", "overrides a dependency's"),
+        ({"a.py": ENCODER}, "E.own", "encode", "clash at a.py:4 with the `encode` of encoder.py"),
+        ({"a.py": "class A:\n    def run(s): ...\nclass B:\n    def run(s): ...\n"
+          "def f(p: A | B):\n    p.run()\n"}, "A.run", "go",
+         "a.py:6 may also mean the one of a.py:4"),
         ({"a.py": TOTAL}, "get_total", "class", "cannot be its name"),
         ({"a.py": TOTAL}, "get_total", "a b", "no new name"),
         ({"a.py": TOTAL}, "never", "b", "does not define `never`"),
@@ -105,6 +121,8 @@ def test_a_rename_keeps_unsaved_text_and_line_endings(codebase):
     [
         ({**ALIASES, "src/util.ts": "export const a = 1\n", "src/t.ts": "import '@/util'\n"},
          "src/util.ts", "src/lib/tools.ts", {"src/t.ts": "import '@/lib/tools'\n"}),
+        ({"a.ts": "export {}\n", "t.ts": "import './a'\n"}, "a.ts", "lib/",
+         {"t.ts": "import './lib/a'\n"}),
         ({"ui/a.js": "import '../b.js'\n", "b.js": "export {}\n", "t.js": "import './ui/a.js'\n"},
          "ui", "src/view",
          {"src/view/a.js": "import '../../b.js'\n", "t.js": "import './src/view/a.js'\n"}),
@@ -124,6 +142,18 @@ def test_a_rename_keeps_unsaved_text_and_line_endings(codebase):
          {"t.py": "import lib.vat\nlib.vat.RATE\ndef f(tax):\n    tax.x\n"}),
         ({**PACKAGE, "t.py": "from shop import tax\nvat = tax.RATE\n"}, "shop/tax.py",
          "shop/vat.py", {"t.py": "from shop import vat as tax\nvat = tax.RATE\n"}),
+        ({"bin/a.py": "X = 1\n", "bin/m.py": "from a import X\n"}, "bin/a.py", "bin/c.py",
+         {"bin/m.py": "from c import X\n"}),
+        ({"bin/a.py": "X = 1\n", "bin/m.py": "from a import X\n"}, "bin", "tools", {}),
+        ({"a.py": "X = 1\n", "m.py": "import a\ndef f(config):\n    a.X\n"}, "a.py", "config.py",
+         {"m.py": "import config as a\ndef f(config):\n    a.X\n"}),
+        ({"lib/a.py": "", "m.py": "import lib.a\n"}, "lib/a.py", "lib/b.py",
+         {"m.py": "import lib.b\n"}),
+        ({**PACKAGE, "t.py": "from shop import (\n  tax,  # noqa\n  sub,\n)\n"}, "shop/tax.py",
+         "shop/vat.py", {"t.py": "from shop import (\n  vat,  # noqa\n  sub,\n)\n"}),
+        ({**PACKAGE, "t.py": "if 1:\n\tfrom shop import (tax,  # why\n  sub)\n"}, "shop/tax.py",
+         "shop/sub/",
+         {"t.py": "if 1:\n\t# why\n\tfrom shop.sub import tax\n\tfrom shop import sub\n"}),
         ({**GO, "a/a.go": "package a\n\nvar X = 1\n",
           "m.go": 'package m\n\nimport "shop/a"\n\nvar _ = a.X\n'}, "a", "b",
          {"b/a.go": "package b\n\nvar X = 1\n",
@@ -146,6 +176,7 @@ def test_what_imports_a_file_or_a_folder_follows_it(codebase, files, path, to, m
         ({"ui/.env": "A=1"}, "view", "never read"),
         ({"ui/z.png": b"\0"}, "view", "binary"),
         ({"view/a.py": ""}, "view", "exists already"),
+        ({"m.py": "import ui.a"}, "my-ui", "no name for a module"),
         ({}, "ui/inner", "into itself"),
     ],
 )
@@ -154,3 +185,10 @@ def test_a_folder_moves_whole_or_not_at_all(codebase, files, to, cause):
     with pytest.raises(ToolError, match=cause):
         rename_path(working, "ui", to)
     assert working.copy.texts == {}
+
+
+def test_a_move_lists_the_paths_that_no_server_knows(codebase):
+    files = {"src/a.ts": "import './a.css'\nexport {}\n", "src/a.css": "", "README.md": "a b\n"}
+    files["src/t.ts"] = "import './a'\nconsole.log('./a')\n"
+    done = rename_path(WorkingFiles(codebase(files)), "src/a.ts", "src/lib/b.ts")
+    assert done.left.endswith("still: src/lib/b.ts:1, src/t.ts:2.")

@@ -13,7 +13,7 @@ _MOST_FILES = 50_000
 
 
 class Dependencies:
-    """Those outside the workspace. Of these, only code can be read."""
+    """Of those outside the workspace, only code can be read."""
 
     def __init__(
         self, find: Callable[[], Sequence[Path]] = tuple, own: Sequence[Path] = ()
@@ -23,6 +23,12 @@ class Dependencies:
     @cached_property
     def _folders(self) -> dict[Path, HiddenPaths]:
         return {folder: HiddenPaths(folder, self._own) for folder in self._find()}
+
+    def place_of(self, name: str) -> Path | None:
+        """Where the package lies whose name starts this path."""
+        package = name.partition("/")[0]
+        places = (folder / package for folder in self._folders if package.isidentifier())
+        return next(filter(Path.is_dir, places), None)
 
     def holds(self, path: Path) -> bool:
         """`path` is resolved."""
@@ -43,6 +49,7 @@ def files_below(folder: Path) -> list[str]:
     def walk() -> Iterator[str]:
         for parent, inner, names in os.walk(folder):
             inner[:] = sorted(set(inner) - {"__pycache__", ".git"})
+            names += [name for name in inner if Path(parent, name).is_symlink()]
             yield from (Path(parent, name).relative_to(folder).as_posix() for name in sorted(names))
 
     return list(itertools.islice(walk(), _MOST_FILES))

@@ -58,9 +58,7 @@ def matching(workspace: Workspace, glob: str | None) -> list[str]:
     if pattern not in ("", ".", "/"):
         paths = _matched(paths, pattern) or _unlisted(workspace, pattern)
     if not paths:
-        near = workspace.nearest(pattern)
-        hint = f" Nearest: {', '.join(near)}." if near else ""
-        raise ToolError(f"No file matches {pattern or '*'}.{hint}")
+        raise ToolError(f"No file matches {pattern or '*'}.{workspace.instead_of(pattern)}")
     return paths
 
 

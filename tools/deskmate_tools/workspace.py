@@ -248,11 +248,19 @@ class Workspace:
                 raise ToolError(f"{path.relative} is larger than {MAX_FILE_BYTES // 2**20} MB.")
             return path.absolute.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
-            near = self.nearest(path.relative)
-            hint = f" Nearest: {', '.join(near)}." if near else ""
+            hint = self.instead_of(path.relative)
             raise ToolError(f"{path.relative} does not exist.{hint}") from None
         except OSError as error:
             raise ToolError(f"{path.relative} cannot be read: {error.strerror}.") from None
+
+    def instead_of(self, wrong: str) -> str:
+        """What to say after a path that leads nowhere."""
+        is_own = (self.root / wrong.partition("/")[0]).exists()
+        if not is_own and (place := self.dependencies.place_of(wrong)):
+            shown = place.relative_to(self.root) if place.is_relative_to(self.root) else place
+            return f" That package is installed at {shown.as_posix()}."
+        near = self.nearest(wrong)
+        return f" Nearest: {', '.join(near)}." if near else ""
 
     def nearest(self, wrong: str) -> list[str]:
         by_name: dict[str, list[str]] = {}

@@ -31,7 +31,7 @@ def states(root: Path) -> Iterator[tuple[str, str]]:
             state = f"{server.title}, at {server.program(root)}"
         except UnavailableError as error:
             cure = _CURES.get(server.title, "Look at its `command` in the settings")
-            state = f"{error}." if server.locate() else f"{error}. {cure}."
+            state = f"{error}." if server.locate() or not server.is_enabled else f"{error}. {cure}."
         else:
             if server.title == "ty":
                 environment = PythonEnvironment.of(root)

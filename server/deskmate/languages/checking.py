@@ -13,12 +13,15 @@ from deskmate.languages.comparing import new_faults, not_installed
 from deskmate.languages.hints import hint_for
 from deskmate.languages.judges import Judges
 from deskmate.languages.servers import Server, UnavailableError, server_for
+from deskmate.languages.typescript import SUFFIXES
 from deskmate_tools.search.imports import module_of
 from deskmate_tools.syntax import CONSTRUCTORS, language_of
 from deskmate_tools.workspace import Workspace
 
 _MOST_TOLD, _LONGEST_MESSAGE = 12, 300
 _ALWAYS_CHECKED, _MOST_CHECKED, _MOST_OPENED = 100, 300, 20  # files
+_QUOTED = re.compile(r"""["'`]([^"'`\n]*)["'`]""")
+_IMPORTED = re.compile(rf"\b(?:from|import|require|reference +path)[\s(=]*{_QUOTED.pattern}")
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -70,6 +73,7 @@ def check_types(
                 report.verdicts.append(f"Types: not checked, no language server is set for {kind}")
     for server, own in by_server.items():
         try:
+            _refuse_outside_imports(own)
             errors, verdict = _check(judges, server, (before, after), own, with_dependents)
         except UnavailableError as error:
             errors, verdict = [], f"not checked, {error}"
@@ -77,6 +81,20 @@ def check_types(
         report.verdicts.append(f"Types: {verdict}")
     report.verdicts = list(dict.fromkeys(report.verdicts)) or ["Types: not checked, it is no code"]
     return report
+
+
+def _refuse_outside_imports(changes: Sequence[FileChange]) -> None:
+    """A server would follow such a path, and its errors would quote a file that may be hidden."""
+    for change in changes:
+        name = change.destination.name
+        written = "\n".join(line for hunk, _ in change.hunks for line in hunk.new)
+        pattern = _QUOTED if name.endswith(".json") else _IMPORTED
+        for path in pattern.findall(written) if name.endswith((*SUFFIXES, ".json")) else ():
+            joined = posixpath.normpath(
+                posixpath.join(posixpath.dirname(name), path.replace("\\", "/"))
+            )
+            if re.match(r"/|\.\./", joined) or re.match(r"[A-Za-z]:[/\\]", path):
+                raise UnavailableError(f"{name} names a path outside the workspace")
 
 
 def _judge_of(judges: Judges, name: str) -> Server | None:

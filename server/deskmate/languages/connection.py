@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import contextlib
 import logging
+import os
 import threading
 from collections.abc import Coroutine
 from pathlib import Path
@@ -31,7 +32,7 @@ class Connection:
     """Messages stay plain JSON: a field that a server spells its own way must not lose a reply."""
 
     def __init__(self, title: str, launch: Launch, folder: Path) -> None:
-        self._title = title
+        self._title, self._folder = title, folder
         self._published: dict[str, list[Any]] = {}
         self._news = threading.Condition()
         self._loop = asyncio.new_event_loop()
@@ -58,7 +59,7 @@ class Connection:
         try:
             return self._wait(send())
         except JsonRpcException as error:
-            raise RefusedError(error.message) from None
+            raise RefusedError(error.message.replace(f"{self._folder}{os.sep}", "")) from None
         except TimeoutError:
             raise UnavailableError(
                 f"{self._title} gave no answer in {PATIENCE_SECONDS:g} s"

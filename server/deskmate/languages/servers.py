@@ -187,8 +187,11 @@ def _launch_ty(program: str, root: Path, shadow: Shadow) -> Launch:
         "diagnosticMode": "workspace",
         "configurationFile": str(own_settings),
         "configuration": {
-            "environment": {"python": str(environment.stand_in(root, shadow))},
-            "src": {"respect-ignore-files": False},
+            "environment": {
+                "python": str(environment.stand_in(root, shadow)),
+                "python-platform": "all",
+            },
+            "src": {"respect-ignore-files": False, "exclude": ["!**/dist/", "!**/venv/"]},
             "rules": {"unused-coroutine": "error", **dict.fromkeys(_PEDANTIC_RULES, "ignore")},
         },
     }

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from deskmate.languages.client import Client
 from deskmate.languages.places import Place, spellings
 from deskmate_tools.errors import ToolError
-from deskmate_tools.syntax import definitions, language_of, parse
+from deskmate_tools.syntax import definitions, enclosing, family_of, language_of, parse
 
 _MOST_TRIED = 200
+_MEMBER: dict[str | None, str] = {"python": "{}.{}", "script": ";{}.prototype.{}"}
 
 
 class Uses(NamedTuple):
@@ -66,6 +67,20 @@ def uses_of(client: Client, home: Place, name: str) -> Uses:
     return Uses(
         sorted(each for each in (certain | more) - {home} if client.lines(each.path)), unsure
     )
+
+
+def inherited(client: Client, method: Place, name: str) -> list[Place]:
+    """The member of that name which a method's class would have without the method."""
+    path, lines = method.path, list(client.lines(method.path))
+    found = enclosing(path, lines, method.line, method.line)
+    if not (found and found.owner and found.head == method.line and family_of(path) in _MEMBER):
+        return []
+    line = lines[method.line - 1]
+    lines[method.line - 1] = f"{line[: method.column]}hidden_{line[method.column :]}"
+    lines.append(_MEMBER[family_of(path)].format(found.owner, name))
+    with client.supposing(path, lines):
+        targets = client.definitions(Place(path, len(lines), len(lines[-1]) - 1))
+    return [each for each in targets if each[:2] != (path, len(lines))]
 
 
 def dependency_definitions(client: Client, dotted: str) -> list[Place]:

@@ -1,4 +1,4 @@
-"""Where the source of a workspace's dependencies lies, outside the workspace."""
+"""Where the source of a workspace's dependencies lies."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py")
 
 
 def dependency_folders(root: Path) -> list[Path]:
-    folders = [above / "node_modules" for above in root.parents]
+    folders = [above / "node_modules" for above in (root, *root.parents)]
     go_path = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
     folders.append(Path(os.environ.get("GOMODCACHE") or Path(go_path, "pkg", "mod")))
     if environment := PythonEnvironment.of(root):

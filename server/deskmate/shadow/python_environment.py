@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from deskmate.shadow.tree import Shadow
+from deskmate_tools.hidden import HiddenPaths
 from deskmate_tools.repository import repository_top
 
 _SITE_PACKAGES = (
@@ -31,12 +32,14 @@ class PythonEnvironment:
     @classmethod
     def of(cls, root: Path) -> Self | None:
         """The project's own, else the active one, else that of the `python` on PATH."""
+        hidden = HiddenPaths(root, ())
         for prefix in _prefixes(root):
             found = [
                 folder.resolve() for pattern in _SITE_PACKAGES for folder in prefix.glob(pattern)
             ]
             found = [folder for folder in found if folder.name.endswith("-packages")]
-            if found:
+            inside = [each.relative_to(root) for each in found if each.is_relative_to(root)]
+            if found and not any(hidden.reason(each.as_posix(), is_folder=True) for each in inside):
                 return cls(prefix, tuple(dict.fromkeys(found)))
         return None
 

@@ -132,3 +132,18 @@ async def test_silencing_an_error_that_came_back_is_a_warning(agent, library):
         *(edit("get(url)", "get(url)  # type: ignore[attr-defined]"), says("Mended."), says("So.")),
     )
     assert "hides the problem" in turn.proposal.warnings[0]
+
+
+async def test_a_wrong_guess_at_a_dependency_leads_to_the_right_place(agent, write, library):
+    write({"own.py": "class Other:\n    def send(self): ...\n"})
+    await agent.ask(
+        "Look",
+        calls("read_file", path="web/_client.py"),
+        calls("find_symbol", name="web.Client.post"),
+        calls("follow_calls", name="web.Client.send"),
+        says("Seen."),
+    )
+    read, found, followed = agent.observations
+    assert read.endswith(f"installed at {library.rpartition('/')[0]}.")
+    assert found.startswith(f"web.Client.post was not found. Its owner:\n{library}:1-6")
+    assert followed.startswith(f"{library}:2-4")

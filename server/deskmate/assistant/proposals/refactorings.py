@@ -1,6 +1,8 @@
 """Renames symbols, files and folders in the working copy, and says what was done and left."""
 
-import os
+import contextlib
+import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +12,7 @@ from deskmate.languages.places import Place
 from deskmate.languages.renaming import rename_symbol as rename_by_types
 from deskmate_tools.dependencies import files_below
 from deskmate_tools.errors import ToolError
+from deskmate_tools.workspace import Workspace
 
 _MOST_LISTED, _MOST_MOVED = 15, 500
 
@@ -36,7 +39,10 @@ def rename_symbol(files: WorkingFiles, path: str, title: str, to: str) -> Refact
 
 
 def rename_path(files: WorkingFiles, path: str, to: str) -> Refactored:
+    """`to` is the new name, or a folder to move into."""
     workspace = files.workspace
+    if to.endswith("/") or ((workspace.root / to).is_dir() and (workspace.root / path).is_file()):
+        to = posixpath.join(to, posixpath.basename(path.rstrip("/")))
     origin, goal = workspace.locate(path).relative, workspace.locate(to).relative
     inside = _files_in(files, origin) if not workspace.is_link(path) else []
     if inside and f"{goal}/".startswith(f"{origin}/"):
@@ -48,8 +54,30 @@ def rename_path(files: WorkingFiles, path: str, to: str) -> Refactored:
         mended, reasons = mend_importers(files.judges, workspace, origin, goal, moves)
         for name, lines in mended.items():
             files.write(moves.get(name, name), lines)
-    left = reasons and f"What imports {origin} was not mended, since {' and '.join(reasons)}."
-    return Refactored([moves.get(name, name) for name in mended], left or "")
+    left = [f"What imports {origin} was not mended, since {reason}." for reason in reasons]
+    if lines := _still_naming(files.workspace, origin, goal, is_folder=bool(inside)):
+        left.append(f"These lines may name an old place still: {_listed(lines)}.")
+    return Refactored([moves.get(name, name) for name in mended], " ".join(left))
+
+
+def _still_naming(workspace: Workspace, origin: str, goal: str, *, is_folder: bool) -> list[str]:
+    """No server knows of a mock's path, an entry point or a stylesheet's import."""
+    *_, parent, name = f"/{origin if is_folder else posixpath.splitext(origin)[0]}".split("/")
+    stem, new = re.escape(name), posixpath.splitext("/".join(goal.split("/")[-2:]))[0]
+    old = re.compile(
+        rf"/{stem}\b|\b{stem}/" + (rf"|\b{re.escape(parent)}\.{stem}\b" if parent else "")
+    )
+    has_left_its_folder = not is_folder and posixpath.dirname(origin) != posixpath.dirname(goal)
+    found = []
+    for path in workspace.listing.paths:
+        with contextlib.suppress(ToolError):
+            for number, line in enumerate(workspace.lines(path, skims=True), 1):
+                is_its_own = (
+                    has_left_its_folder and path == goal and re.search(r"""["']\./""", line)
+                )
+                if is_its_own or (name in line and old.search(line) and new not in line):
+                    found.append(f"{path}:{number}")
+    return found
 
 
 def _files_in(files: WorkingFiles, folder: str) -> list[str]:
@@ -64,7 +92,7 @@ def _files_in(files: WorkingFiles, folder: str) -> list[str]:
         raise ToolError(f"{folder} has over {_MOST_MOVED} files. The user must move it.")
     if any(workspace.is_hidden(name) for name in names):
         raise ToolError(f"{folder} holds a file that is never read. The user must move it.")
-    return [name for name in names if os.path.basename(name) != ".DS_Store"]  # noqa: PTH119
+    return [name for name in names if posixpath.basename(name) != ".DS_Store"]
 
 
 def _left(name: str, places: Sequence[Place]) -> str:

@@ -34,7 +34,8 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
             told = f"{path} was not changed: {error}"
             files.refusals[path] = told.partition(" The nearest text")[0]
             raise ToolError(told) from None
-        files.refusals.pop(path, None)
+        for tried in [each for each in files.refusals if f"/{path}".endswith(f"/{each}")]:
+            del files.refusals[tried]  # also a try that lacked the file's folder
 
     @tool
     def propose_edit(path: str, old: str, new: str, replace_all: bool = False) -> Observation:
@@ -72,7 +73,9 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
                 done = refactorings.rename_symbol(files, path, name, to)
             except UnavailableError as error:
                 raise ToolError(f"{error}. Find its uses with grep, and edit each.") from None
-        return Observation(f"Renamed {name} to {to} in the working copy. {done.text}")
+        return Observation(
+            f"Renamed {name} to {to} in the working copy, and no namesake. {done.text}"
+        )
 
     @tool(CHECK_TOOL)
     def check_changes() -> Observation:

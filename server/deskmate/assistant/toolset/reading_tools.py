@@ -1,5 +1,7 @@
 """The read-only tools that a turn offers to the model."""
 
+import re
+
 from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.prompt.focus import open_focus
@@ -8,7 +10,6 @@ from deskmate.assistant.proposals import review
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.toolset import following, frames, symbols
 from deskmate.assistant.turn.request import Focus
-from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Budget, Observation, Span, shorten
 from deskmate_tools.toolbox import calculate, workspace_tools
 from deskmate_tools.workspace import Workspace
@@ -45,8 +46,10 @@ def reading_tools(
     @tool
     def follow_calls(name: str) -> Observation:
         """Show a function, and the chain of the functions that it calls."""
-        if not (found := files.code.outlines.called(name)):
-            raise ToolError(f"No function is called {name}. Try `search` or `find_symbol`.")
+        found = files.code.outlines.called(name)
+        owner = re.split(r"\W+", f".{name.strip('() ')}")[-2]
+        if not found or owner not in re.split(r"\W", f" {found[0].path} {found[0].title}"):
+            return symbols.find_symbol(files.code, budget, name)  # it may be a dependency's
         return following.follow_calls(files.code, budget.at_most(_MOST_FOR_A_CHAIN), found[0])
 
     @tool

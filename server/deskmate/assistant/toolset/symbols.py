@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from dataclasses import replace
 
 from deskmate.assistant.toolset.following import code_of
 from deskmate.languages.codebase import Codebase
@@ -17,6 +18,7 @@ from deskmate_tools.symbols import find_spelling
 from deskmate_tools.syntax import language_of
 
 _MOST_HOMES, _MOST_TRIED, _LINES_OF_A_VALUE = 5, 30, 8
+_LONGEST_CLASS = 2000  # characters; of a longer one, only the heads of its members are shown
 
 Row = tuple[str, Span]
 
@@ -33,6 +35,12 @@ def find_symbol(code: Codebase, budget: Budget, symbol: str) -> Observation:
             return _shown(rows, name, budget)
         if found := in_dependency(code, dotted):
             return _source_at(code, found, budget)
+        if "." in dotted and (owner := in_dependency(code, dotted.rpartition(".")[0])):
+            title = ".".join(dotted.split(".")[-2:])
+            for private in (d for d in code.outlines.in_file(owner.path) if d.title == title):
+                return _source_at(code, owner._replace(line=private.head.line), budget)
+            shown = _source_at(code, owner, budget)
+            return replace(shown, text=f"{dotted} was not found. Its owner:\n{shown.text}")
         why = f"no definition of {dotted} is known"
     except UnavailableError as error:
         why = str(error)
@@ -114,6 +122,10 @@ def _source_at(code: Codebase, place: Place, budget: Budget) -> Observation:
     except ToolError:
         return Observation("It belongs to the language itself, and has no source to read.")
     found = code.outlines.headed_at(*place[:2])
+    if found and len(found.span.text) > _LONGEST_CLASS and not found.definition.is_function:
+        inner = code.outlines.in_file(place.path)
+        heads = [found.head, *(d.head for d in inner if d.definition.owner == found.title)]
+        return _shown([(f"{head.path}:{head.line}", head) for head in heads], found.title, budget)
     if found and budget.count(render(spans := code_of(found))) <= budget.tokens:
         return Observation(render(spans, found.title), tuple(spans))
     last = found.span.end_line if found else place.line + _LINES_OF_A_VALUE
