@@ -22,7 +22,7 @@ PACKAGES = HOME / "python/Lib/site-packages"
 PYTHON = ["bash", "-c", 'exec wine "$0" "$@" 2> >(cat >&2)', str(HOME / "python/python.exe")]
 TARGET = "x86_64-w64-mingw32"
 
-# Wine 8 lacks this function, which every wheel that is written in Rust imports.
+# Wine 8 lacks this function, which every program that is written in Rust imports.
 PROCESS_PRNG = """
 #include <windows.h>
 BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
@@ -66,7 +66,12 @@ def environment():
 def build():
     HOME.mkdir(parents=True, exist_ok=True)
     locked = zlib.crc32((ROOT / "uv.lock").read_bytes())
-    steps = {_python: "3.12", _packages: f"{locked:x}", _llama_cpp: llama_cpp.__version__}
+    steps = {
+        _python: "3.12",
+        _system: "1",
+        _packages: f"{locked:x}",
+        _llama_cpp: llama_cpp.__version__,
+    }
     with filelock.FileLock(HOME / "lock"):
         for step, edition in steps.items():
             done = HOME / f"{step.__name__}.done"
@@ -83,9 +88,13 @@ def _python():
     place = ["-p", HOME / "python", "--platform", "win-64", "-c", "conda-forge"]
     _run("micromamba", "create", "-q", "-y", *place, "python=3.12")
     (HOME / "python/DLLs/_wmi.pyd").unlink()  # it crashes Wine 8
-    library = ["-shared", "-o", HOME / "python/bcryptprimitives.dll", "-x", "c", "-", "-ladvapi32"]
-    _run(f"{TARGET}-gcc-posix", *library, input=PROCESS_PRNG.encode())
     _run("wine", "winecfg", "-v", "win10", env=os.environ | environment())
+
+
+def _system():
+    library = HOME / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
+    words = ["-shared", "-o", library, "-x", "c", "-", "-ladvapi32"]
+    _run(f"{TARGET}-gcc-posix", *words, input=PROCESS_PRNG.encode())
 
 
 def _packages():

@@ -45,8 +45,8 @@ def require_llama_cpp() -> None:
         )
 
 
-class _DiedError(Exception):
-    pass
+class _DiedError(DeskmateError):
+    """While it started, or in the middle of a request."""
 
 
 class EngineClient:
@@ -98,7 +98,7 @@ class EngineClient:
                 return
             except _DiedError:
                 if (now := self.address.crashes.known()) == fatal or not now:
-                    raise self._died() from None
+                    raise
                 fatal = now
 
     def _exchange(self, request: messages.Request, cancelled: threading.Event) -> Generator[Any]:
@@ -111,7 +111,7 @@ class EngineClient:
                         continue
                     event = connection.recv()
                 except (EOFError, OSError):
-                    raise _DiedError from None
+                    raise self._died() from None
                 if isinstance(event, DeskmateError):
                     raise event
                 yield event
@@ -140,7 +140,7 @@ class EngineClient:
                 process = self._start()
             time.sleep(_POLL_SECONDS)
         cause = self.address.log.read_text(errors="replace").strip().rpartition("\n")[2]
-        raise DeskmateError(
+        raise _DiedError(
             f"The engine did not start: {cause or 'it was killed'} (its log is {self.address.log})."
         )
 
@@ -162,7 +162,7 @@ class EngineClient:
         return process
 
     def _died(self) -> DeskmateError:
-        return DeskmateError(
+        return _DiedError(
             f"The engine stopped: it crashed, was killed or ran out of memory (its log is "
             f"{self.address.log}). Ask again to start a new one; if memory is short, lower the "
             "`window` setting or choose a smaller model."

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 
 from deskmate.languages.client import Client
 from deskmate.languages.imports import import_offers
@@ -35,8 +36,10 @@ def _import(client: Client, fault: Fault) -> str:
     offers = import_offers(client, fault)
     texts = [" ".join(edit.text for edit in offer).strip() for offer in offers]
     statements = [text for text in texts if re.match(r"(import|from|const) ", text)]
+    # ty offers every installed package's `Path` in the order of the alphabet.
+    standard = [s for s in statements if re.split(r"[ .]", s)[1] in sys.stdlib_module_names]
     if statements:
-        return f"It may lack `{statements[0]}`."
+        return f"It may lack `{(standard or statements)[0]}`."
     return "It may lack an import." if offers else ""
 
 

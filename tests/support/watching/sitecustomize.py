@@ -12,11 +12,18 @@ CHANGES = {
 }
 
 
+def place_of(event, path, arguments):
+    """`shutil.rmtree` names each file from a descriptor of its folder."""
+    is_from_a_descriptor = event in ("os.remove", "os.rmdir") and arguments[1] not in (None, -1)
+    start = f"/proc/self/fd/{arguments[1]}" if is_from_a_descriptor else "."
+    return os.path.realpath(os.path.join(start, os.fsdecode(path)))  # noqa: PTH118
+
+
 def note(event, arguments):
     if event in CHANGES or (event == "open" and arguments[2] & WRITING):
         for path in arguments[: 1 if event == "open" else 2]:
             is_path = isinstance(path, str | bytes | os.PathLike) and path != ":memory:"
-            if is_path and os.path.realpath(os.fsdecode(path)).startswith(FOLDER):
+            if is_path and place_of(event, path, arguments).startswith(FOLDER):
                 os.write(NOTES, os.fsencode(f"{event}\n"))
 
 
