@@ -119,3 +119,14 @@ def test_wrong_guesses_leave_no_trace_in_any_kind_of_cache(model, kind):
     (plain, _), (drafted, ahead) = decode(0), decode(32)
     assert np.allclose(plain, drafted, atol=0.02)
     assert (ahead > 0) == (kind != "recurrent")
+
+
+@pytest.mark.slow
+def test_a_build_whose_amx_kernels_crash_runs_without_them(model, folders, monkeypatch):
+    script = DYING_ENGINE.replace("plan.window > 8192", "plan.repacks").replace(
+        'loading.find_gpus = lambda: [messages.Gpu("card", 2**33, 2**33)]',
+        'loading.native.build_features = lambda: "AMX_INT8 = 1"',
+    )
+    monkeypatch.setattr(client, "python_module", lambda _: [sys.executable, "-c", script])
+    engine = client.EngineClient(folders.engines, EngineConfig(model("attention"), 512, threads=1))
+    assert (engine.ask(Describe()).window, len(engine.address.crashes.known())) == (512, 1)

@@ -1,4 +1,4 @@
-"""Remembers the plans that killed an engine: llama.cpp aborts on some failures of a GPU."""
+"""Remembers the plans that killed an engine: llama.cpp aborts on some failures of a device."""
 
 import contextlib
 import time

@@ -60,6 +60,8 @@ def _plans(config: EngineConfig, gpus: Sequence[Gpu]) -> tuple[int, list[Plan]]:
     layers, longest = number(header, "block_count") + 1, number(header, "context_length")
     native.free(header)
     plans = [Plan(0, window) for window in windows(config, longest, on_gpu=False)]
+    if _has_amx():
+        plans += [replace(plan, repacks=False) for plan in plans]
     if gpus:
         footprint = footprint_of(config.model, windows(config, longest, on_gpu=True))
         free_ram = psutil.virtual_memory().available
@@ -67,8 +69,13 @@ def _plans(config: EngineConfig, gpus: Sequence[Gpu]) -> tuple[int, list[Plan]]:
     return layers, plans
 
 
+def _has_amx() -> bool:
+    """GCC 12 builds its kernels wrongly, unless our installer is there to prevent that."""
+    return "AMX_INT8 = 1" in native.build_features()
+
+
 def _watching(crashes: Crashes | None, plan: Plan) -> contextlib.AbstractContextManager[None]:
-    if crashes is None or not plan.layers:
+    if crashes is None or not (plan.layers or (plan.repacks and _has_amx())):
         return contextlib.nullcontext()
     if repr(plan) in crashes.known():
         raise DeskmateError(f"An earlier engine died of it. To try again, delete {crashes.file}.")
@@ -77,7 +84,9 @@ def _watching(crashes: Crashes | None, plan: Plan) -> contextlib.AbstractContext
 
 def place(path: str, plan: Plan, threads: int) -> tuple[Vocabulary, Context]:
     with contextlib.ExitStack() as on_failure:
-        model = open_model(path, layers=plan.layers, cpu_experts=plan.cpu_experts)
+        model = open_model(
+            path, layers=plan.layers, cpu_experts=plan.cpu_experts, repacks=plan.repacks
+        )
         on_failure.callback(native.free, model)
         context = on_failure.enter_context(contextlib.closing(new_context(model, plan, threads)))
         _warm_up(context, on_gpu=bool(plan.layers), has_experts=bool(number(model, "expert_count")))
@@ -94,6 +103,8 @@ def _warm_up(context: Context, *, on_gpu: bool, has_experts: bool) -> None:
     sizes = [1]
     if on_gpu or has_experts:
         sizes.append(context.batch // 4)
+    elif _has_amx():
+        sizes.append(32)  # one token does not use it
     if on_gpu:
         sizes.append(context.batch)
     for size in sizes:

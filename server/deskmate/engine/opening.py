@@ -27,6 +27,7 @@ def open_model(
     *,
     layers: int = 0,
     cpu_experts: int = 0,
+    repacks: bool = True,
     vocab_only: bool = False,
     is_dry: bool = False,
 ) -> llama_cpp.llama_model_p:
@@ -34,6 +35,7 @@ def open_model(
     native.start()
     params = llama_cpp.llama_model_default_params()
     params.n_gpu_layers, params.vocab_only = layers, vocab_only
+    params.use_extra_bufts = repacks
     if is_dry:
         params.no_alloc, params.load_mode = True, llama_cpp.LLAMA_LOAD_MODE_NONE
     if cpu_experts:

@@ -33,6 +33,8 @@ class Plan:
     cpu_experts: int = 0
     """So many blocks, from the first, keep their experts on the CPU."""
     is_flash_on_cpu: bool = False
+    repacks: bool = True
+    """Whether weights are laid out for the processor's own instructions, AMX among them."""
 
     @property
     def flash_attention(self) -> Literal["enabled", "auto", "disabled"]:
