@@ -133,7 +133,7 @@ def load_settings(file: Path) -> Settings:
         near = difflib.get_close_matches(name.lower(), names, n=1)
         cure = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(names)}."
         raise UsageError(f"{file} has an unknown setting, `{name}`. {cure}")
-    _reject_misspelt_variables([*names, "home", "models", "api_key"])
+    _reject_misspelt_variables([*names, "home", "models", "api_key", "completion_api_key"])
     try:
         return Settings(**values)
     except ValidationError as error:

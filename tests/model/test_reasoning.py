@@ -5,6 +5,7 @@ from langchain_core.messages import HumanMessage
 
 from deskmate.engine import messages as engine
 from deskmate.engine.client import EngineClient
+from deskmate.errors import DeskmateError
 from deskmate.model.chat import LONGEST_THOUGHT, thought_in
 from deskmate.model.local import LocalChatModel
 from deskmate.model.template import ChatTemplate
@@ -104,3 +105,10 @@ async def test_the_setting_reaches_the_server(fake, ask, monkeypatch, setting, t
     fake.script.append(text("8123."))
     await ask("Which port?")
     assert fake.requests[0]["chat_template_kwargs"] == {"enable_thinking": thinks}
+
+
+async def test_a_thought_with_no_tag_that_is_cut_off_is_no_answer(fake, ask):
+    fake.script += [text("Let me see.\n</think>\n8123."), text("Hm, or is it", "length")]
+    assert (await ask("Which port?")).answer == "8123."
+    with pytest.raises(DeskmateError, match="used up `max_tokens`"):
+        await ask("Sure?")

@@ -59,7 +59,7 @@ async def open_filler(settings: Settings, folders: Folders) -> Filler:
         await asyncio.to_thread(importlib.import_module, "deskmate.model.endpoint.infill")
         from deskmate.model.endpoint.infill import EndpointFiller
 
-        return await EndpointFiller.connect(url, name)
+        return await EndpointFiller.connect(url, name, settings.endpoint)
     assert name
     if not isinstance(file := ModelStore(folders.models).locate(name), Path):
         raise UsageError(f"{name} is not in place. Run `deskmate completion` to download it.")

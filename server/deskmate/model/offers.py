@@ -49,7 +49,7 @@ async def _running_at(url: str) -> Offer | None:
     from deskmate.model.endpoint.connection import Connection
     from deskmate.model.endpoint.discovery import lm_studio_models, ollama_models
 
-    connection = Connection(url, _SECONDS, sends_key=False)
+    connection = Connection(url, _SECONDS, key_variable="")
     try:
         server, names = "Ollama", await ollama_models(connection)
         if not names:

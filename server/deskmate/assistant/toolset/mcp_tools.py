@@ -1,5 +1,6 @@
 """Offers the user's MCP servers to the model. A call leaves the machine only with their leave."""
 
+import asyncio
 import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,6 +11,7 @@ from langchain_core.tools import BaseTool
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.errors import DeskmateError
+from deskmate.masking.masks import masker
 from deskmate.mcp.tool import McpTool
 from deskmate_tools.spans import Observation, encodable
 
@@ -45,6 +47,9 @@ def mcp_tools(offered: Sequence[McpTool], model: TurnModel) -> list[BaseTool]:
 
 def _as_tool(model: TurnModel, tool: McpTool) -> BaseTool:
     async def call(arguments: dict[str, Any]) -> Observation:
+        arguments = await asyncio.to_thread(masker().masked, arguments)
+        for notice in masker().news():
+            model.log.notice(notice)
         # An editor may render a Markdown link, and so hide a part of what would be sent.
         shown = json.dumps(arguments, ensure_ascii=False).replace("](", "]\\u0028")
         if not tool.is_allowed and len(shown) > _LONGEST_ARGUMENTS:
@@ -58,7 +63,7 @@ def _as_tool(model: TurnModel, tool: McpTool) -> BaseTool:
             )
             return Observation("The user did not allow this call. Answer without it.")
         try:
-            text = encodable(await tool.call(arguments))
+            text = encodable(masker().restored(await tool.call(arguments)))
         except DeskmateError as error:
             return Observation(str(error), cut=str(error))
         start = model.budget().start_of(text)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from langchain_core.messages.tool import ToolCallChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDeltaToolCall
 
+from deskmate.masking.masks import masker
 from deskmate.model.chat import broken_call, whole_call
 
 
@@ -43,5 +44,5 @@ def _parse(call: _Call, index: int) -> ToolCallChunk:
     except ValueError:
         arguments = None
     if call.name and isinstance(arguments, dict):
-        return whole_call(call.name, arguments, index)
+        return whole_call(call.name, masker().restored(arguments), index)
     return broken_call(call.arguments, index)

@@ -13,6 +13,7 @@ import openai
 from deskmate.errors import DeskmateError, PromptTooLongError, ToolsUnsupportedError, UsageError
 
 KEY_VARIABLE = "DESKMATE_API_KEY"
+_OWN_KEY = "DESKMATE_COMPLETION_API_KEY"
 NAME_A_CHAT_MODEL = "If it is an embedding model, set `model` to a chat model."
 
 FAULTS = (openai.OpenAIError, httpx2.HTTPError, json.JSONDecodeError)
@@ -60,8 +61,8 @@ class _Session:
 class Connection:
     url: str
     timeout: float
-    sends_key: bool = True
-    """Not to a server that the user has not named."""
+    key_variable: str = KEY_VARIABLE
+    """Empty for a server that the user has not named."""
     prefix: str = ""
     """Of the settings that name it and its model."""
 
@@ -71,9 +72,11 @@ class Connection:
 
     def client(self) -> _Session:
         """The library retries refused connections, time-outs, 429 and 5xx twice, with back-off."""
-        key = os.environ.get(KEY_VARIABLE, "").strip() if self.sends_key else ""
+        key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{KEY_VARIABLE} holds a character that a key cannot have.")
+            raise UsageError(
+                f"{self.key_variable or KEY_VARIABLE} holds a character that a key cannot have."
+            )
         # A redirect, or a proxy meant for the internet, would take the code somewhere else.
         is_local = _LOOPBACK.fullmatch(urlsplit(self.url).hostname or "")
         http = httpx2.AsyncClient(follow_redirects=False, trust_env=not is_local)
@@ -100,7 +103,11 @@ class Connection:
         if isinstance(cause, httpx2.TransportError):
             return self.cut_off()
         if status in (401, 403):
-            cure = f"Check {KEY_VARIABLE}" if key else f"Put your API key in {KEY_VARIABLE}"
+            cure = (
+                f"Check {self.key_variable or KEY_VARIABLE}"
+                if key
+                else f"Put your API key in {self.key_variable or KEY_VARIABLE}"
+            )
             return DeskmateError(f"{server} refused access (HTTP {status}). {cure}.")
         if status == 429:
             return DeskmateError(f"{server} is busy or rate-limited (HTTP 429: {said}). Try later.")
@@ -123,6 +130,17 @@ class Connection:
 
     def cut_off(self) -> DeskmateError:
         return DeskmateError(f"The server at {self.host} cut its reply off midway. Ask again.")
+
+
+def completion_key_variable(url: str, chat_url: str | None) -> str:
+    """Each server gets only its own key."""
+
+    def origin(of: str) -> tuple[str, str | None, int]:
+        parts = urlsplit(of)
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+    is_shared = chat_url and origin(url) == origin(chat_url)
+    return KEY_VARIABLE if is_shared and not os.environ.get(_OWN_KEY) else _OWN_KEY
 
 
 def _said(error: BaseException, key: str) -> str:

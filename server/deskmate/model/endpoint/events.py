@@ -1,5 +1,6 @@
 """Reads a reply that should be a stream of events."""
 
+import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
@@ -7,13 +8,19 @@ from typing import Any
 import httpx2
 import openai
 
+from deskmate.masking.masks import masker
+
 
 async def events_of(
     client: openai.AsyncOpenAI, url: str, body: dict[str, Any]
 ) -> AsyncGenerator[dict[str, Any]]:
-    """A server that ignores `stream` sends one object, which is then the only event."""
+    """The one way by which text leaves for a server. Secrets in it are masked.
+
+    A server that ignores `stream` sends one object, which is then the only event.
+    """
+    masked = await asyncio.to_thread(masker().masked, body)
     response = await client.post(
-        url, body=body | {"stream": True}, cast_to=httpx2.Response, stream=True
+        url, body=masked | {"stream": True}, cast_to=httpx2.Response, stream=True
     )
     try:
         others, has_events = list[bytes](), False

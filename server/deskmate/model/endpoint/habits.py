@@ -28,6 +28,8 @@ class Habits:
     refused: set[str] = field(default_factory=set)
     thinks_when: set[bool] = field(default_factory=set)
     """The values of `thinks` under which the model has been seen to think."""
+    starts_thinking_when: set[bool] = field(default_factory=set)
+    """Those under which its prompt has been seen to open a thought, which the reply only closes."""
     thought_field: str = ""
     """Where the server puts thoughts, and so where it will take them back."""
 

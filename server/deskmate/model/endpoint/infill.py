@@ -11,7 +11,13 @@ import openai
 
 from deskmate.engine.messages import LONGEST_FILL, Finished, Gap, Piece
 from deskmate.errors import CannotFillError
-from deskmate.model.endpoint.connection import FAULTS, Connection, NotFoundError
+from deskmate.masking.masks import StreamRestorer
+from deskmate.model.endpoint.connection import (
+    FAULTS,
+    Connection,
+    NotFoundError,
+    completion_key_variable,
+)
 from deskmate.model.endpoint.discovery import choose_name, look, model_names
 from deskmate.model.endpoint.events import events_of
 from deskmate.settings import sent_to
@@ -39,8 +45,10 @@ class EndpointFiller:
         self.description = f"{model or 'a model'}; {sent_to(connection.url)}"
 
     @classmethod
-    async def connect(cls, url: str, wanted: str | None) -> Self:
-        connection = Connection(url, _SECONDS, prefix="completion_")
+    async def connect(cls, url: str, wanted: str | None, chat_url: str | None) -> Self:
+        connection = Connection(
+            url, _SECONDS, completion_key_variable(url, chat_url), "completion_"
+        )
         try:
             names = await model_names(connection)
             # A name that is not listed is sent all the same: llama-server takes any.
@@ -58,7 +66,7 @@ class EndpointFiller:
         # No server heals tokens, and a word's token starts with the space before it.
         owes_space = gap.typed.endswith(" ")
         before = gap.prefix + gap.typed.removesuffix(" ")
-        started = time.monotonic()
+        started, restorer = time.monotonic(), StreamRestorer()
         while True:
             self._wake()
             try:
@@ -67,6 +75,7 @@ class EndpointFiller:
                     async for event in events:
                         self._has_infill = self._has_infill is not False
                         text, odds, reason = _read(event)
+                        text = restorer.feed(text) + (restorer.flush() if reason else "")
                         yield Piece(text.removeprefix(" ") if owes_space else text, odds)
                         owes_space = owes_space and not text
                         if reason:

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from deskmate.engine.messages import Sampling
 from deskmate.errors import ToolsUnsupportedError
+from deskmate.masking.masks import masker
 from deskmate.model.chat import LONGEST_THOUGHT, ChatModel, ToolSchema, chunk_of
 from deskmate.model.endpoint.connection import Connection, RefusedFieldError
 from deskmate.model.endpoint.discovery import Switch, discover
@@ -107,16 +108,21 @@ class EndpointChatModel(ChatModel):
                         self.habits.thought_field = reply.thought_field or self.habits.thought_field
                         if said.thought:
                             seen.add(thinks)
+                        if said.withdraws_text:
+                            self.habits.starts_thinking_when.add(thinks)
                         yield chunk_of(said)
         if reply.finish in (None, "abort", "error", "content_filter"):
             raise self.connection.cut_off()
         last, calls = reply.sieve.flush(), reply.calls()
-        is_silent = not (reply.has_text or last.text or calls)  # some servers hide thoughts
+        is_silent = not (reply.text or last.text or calls)  # some servers hide thoughts
         if reply.finish == "length" and not has_room and (is_silent or thinks in seen):
-            if reply.has_text:
+            if reply.text:
                 yield chunk_of(Said(withdraws_text=True))
             raise _NeedsRoomToThinkError
-        notices = self._check_cut(messages, reply.counts)
+        is_unclosed = thinks in self.habits.starts_thinking_when and not reply.has_thought
+        if reply.finish == "length" and is_unclosed:
+            last = Said(thought=reply.text + last.text, withdraws_text=True)
+        notices = self._check_cut(messages, reply.counts) + masker().news()
         yield chunk_of(
             last,
             tool_call_chunks=calls,

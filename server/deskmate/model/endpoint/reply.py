@@ -9,7 +9,9 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import ToolCallChunk
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionChunk
+from openai.types.chat.chat_completion_chunk import ChoiceDelta
 
+from deskmate.masking.masks import StreamRestorer
 from deskmate.model.chat import ToolSchema, broken_call, usage
 from deskmate.model.endpoint.calls import StreamedCalls
 from deskmate.model.endpoint.habits import THOUGHT_FIELDS
@@ -22,9 +24,11 @@ class StreamedReply:
         self.finish: str | None = None
         self.counts: CompletionUsage | None = None
         self.thought_field = ""
-        self.has_text = False
+        self.text = ""
+        self.has_thought = False
         self.sieve = ReplyFilter(UNSEEN, [tool["function"]["name"] for tool in tools])
         self._calls = StreamedCalls()
+        self._restorer = StreamRestorer()
         # JSON spells an emoji as two halves, and a server may send them apart.
         self._text, self._thought = (
             codecs.getincrementaldecoder("utf-16-le")(errors="replace") for _ in range(2)
@@ -39,18 +43,22 @@ class StreamedReply:
         self.counts = event.usage or self.counts
         for choice in event.choices or ():
             self.finish = choice.finish_reason or self.finish
-            if not choice.delta:
-                continue
-            for piece in choice.delta.tool_calls or ():
+            delta = choice.delta or ChoiceDelta()
+            for piece in delta.tool_calls or ():
                 self._calls.add(piece)
-            extra = choice.delta.model_extra or {}
+            extra = delta.model_extra or {}
             if name := next((name for name in THOUGHT_FIELDS if extra.get(name)), None):
                 self.thought_field = name
                 yield Said(thought=self._thought.decode(_utf16(extra[name])))
-            said = self.sieve.feed(self._text.decode(_utf16(choice.delta.content)))
-            self.has_text = self.has_text or bool(said.text)
+            said = self.sieve.feed(self._restored(delta.content))
+            self.text += said.text
+            self.has_thought |= bool(said.thought)
             if said != Said():
                 yield said
+
+    def _restored(self, content: Any) -> str:
+        text = self._restorer.feed(self._text.decode(_utf16(content)))
+        return text + self._restorer.flush() if self.finish else text
 
     def calls(self) -> list[ToolCallChunk]:
         leaked = self.sieve.markup
