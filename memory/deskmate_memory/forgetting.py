@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from deskmate_memory.threads import index_turn
 from deskmate_memory.words import telling
 
 FORGOTTEN = "[forgotten]"
+_CREDENTIAL = re.compile(r"(?i)(pass(word|phrase)|token|secret|key|pin)\b.*(\bis|[:=]) *\S+$")
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|$)", re.MULTILINE)
 
 
@@ -26,7 +26,21 @@ class _Trace:
     def __init__(self, fact: Fact) -> None:
         self.fact, self.in_json = fact, json.dumps(fact.text, ensure_ascii=False)[1:-1]
         self.values, subject = _values_and_subject(fact.text)
-        self.repeats = partial(_repeats, self.values, subject)
+        self._subject, self._own = subject, _own_values(fact.text)
+        self.verbatim = re.compile(
+            rf"(?<![^\W_])({'|'.join(map(re.escape, [fact.text, *self._own]))})(?![^\W_])", re.ASCII
+        )
+
+    def repeats(self, text: str, question: str = "") -> bool:
+        """Any other value alone is not enough: main.py is spoken of for other reasons too."""
+        if not self._subject:
+            return self.verbatim.search(text) is not None
+        words = set(telling(text))
+        shared = self._subject & {*words, *telling(question)}
+        has_value = any(value <= words for value in self.values)
+        return any(own in text for own in self._own) or (
+            has_value and 2 * len(shared) >= len(self._subject)
+        )
 
     def without(self, turn: StoredTurn) -> StoredTurn:
         def masked(text: str) -> str:
@@ -34,8 +48,7 @@ class _Trace:
                 lambda s: FORGOTTEN if self.repeats(s[0], turn.question) else s[0], text
             )
 
-        whole = re.compile(rf"(?<![^\W_]){re.escape(self.fact.text)}(?![^\W_])", re.ASCII)
-        record = _each_text(turn.model_dump(), lambda text: whole.sub(FORGOTTEN, text))
+        record = _each_text(turn.model_dump(), lambda text: self.verbatim.sub(FORGOTTEN, text))
         # The conversation may have put it in other words. Code that was read or proposed stays.
         record |= {name: masked(record[name]) for name in ("question", "prompt", "answer")}
         for rewrite in record["proposal"]["rewrites"] if turn.proposal else ():
@@ -63,13 +76,18 @@ def forget_facts(file: Path, facts: Sequence[Fact]) -> None:
 
     def without(turn: StoredTurn) -> StoredTurn:
         cleaned, record = turn, turn.model_dump_json()
-        said = turn.model_dump_json(exclude={"spans": True, "proposal": {"changes", "diff"}})
+        code = {"changes", "diff", "applied"}
+        said = turn.model_dump_json(exclude={"spans": True, "proposal": code})
         spoken = set(suspects(said))
         for trace in suspects(record):
-            if trace in spoken or trace.in_json in record:
+            if trace in spoken or trace.in_json in record or trace.verbatim.search(record):
                 cleaned = trace.without(cleaned)
         if cleaned.proposal and cleaned != turn:  # its code may have lost words too
-            closed = cleaned.proposal.model_copy(update={"is_restorable": False})
+            is_whole = turn.proposal and cleaned.proposal.applied == turn.proposal.applied
+            applied = cleaned.proposal.applied if is_whole else ()
+            closed = cleaned.proposal.model_copy(
+                update={"is_restorable": False, "applied": applied}
+            )
             return cleaned.model_copy(update={"proposal": closed})
         return cleaned
 
@@ -128,12 +146,12 @@ def _values_and_subject(fact: str) -> tuple[list[set[str]], set[str]]:
     return values, set(telling(fact)).difference(*values)
 
 
-def _repeats(values: list[set[str]], subject: set[str], text: str, question: str = "") -> bool:
-    """A value alone is not enough: main.py is spoken of for other reasons too."""
-    words = set(telling(text))
-    return any(value <= words for value in values) and (
-        2 * len(subject & {*words, *telling(question)}) >= len(subject)
-    )
+def _own_values(fact: str) -> list[str]:
+    """Those that can mean nothing else: a credential, or a long mix of letters and digits."""
+    pieces = [piece.strip(".,;:!\"'`()") for piece in re.split(r"[\s=]+", fact.strip())]
+    own = [each for each in pieces if re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[^./]{8,}", each)]
+    is_a_credential = _CREDENTIAL.search(fact) and len(pieces[-1]) >= 4
+    return [*own, *pieces[-1:] * bool(is_a_credential)]
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

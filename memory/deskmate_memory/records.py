@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+UNDONE = "accepted, and then undone"
+
 
 class StoredSpan(BaseModel, frozen=True):
     """Lines that the model was shown, as they were then."""
@@ -53,6 +55,19 @@ class StoredChange(BaseModel, frozen=True):
     """All that was rewritten. From format 2 on."""
 
 
+class AppliedFile(BaseModel, frozen=True):
+    """What accepting a proposal did to one file, kept so that it can be undone."""
+
+    old_name: str | None
+    name: str | None
+    """None for a file that was not there, or is no longer."""
+    before: str
+    after: str
+    data: str | None = None
+    mode: int | None = None
+    """Of a deleted file. Its bytes are spelt as Latin-1."""
+
+
 class StoredProposal(BaseModel, frozen=True):
     id: str
     diff: str
@@ -67,10 +82,12 @@ class StoredProposal(BaseModel, frozen=True):
     warnings: tuple[str, ...] = ()
     is_restorable: bool = False
     """`changes` are all of it, the user was offered it, and none of it has gone to an editor."""
+    applied: tuple[AppliedFile, ...] = ()
+    applied_at: float = 0
 
     @property
     def is_pending(self) -> bool:
-        return self.outcome in (None, "stale", "failed")
+        return self.outcome in (None, "stale", "failed", UNDONE)
 
 
 class StoredTurn(BaseModel, frozen=True):

@@ -1,16 +1,26 @@
 """One workspace's threads."""
 
 import hashlib
+import json
 import secrets
 import sqlite3
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from deskmate_memory.database import transaction
 from deskmate_memory.errors import StoreError
-from deskmate_memory.records import Cut, StoredTurn, Summary, ThreadSummary
+from deskmate_memory.records import (
+    UNDONE,
+    AppliedFile,
+    Cut,
+    StoredProposal,
+    StoredTurn,
+    Summary,
+    ThreadSummary,
+)
 from deskmate_memory.words import telling
 
 _LONGEST_TITLE = 80
@@ -115,6 +125,46 @@ class Threads:
                     WHERE json_extract(record, '$.proposal.id') = ?""",
                 [outcome, proposal],
             )
+
+    def record_applied(self, proposal: str, files: Sequence[AppliedFile]) -> None:
+        kept = json.dumps([file.model_dump() for file in files], ensure_ascii=False)
+        with transaction(self.file, write=True) as database:
+            database.execute(
+                """UPDATE turns SET record = json_set(
+                       record, '$.proposal.applied', json(?), '$.proposal.applied_at', ?)
+                   WHERE json_extract(record, '$.proposal.id') = ?""",
+                [kept, time.time(), proposal],
+            )
+
+    def record_undone(self, proposal: str) -> None:
+        """It can be accepted again, unless something in its turn was forgotten."""
+        with transaction(self.file, write=True) as database:
+            database.execute(
+                """UPDATE turns SET record = json_set(
+                       record, '$.proposal.outcome', ?, '$.proposal.applied', json('[]'),
+                       '$.proposal.is_restorable', json(iif(key IS NULL, 'false', 'true')))
+                   WHERE json_extract(record, '$.proposal.id') = ?""",
+                [UNDONE, proposal],
+            )
+
+    def proposal(self, proposal: str) -> StoredProposal | None:
+        """Also of a turn that has lost its key."""
+        with transaction(self.file) as database:
+            query = "SELECT record FROM turns WHERE json_extract(record, '$.proposal.id') = ?"
+            row = database.execute(query, [proposal]).fetchone()
+            return StoredTurn.model_validate_json(row[0]).proposal if row else None
+
+    def last_accepted(self, thread: str) -> str | None:
+        """The id of the proposal that an undo would take back."""
+        with transaction(self.file) as database:
+            row = database.execute(
+                """SELECT json_extract(record, '$.proposal.id') FROM turns
+                   JOIN threads ON thread = threads.id
+                   WHERE name = ? AND json_array_length(record, '$.proposal.applied')
+                   ORDER BY json_extract(record, '$.proposal.applied_at') DESC LIMIT 1""",
+                [thread],
+            ).fetchone()
+            return str(row[0]) if row else None
 
     def append(
         self,

@@ -262,3 +262,20 @@ def test_malformed_lines_are_refused_and_a_dead_client_loses_no_turn(root, fake)
     stored = subprocess.check_output([*DESKMATE, "threads", session], cwd=root, text=True)
     assert "Raised" in stored
     assert (root / "price.py").read_text() == PRICE
+
+
+async def test_a_client_that_hides_unsaved_text_is_not_given_a_file_to_overwrite(root, fake):
+    fake.script += [RAISE, text("Done.")]
+    async with acp_editor(root, name="CodeCompanion.nvim") as editor:
+        await editor.new()
+        await editor.prompt("Raise the unit to 4")
+    assert ("```diff" in editor.said(), editor.writes) == (True, [])
+
+
+async def test_an_accept_is_undone(root, fake):
+    fake.script += [RAISE, text("Done.")]
+    async with acp_editor(root) as editor:
+        await editor.new()
+        await editor.prompt("Raise the unit to 4")
+        await editor.prompt("/undo")
+    assert ("Undone: price.py" in editor.said(), len(editor.writes)) == (True, 2)

@@ -1,6 +1,5 @@
 """Learning a repository, debugging, changing and reviewing, under both profiles."""
 
-import os
 import subprocess
 import sys
 
@@ -129,18 +128,14 @@ async def test_a_definition_never_overwrites_a_namesake(agent, write, name, text
 
 
 @pytest.mark.slow
-def test_piped_text_is_context_and_a_silent_pipe_is_no_hang(fake, root):
-    def ask(**stdin):
-        command = [sys.executable, "-m", "deskmate", "ask", "-w", root, "why does this crash?"]
-        return subprocess.run(command, capture_output=True, text=True, timeout=60, **stdin)
-
-    fake.script[:] = [text_reply("It is empty."), text_reply("Show me.")]
-    assert ask(input=TRACE).stdout.startswith("It is empty.")
+def test_a_slow_pipe_is_read_to_its_end_and_the_wait_is_told(fake, root):
+    fake.script[:] = [text_reply("It is empty.")]
+    command = [sys.executable, "-m", "deskmate", "ask", "-w", root, "why does this crash?"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        assert "Waiting for the end of standard input" in process.stderr.readline()
+        assert process.communicate(TRACE)[0].startswith("It is empty.")
     assert "ZeroDivisionError" in str(fake.requests[-1])
-    reading, writing = os.pipe()
-    assert "Standard input was silent" in ask(stdin=reading).stderr
-    os.close(reading)
-    os.close(writing)
 
 
 @pytest.mark.parametrize("lines", [None, (4, 9)])

@@ -52,9 +52,9 @@ async def test_a_description_is_enough_and_the_selection_comes_along(write, run,
     turn = await bench.ask("/review please", says("None."))
     assert bench.messages[-1].text == "Find bugs.\nplease"
     assert turn.notices[0].startswith("No code went with the prompt")
-    write({"latin.py": "é".encode("latin-1")})
-    with pytest.raises(DeskmateError, match="not UTF-8"):
-        await bench.ask("/review latin.py")
+    write({"blob.py": b"\0"})
+    with pytest.raises(DeskmateError, match="binary"):
+        await bench.ask("/review blob.py")
 
 
 async def test_each_step_sees_the_earlier_outputs_and_the_last_can_edit(own, run, bench):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,7 @@ from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.assistant.actions.suggestions import suggest
 from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.turn.request import Focus, Question, Scope
-from tests.support.turns import Heard, says
+from tests.support.turns import Heard, calls, says
 
 CODE = "def total(a):\n    return a\n"
 
@@ -72,9 +73,16 @@ async def test_a_file_of_another_open_folder_can_be_mentioned(either, write, roo
         assert ("zebra stripes" in either.prompt, "HUSH" in either.prompt) == (True, False)
 
 
-async def test_an_untitled_buffer_is_sent_with_no_selection(either):
-    focus = Focus("Untitled-1", None, text=CODE, cursor=1, uri="untitled:Untitled-1")
+@pytest.mark.parametrize("name", ["Untitled-1", "local_settings.py"])
+async def test_an_unsaved_or_ignored_file_goes_along_only_if_selected(either, write, root, name):
+    write({".gitignore": "local_*", ".git/HEAD": "", "local_settings.py": CODE})
+    path = root / name if name.endswith(".py") else None
+    focus = Focus(
+        name, path, text=CODE, cursor=1, uri=path.as_uri() if path else f"untitled:{name}"
+    )
     await either.ask("What does this do?", says("Nothing."), focus=focus)
+    assert "def total(a):" not in either.prompt
+    await either.ask("What does this do?", says("Nothing."), focus=replace(focus, lines=(1, 2)))
     assert "def total(a):" in either.prompt
 
 
@@ -91,15 +99,45 @@ async def test_a_notebooks_cells_are_searched_without_their_outputs(either, writ
     assert turn.citations[0].path == "train.ipynb"
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-async def test_a_file_that_could_not_be_searched_is_named(either, write, encoding):
-    write({"shop.py": "# café\ndef price():\n    return 3\n".encode(encoding), "a.py": CODE})
-    either.model.script[:] = [says("I do not know.")] * 3
-    turn = await either.assistant.ask(
-        Scope(either.root), Question("What does price return?"), Heard()
-    )
-    assert "shop.py was not searched: it is" in " ".join(turn.notices)
-    assert (await either.ask("What does total return?", says("a"))).notices == []
+@pytest.mark.parametrize(
+    ("encoding", "remark"),
+    [
+        ("cp1252", "Le prix du café, déjà réglé à la caisse, pour un été très chaud"),
+        ("shift_jis", "これは商品の値段を計算する関数です。税金は含まれません"),
+        ("utf-16", "café"),
+    ],
+)
+async def test_source_in_another_encoding_is_searched_and_read(either, write, encoding, remark):
+    write({"shop.py": f"def price():\n    # {remark}\n    return 3\n".encode(encoding)})
+    turn = await either.ask("What does price return?", says("It returns 3."))
+    assert (remark in either.prompt, turn.notices) == (True, [])
+
+
+async def test_a_notebook_that_was_run_is_its_cells_to_git_too(agent, write, commit, git):
+    def notebook(rate, output):
+        outputs = [{"output_type": "stream", "text": [output]}]
+        cell = {"cell_type": "code", "source": ["a = 1\n", f"RATE = {rate}"], "outputs": outputs}
+        return {"train.ipynb": json.dumps({"cells": [cell]}, indent=1)}
+
+    commit(notebook(1, "HUSH"))
+    write(notebook(2, "HUSH HUSH"))
+    git("add", ".")
+    await agent.ask("/commit", says("Raise the rate"))
+    assert ("RATE = 2" in agent.prompt, "HUSH" in agent.prompt) == (True, False)
+    missed = calls("propose_edit", path="train.ipynb", old="outputs", new="x")
+    edit = calls("propose_edit", path="train.ipynb", old="a = 1\nRATE = 2", new="RATE = 3")
+    looks = [calls("git_diff"), calls("review_changes"), calls("grep", pattern="HUS+")]
+    turn = await agent.ask("Go on", *looks, missed, edit, says("Done."))
+    assert "HUSH" not in agent.prompt
+    [cell] = json.loads(turn.proposal.files[0].after)["cells"]
+    assert (cell["source"], cell["outputs"][0]["text"]) == (["RATE = 3"], ["HUSH HUSH"])
+
+
+@pytest.mark.parametrize("line", ["./pay.py", ".\\pay.py", "pay.py # salaries", '"pay.py"'])
+async def test_an_ignore_line_hides_what_its_writer_meant(either, write, line):
+    write({".deskmateignore": line, "pay.py": "SALARY = 'HUSH'\n"})
+    await either.ask("What is SALARY in @pay.py?", says("I do not know."))
+    assert "HUSH" not in either.prompt
 
 
 async def test_a_commit_knows_of_renames_and_deletions(bench, commit, git):
@@ -145,3 +183,24 @@ async def test_a_citation_is_where_the_value_is(bench, write):
     write({"mail.py": f"{text}RELAY = 2587\n"})
     turn = await bench.ask("Which port is in @mail.py?", says("Mail goes to 2587 (mail.py:1-3)."))
     assert [(each.line, each.end_line) for each in turn.citations] == [(17, 19)]
+
+
+@pytest.mark.parametrize("remark", ["Voilà le fichier\n{}", "{}\nHoffe, das hilft"])
+async def test_words_around_a_reply_reach_no_diff(bench, write, root, remark):
+    write({"app.yml": "name: shop\nport: 1\n"})
+    new, focus = "name: shop\nport: 2", Focus("app.yml", root / "app.yml", lines=(1, 2))
+    replies = says(remark.format(new)), says(f"```\n{new}\n```")
+    turn = await bench.ask("/edit use port 2", *replies, focus=focus)
+    assert turn.proposal.files[0].after == f"{new}\n"
+
+
+async def test_a_forgotten_value_is_gone_wherever_it_stood_and_no_other_answer_suffers(bench):
+    for fact in ("the staging password is hunter2zz", "we use pytest"):
+        await bench.ask(f"/remember {fact}")
+    await bench.ask("How do I connect?", says("Run `psql -W hunter2zz`."), thread="t")
+    await bench.ask("What is a fixture?", says("A pytest fixture sets things up."), thread="t")
+    for words in ("staging password", "we use pytest"):
+        await bench.ask(f"/forget {words}")
+    await bench.ask("And then?", says("Done."), thread="t")
+    assert "hunter2zz" not in bench.prompt
+    assert "A pytest fixture sets things up." in bench.prompt

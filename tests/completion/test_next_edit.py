@@ -2,13 +2,17 @@ from pathlib import Path
 
 import pytest
 
-from deskmate.completion.next_edit.finder import next_edit
+from deskmate.completion.next_edit.finder import next_edits
 from deskmate.completion.next_edit.history import History
+from deskmate.completion.next_edit.members import first_proven
 from deskmate.edits.alignment import shared_ends
+from deskmate.languages.judges import Judges
+from deskmate.settings import Settings
+from deskmate_tools.workspace import Workspace
 from tests.support.cursors import cursor_in
 
 
-def carried_on(text, *changes, name="a.py"):
+def carried_on(text, *changes, name="a.py", prove=None):
     """The text after the user has typed each change, a key at a time, and taken every offer."""
     history, path = History(), Path(name).resolve()
 
@@ -25,7 +29,11 @@ def carried_on(text, *changes, name="a.py"):
         for end in range(head, len(new) - tail + 1):
             cursor = become(f"{before}{new[:end]}¦{new[len(new) - tail :]}{after}")
     for _ in range(20):
-        if not (edit := next_edit(history, cursor)):
+        edits = next_edits(history, cursor)
+        edit = (
+            prove(edits, cursor.buffer) if prove else next((e for e in edits if not e.member), None)
+        )
+        if not edit:
             return text
         lines = text.split("\n")
         line = lines[edit.row]
@@ -34,11 +42,11 @@ def carried_on(text, *changes, name="a.py"):
     raise AssertionError(f"the offers never end:\n{text}")
 
 
-def check(marked, *changes, name="a.py"):
+def check(marked, *changes, **options):
     """In `marked`, «old|new» is what the user or an offer changes."""
     parts = [part.split("|") for part in marked.replace("»", "«").split("«")]
     before, after = ("".join(part[side] for part in parts) for side in (0, -1))
-    assert carried_on(before, *changes, name=name) == after
+    assert carried_on(before, *changes, **options) == after
 
 
 def test_a_local_name_is_renamed_in_its_function_alone():
@@ -120,7 +128,7 @@ fetch("a"«|, timeout=5»)
 fetch(join("b)", c)«|, timeout=5»)
 fetch("c", timeout=1)
 other("d")  # fetch(e)
-x.fetch(«|timeout=5»)
+x.fetch()
 fetch(
     "e"«|, timeout=5»,
 )
@@ -189,3 +197,42 @@ def test_other_typing_ends_the_offers():
 
 def test_a_change_that_is_taken_back_offers_nothing():
     check("a = 1\nprint(a)\n", ("a = 1", "b = 1"), ("b = 1", "a = 1"))
+
+
+TWO_CLASSES = """\
+class A:
+    def «size|length»(self, fast=False):
+        return self.«size|length»()
+
+class B:
+    def size(self, fast=False):
+        return self.size()
+
+def f(a: A, b: B, unknown):
+    return b.size(), unknown.size(), a.«size|length»()
+"""
+
+
+@pytest.fixture
+def judged(bench, root, write, monkeypatch):
+    def prove(edits, buffer):
+        write({"a.py": buffer.text})
+        return first_proven(edits, buffer, Judges(bench.languages, Settings()), Workspace(root))
+
+    monkeypatch.chdir(root)
+    return prove
+
+
+def test_another_classs_member_of_the_same_name_is_left(judged):
+    check(TWO_CLASSES, ("def size", "def length"), prove=judged)
+
+
+def test_with_no_server_only_the_classs_own_uses_are_offered():
+    check(TWO_CLASSES.replace("a.«size|length»", "a.size"), ("def size", "def length"))
+
+
+def test_an_argument_is_offered_only_for_the_same_method(judged):
+    calls = "def g(one: A, b: B, two: A):\n    one.size(«|fast=True»)\n    b.size()\n"
+    marked = TWO_CLASSES.partition("def f")[0].replace("«size|length»", "size")
+    marked = marked.replace("self.size()", "1") + calls + "    two.size(«|fast=True»)\n"
+    check(marked, ("one.size()", "one.size(fast=True)"), prove=judged)

@@ -8,9 +8,9 @@ def test_a_file_that_is_back_as_it_was_is_no_change():
     assert WorkingCopy().written(A, ["X"]).written(A, ["A"]).changes() == []
 
 
-def test_a_move_onto_a_deleted_files_name_is_a_change_and_a_deletion():
+def test_a_move_onto_a_deleted_files_name_is_still_a_move():
     changes = WorkingCopy().deleted(B).renamed(A, B).changes()
     assert {c.source.name: (c.operation, c.result) for c in changes} == {
-        "a": ("delete", ""),
-        "b": (None, "A\n"),
+        "a": ("rename", "A\n"),
+        "b": ("delete", ""),
     }

@@ -97,8 +97,6 @@ ENCODER = (
         ({"a.ts": "export function one() {}\n"}, "one", "class", "cannot be its name"),
         ({"a.ts": "export const one = 1\nexport const two = 2\n"}, "one", "two", "two"),
         ({"a.go": "package a\n\nfunc One() {}\nfunc Two() {}\n", **GO}, "One", "Two", "conflicts"),
-        ({"a.py": TOTAL, "b.py": "# café\nfrom a import get_total\n".encode("latin-1")},
-         "get_total", "total", "b.py is not UTF-8"),
     ],
 )  # fmt: skip
 def test_a_rename_that_would_mean_something_else_is_refused(codebase, files, name, to, cause):

@@ -42,8 +42,16 @@ async def test_endings_proposals_and_outcomes(fake, root, write):
         assert client.heard("deskmate/status")[0]["endpoint"] == fake.url
         assert (stopped["answer"], stopped["error"]) == ("So far", "Stopped.")
         assert "cut off" in cut["notices"][0]
-        assert rejected["proposal"] == first | {"outcome": "declined", "message": "Rejected."}
-        assert waiting["proposal"] == second | {"outcome": "pending", "message": ""}
+        assert rejected["proposal"] == first | {
+            "outcome": "declined",
+            "message": "Rejected.",
+            "canUndo": False,
+        }
+        assert waiting["proposal"] == second | {
+            "outcome": "pending",
+            "message": "",
+            "canUndo": False,
+        }
         export = (await client.request("deskmate/exportThread", {"thread": "t"}))["markdown"]
         assert "So far\n\n> Stopped." in export
         assert "And so\n\n> The answer was cut off" in export

@@ -70,7 +70,7 @@ class AcpEditor:
 
 
 @contextlib.asynccontextmanager
-async def acp_editor(root, *, reads=True, writes=True, python=(sys.executable,)):
+async def acp_editor(root, *, reads=True, writes=True, name="editor", python=(sys.executable,)):
     editor, command = AcpEditor(root), [*python, "-m", "deskmate", "acp"]
     async with (
         asyncio.timeout(120),
@@ -80,5 +80,9 @@ async def acp_editor(root, *, reads=True, writes=True, python=(sys.executable,))
     ):
         files = schema.FileSystemCapabilities(read_text_file=reads, write_text_file=writes)
         capabilities = schema.ClientCapabilities(fs=files)
-        await editor.agent.initialize(protocol_version=1, client_capabilities=capabilities)
+        await editor.agent.initialize(
+            protocol_version=1,
+            client_capabilities=capabilities,
+            client_info=schema.Implementation(name=name, version="1"),
+        )
         yield editor

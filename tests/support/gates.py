@@ -1,9 +1,14 @@
 """The gate before an editor of each protocol, which is as careless as Neovim when told to be."""
 
+import base64
+import codecs
+from types import SimpleNamespace
+
 from lsprotocol import converters, types
 
 from deskmate.acp.editing import AcpEditing
-from deskmate.assistant.gate import EditorError, Gate
+from deskmate.assistant.gate import Gate
+from deskmate.assistant.proposals.planning import EditorError
 from deskmate.assistant.turn.proposals import Pending, PendingProposals
 from deskmate.edits.proposal import FileChange, Proposal, Source
 from deskmate.edits.text import Lines
@@ -23,6 +28,7 @@ class Editor:
         self.gate = Gate(
             LspEditing(self), self.pending, folders, patience=0.02, languages=languages
         )
+        self.applied, self.can_save = {}, False
         self.sent, self.skips, self.outcomes, self.on_edit = [], (), [], lambda: None
 
     def uri(self, name):
@@ -46,8 +52,14 @@ class Editor:
         lines = tuple(Lines(start, end, tuple(new)) for start, end, new in targets)
         return FileChange(Source(name, self.uri(name), text, **more), lines)
 
-    def find(self, key):
-        return None
+    def proposal(self, key):
+        return SimpleNamespace(applied=self.applied.get(key, ()), is_pending=True)
+
+    def record_applied(self, key, files):
+        self.applied[key] = files
+
+    def record_undone(self, key):
+        del self.applied[key]
 
     def record_outcome(self, key, outcome, is_final):
         self.outcomes.append(outcome)
@@ -83,7 +95,7 @@ class Editor:
 class AcpEditor(Editor):
     """It has the same documents, and gives and takes them whole."""
 
-    can_read = True
+    can_read, hides_typing = True, False
 
     def __init__(self, folders, root):
         super().__init__(folders, root)
@@ -101,3 +113,74 @@ class AcpEditor(Editor):
         if file.name in self.skips:
             raise EditorError("it is read-only")
         self.type(file.name, text)
+
+
+class SavingEditor(Editor):
+    """It has our plugins' `deskmate/save`, and keeps a file's byte order mark out of its text."""
+
+    def __init__(self, folders, root, assistant=None):
+        super().__init__(folders, root)
+        self.can_save, self.protocol, self.proposals = True, self, {}
+        pending = assistant.pending if assistant else self.pending
+        recover = (lambda key: assistant.recover(key, [root])) if assistant else self.recover
+        self.gate = Gate(LspEditing(self), pending, folders, patience=0.02, recover=recover)
+        if assistant:
+            assistant.undo = self.gate.undo
+
+    def propose(self, *changes):
+        proposal = super().propose(*changes)
+        self.proposals[proposal.id] = self.pending[proposal.id]
+        return proposal
+
+    def recover(self, key):
+        return self.proposals.get(key)
+
+    async def open_quietly(self, uri):
+        path = path_of(uri)
+        if not self.documents.get(uri) and path.exists():
+            text = path.read_bytes().decode("utf-8-sig", errors="replace")
+            self.documents.open(types.TextDocumentItem(uri, "", 0, text))
+
+    async def workspace_apply_edit_async(self, params):
+        for entry in CONVERTER.unstructure(params.edit)["documentChanges"]:
+            uri = entry.get("uri") or entry.get("oldUri") or entry["textDocument"]["uri"]
+            path, kind = path_of(uri), entry.get("kind")
+            await self.open_quietly(uri)
+            document = self.documents.get(uri)
+            if kind is None:
+                self.type(path, apply_edits(document.text, entry["edits"], "utf-16"))
+                continue
+            self.documents.close(uri)
+            if kind == "delete":
+                path.unlink()
+                continue
+            goal = path_of(entry.get("newUri", uri))
+            assert not goal.exists()
+            goal.parent.mkdir(exist_ok=True)
+            path.rename(goal) if kind == "rename" else goal.touch()
+            self.type(goal, document.text if kind == "rename" else "")
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    async def send_request_async(self, _, params):
+        for file in params["files"]:
+            path, document = path_of(file["uri"]), self.documents.get(file["uri"])
+            if "data" in file:
+                path.write_bytes(base64.b64decode(file["data"]))
+                self.documents.close(file["uri"])
+            elif document:
+                has_mark = path.read_bytes().startswith(codecs.BOM_UTF8)
+                path.write_bytes(document.text.encode("utf-8-sig" if has_mark else "utf-8"))
+            if "mode" in file:
+                path.chmod(file["mode"])
+        return {"failures": []}
+
+    async def save_all(self):
+        files = [{"uri": path.as_uri()} for path in self.documents.unsaved()]
+        await self.send_request_async("", {"files": files})
+
+
+def bytes_and_modes(root):
+    files = (p for p in root.rglob("*") if p.is_file() and ".git" not in p.relative_to(root).parts)
+    return {
+        p.relative_to(root).as_posix(): (p.read_bytes(), p.stat().st_mode & 0o777) for p in files
+    }

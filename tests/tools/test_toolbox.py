@@ -117,15 +117,13 @@ async def test_ignored_files_are_not_searched_but_can_be_read(run, write):
 
 
 async def test_odd_files_do_not_stop_a_search_and_say_what_they_are(run, write, root):
-    write({"16.txt": "é".encode("utf-16"), "latin.txt": b"\ncaf\xe9", "bin": b"\0", "z": "needle"})
+    write({"bin": b"\0", "z": "needle"})
     os.mkfifo(root / "pipe")
     (root / "loop").symlink_to("loop")
     (root / os.fsdecode(b"bad\xff.txt")).write_text("needle")
     assert await run("grep", pattern="needle") == "z:1: needle"
     assert "z:1-1" in await run("search", query="needle")
     causes = {
-        "16.txt": "UTF-16",
-        "latin.txt": "not UTF-8 (line 2)",
         "bin": "binary",
         "pipe": "pipe",
     }

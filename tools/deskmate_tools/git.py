@@ -11,7 +11,7 @@ from functools import partial
 
 from deskmate_tools.diffs import condensed
 from deskmate_tools.errors import ToolError
-from deskmate_tools.notebooks import cells_of
+from deskmate_tools.notebooks import cells_of, is_notebook
 from deskmate_tools.secrets import holds_private_key
 from deskmate_tools.spans import Budget, Observation, split_lines
 from deskmate_tools.syntax import language_of
@@ -49,6 +49,15 @@ def uncommitted_files(workspace: Workspace) -> tuple[list[Changed], int]:
 
     found, left_out = _all_uncommitted(workspace, ".")
     return [_changed(git, name, diff, lines) for name, (git, diff) in found.items()], left_out
+
+
+def lacks_a_copy(workspace: Workspace, name: str) -> bool:
+    """Whether a file of a repository is neither committed nor staged as it is now."""
+    try:
+        git = _Git(workspace)
+        return workspace.lines(name) not in (git.lines("HEAD", name), git.lines("", name))
+    except ToolError:
+        return False
 
 
 def _changed(
@@ -117,13 +126,16 @@ def _uncommitted(
 
 
 def _against_commit(git: "_Git", workspace: Workspace, name: str) -> str:
-    """In git's own form."""
     is_there = workspace.exists(workspace.locate(name))
-    lines, old = workspace.lines(name) if is_there else [], git.lines("HEAD", name)
-    rows = list(difflib.unified_diff(old or [], lines, n=1, lineterm=""))
-    if is_there == (old is not None):
+    return _between(git.lines("HEAD", name), workspace.lines(name) if is_there else None)
+
+
+def _between(old: list[str] | None, new: list[str] | None) -> str:
+    """In git's own form."""
+    rows = list(difflib.unified_diff(old or [], new or [], n=1, lineterm=""))
+    if (old is None) == (new is None):
         return "\n".join(rows)
-    return "\n".join(["", "new file" if is_there else "deleted file", *rows])
+    return "\n".join(["", "new file" if old is None else "deleted file", *rows])
 
 
 class _Git:
@@ -166,14 +178,22 @@ class _Git:
             is_folder_too = any(other.startswith(f"{name}/") for other in names)
             if is_folder_too or not self._may_show(command, name):
                 left_out += 1
-            elif diff := self.run(*command, "-U1", "--", name):
+            elif diff := self._diff(command, name):
                 diffs[name] = diff
         moves = self.run(*command, "-M", "--diff-filter=R", "--name-status", "-z", "--", place)
         for old, new in re.findall(r"R\d*\0([^\0]*)\0([^\0]*)\0", moves):
-            if old in diffs and new in diffs:
+            if old in diffs and new in diffs and not (is_notebook(old) or is_notebook(new)):
                 del diffs[old]
                 diffs[new] = self.run(*command, "-M", "-U1", "--", old, new)
         return {self.prefix + name: diff for name, diff in diffs.items()}, left_out
+
+    def _diff(self, command: tuple[str, ...], name: str) -> str:
+        """Git's own would hold a notebook's outputs."""
+        if not is_notebook(name):
+            return self.run(*command, "-U1", "--", name)
+        if command != _STAGED:
+            return _against_commit(self, self._workspace, self.prefix + name)
+        return _between(self.lines("HEAD", name), self.lines("", name))
 
     def lines(self, revision: str, name: str) -> list[str] | None:
         """As a commit has them, or with no revision as they are staged."""

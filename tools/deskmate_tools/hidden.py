@@ -1,6 +1,7 @@
 """What is never read or indexed: secrets, and what `.deskmateignore` files name."""
 
 import os
+import re
 import stat
 import unicodedata
 from collections.abc import Iterable
@@ -84,7 +85,7 @@ class HiddenPaths:
                 text = Path(file).read_text("utf-8-sig") if _is_file(file) else ""
                 if "\0" in text:
                     raise ValueError("it is not UTF-8 text")
-                lines = [line.strip() for line in _folded(text).splitlines()]
+                lines = [each for line in _folded(text).splitlines() for each in _readings(line)]
                 self._rules[folder] = GitIgnoreSpec.from_lines(lines) if text else None
             except PermissionError:
                 self._rules[folder] = GitIgnoreSpec.from_lines(["*"])
@@ -93,6 +94,17 @@ class HiddenPaths:
                     f"{file} cannot be read ({error}), so no file is. Mend it and save it as UTF-8."
                 ) from None
         return self._rules[folder]
+
+
+def _readings(line: str) -> list[str]:
+    """The line as git reads it, and as its writer may have meant it. In doubt, more is hidden."""
+    line = line.strip()
+    if line.startswith(("#", "!")):
+        return [line]
+    meant = re.sub(r"\s+#.*", "", line).strip("\"'").replace("\\", "/")
+    meant = re.sub(r"^\./+", "/", meant)
+    is_valid = not line.endswith("\\")
+    return list(dict.fromkeys([*[line] * is_valid, meant]))
 
 
 def _is_file(path: str) -> bool:

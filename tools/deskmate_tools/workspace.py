@@ -7,7 +7,6 @@ import difflib
 import hashlib
 import itertools
 import os
-import re
 import stat
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +14,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
+
+import charset_normalizer
 
 from deskmate_tools.dependencies import Dependencies
 from deskmate_tools.errors import ToolError
@@ -26,7 +27,18 @@ from deskmate_tools.spans import Span, encodable, split_lines
 from deskmate_tools.walking import NEVER_SEARCHED, UNSHOWABLE, is_home, walk
 
 MAX_FILE_BYTES = 20 * 2**20
-_GLIMPSE_BYTES = 2**19
+# Code has few letters to tell by, and among all encodings French is often taken for Baltic.
+_ENCODINGS = [
+    "cp1252",
+    "cp932",
+    "gb18030",
+    "cp949",
+    "big5",
+    "euc_jp",
+    "cp1251",
+    "utf_16",
+    "latin_1",
+]
 MAX_FILES = 500_000
 _WALK_SECONDS = 60
 
@@ -136,7 +148,7 @@ class Workspace:
     def saved_bytes(self, path: WorkspacePath) -> bytes:
         """Of a file of any kind."""
         data = self._read_disk(path)
-        if holds_private_key(data.decode("latin-1")):
+        if holds_private_key(data.replace(b"\0", b"").decode("latin-1")):
             raise ToolError(f"{path.relative} holds a private key, so it is never read.")
         return data
 
@@ -147,7 +159,11 @@ class Workspace:
         """
         if path.relative in self._gone:
             raise ToolError(f"{path.relative} does not exist: the proposal deletes or renames it.")
-        if (unsaved := self._editors_text(path, skims=skims)) is None:
+        unsaved = self._editors_text(path, skims=skims)
+        is_proposed = path.relative in self.changes
+        # An editor that takes another encoding for UTF-8 shows its letters so.
+        is_garbled = unsaved and "\ufffd" in unsaved and self.encoding_of(path.relative) != "utf-8"
+        if unsaved is None or (is_garbled and not is_proposed):
             text = _decode(path.relative, self._read_disk(path))
         else:
             text = encodable(unsaved)
@@ -177,12 +193,11 @@ class Workspace:
                 self._editors_text(self.locate(name))
         return len(self.unsaved_paths) > known
 
-    def glimpse(self, name: str) -> str:
-        """The ASCII words of a file in any encoding, to tell whether it matters. Never shown."""
+    def encoding_of(self, name: str) -> str:
+        """On disk. A file that cannot be read counts as UTF-8."""
         with contextlib.suppress(ToolError):
-            data = self._read_disk(self.locate(name))[:_GLIMPSE_BYTES].replace(b"\0", b"")
-            return " ".join({word.decode() for word in re.findall(rb"\w+", data)})
-        return ""
+            return _encoding(name, self._read_disk(self.locate(name))).removesuffix("-sig")
+        return "utf-8"
 
     def has_bom(self, path: WorkspacePath) -> bool:
         return path.absolute.is_file() and self._read_disk(path).startswith(codecs.BOM_UTF8)
@@ -347,14 +362,16 @@ class Workspace:
 
 
 def _decode(name: str, data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise ToolError(f"{name} is UTF-16. Save it as UTF-8, or open it in the editor.")
-    if b"\0" in data:
+    return data.decode(_encoding(name, data))
+
+
+def _encoding(name: str, data: bytes) -> str:
+    if b"\0" in data and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise ToolError(f"{name} is a binary file.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ToolError(
-            f"{name} is not UTF-8 (line {line}). Save it as UTF-8, or open it in the editor."
-        ) from None
+    with contextlib.suppress(UnicodeDecodeError):
+        data.decode()
+        return "utf-8-sig"
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None:
+        raise ToolError(f"{name} is a binary file.")
+    return match.encoding

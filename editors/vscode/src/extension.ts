@@ -93,6 +93,7 @@ export function activate(context: vscode.ExtensionContext): void {
     acceptFiles: (which: Which) => review.acceptFiles(which),
     acceptHunks: (which: Which) => review.acceptHunks(which),
     reject: (which: Which) => review.resolve(false, which),
+    undo: (id?: string) => thread.undo(id),
     dismiss: (comments: vscode.CommentThread) => inline.dismiss(comments),
     continueInChat: async (comments: vscode.CommentThread) => {
       const answer = inline.take(comments);

@@ -44,6 +44,8 @@ export interface Proposal {
   /** Of a stored one. */
   outcome?: string;
   message?: string;
+  /** Of a stored one, and of one that was accepted here. */
+  canUndo?: boolean;
 }
 
 /** Ours: the thread that made a proposal. */
@@ -88,6 +90,7 @@ export interface Turn {
   thread?: string;
   proposal?: Proposal;
   replaces?: string;
+  undoes?: string;
   running?: boolean;
   progress?: string;
   error?: string;
@@ -117,7 +120,7 @@ export type ToView =
 
 export type FromView =
   | { kind: "ready" | "stop" | "retry" | "fixErrors" }
-  | { kind: "review" | "accept" | "acceptFiles" | "acceptHunks" | "reject"; id: string }
+  | { kind: "review" | "accept" | "acceptFiles" | "acceptHunks" | "reject" | "undo"; id: string }
   | { kind: "showFile"; path: string; id: string }
   | { kind: "send" | "draft" | "complete" | "copy" | "insert"; text: string }
   | { kind: "open"; citation: Citation };

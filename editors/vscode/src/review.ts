@@ -9,6 +9,11 @@ import { withoutLinks, type Server } from "./server";
 /** An id, or one side of a diff. Without either, the diff in front, else the latest proposal. */
 export type Which = string | vscode.Uri | undefined;
 
+interface Verdict {
+  outcome: string;
+  message: string;
+}
+
 export class Review implements vscode.TextDocumentContentProvider {
   readonly pending = new Map<string, { proposal: Proposal; origin: Origin }>();
   /** What the server last said of each. */
@@ -119,6 +124,24 @@ export class Review implements vscode.TextDocumentContentProvider {
     }
   }
 
+  async undo(proposal: Proposal, origin: Origin): Promise<void> {
+    await openAll(proposal.files.filter((file) => !file.isDeleted).map((file) => file.uri));
+    const { outcome, message } = await this.server.request<Verdict>("deskmate/undoProposal", {
+      id: proposal.id,
+    });
+    if (outcome === "applied") return this.undone(proposal, origin, message);
+    this.verdicts.set(proposal.id, message);
+    this.changed.fire();
+    void vscode.window.showWarningMessage(withoutLinks(message));
+  }
+
+  /** It can be accepted again. */
+  undone(proposal: Proposal, origin: Origin, message: string): void {
+    proposal.canUndo = false;
+    this.verdicts.set(proposal.id, message);
+    this.keep(proposal, origin);
+  }
+
   /** Tells the menus about the proposal that a command would act on. */
   readonly refresh = (): void => {
     const count = this.find()?.proposal.files.length ?? 0;
@@ -138,24 +161,21 @@ export class Review implements vscode.TextDocumentContentProvider {
     accept: boolean,
     hunks?: number[],
   ): Promise<void> {
-    // An open document is synced at every keystroke, so the server has it as it is now.
     const existing = accept ? proposal.files.filter((file) => !file.isNew) : [];
-    await Promise.allSettled(
-      existing.map(async (file) =>
-        vscode.workspace.openTextDocument(vscode.Uri.parse(file.oldUri ?? file.uri)),
-      ),
-    );
+    await openAll(existing.map((file) => file.oldUri ?? file.uri));
     const changed = changedFiles(proposal, hunks);
     const before = snapshot(changed);
-    const { outcome, message } = await this.server.request<{ outcome: string; message: string }>(
-      "deskmate/resolveProposal",
-      { id: proposal.id, accept, hunks },
-    );
+    const { outcome, message } = await this.server.request<Verdict>("deskmate/resolveProposal", {
+      id: proposal.id,
+      accept,
+      hunks,
+    });
     if (accept && outcome !== "applied" && outcome !== "declined") {
       this.verdicts.set(proposal.id, message);
       this.changed.fire();
       return void vscode.window.showWarningMessage(withoutLinks(message));
     }
+    proposal.canUndo = outcome === "applied" && !proposal.files[0]?.uri.startsWith("untitled:");
     await this.withdraw(proposal.id, message);
     vscode.window.setStatusBarMessage(message, 6000);
     if (outcome !== "applied") return;
@@ -173,6 +193,13 @@ export class Review implements vscode.TextDocumentContentProvider {
     const hunks = chosen?.flatMap((item) => item.hunks);
     if (proposal && hunks?.length) await this.resolve(true, proposal.id, hunks);
   }
+}
+
+/** An open document is synced at every keystroke, so the server has it as it is now. */
+async function openAll(uris: string[]): Promise<void> {
+  await Promise.allSettled(
+    uris.map(async (uri) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
+  );
 }
 
 /** Its fragment is the file that it stands for, if that exists. */

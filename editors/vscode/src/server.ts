@@ -15,6 +15,7 @@ import { applyWhole } from "./apply";
 import { askUser } from "./asking";
 import { Program } from "./program";
 import type { CompletionStatus, Place, Status, Turn, TurnEvent } from "./protocol";
+import { saveFiles, saving } from "./save";
 
 export class Server implements vscode.Disposable {
   private client?: Promise<LanguageClient>;
@@ -151,6 +152,8 @@ export class Server implements vscode.Disposable {
         await client.protocol2CodeConverter.asWorkspaceEdit(edit),
       ),
     );
+    client.registerFeature(saving);
+    client.onRequest("deskmate/save", saveFiles);
     await client.start();
     return client;
   }

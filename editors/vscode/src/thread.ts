@@ -62,7 +62,7 @@ export class Thread {
         if (proposal?.outcome === "pending")
           this.review.keep(proposal, this.originOf(workspace, name));
     } catch (error) {
-      // A thread whose only turn failed was never stored.
+      // A thread that has had only commands such as /memory was never stored.
       const isUnknown = error instanceof ResponseError && error.code === INVALID_PARAMS;
       if (turns === this.turns) this.isUnread = !isUnknown;
     }
@@ -100,9 +100,21 @@ export class Thread {
       this.changed.fire();
     });
     if (turn.replaces) await this.review.withdraw(turn.replaces, "A later turn took its place.");
+    const undone = turns.find(({ proposal }) => turn.undoes && proposal?.id === turn.undoes);
+    if (undone?.proposal)
+      this.review.undone(undone.proposal, this.originOf(place.workspace, turn.thread), "Undone.");
     if (turn.proposal)
       await this.review.offer(turn.proposal, this.originOf(place.workspace, turn.thread));
     return turn;
+  }
+
+  /** Without an id, the last change that was accepted in this thread. */
+  async undo(id?: string): Promise<void> {
+    await this.enter(this.workspace ?? this.place().workspace);
+    const { proposal } =
+      this.turns.findLast(({ proposal }) => (id ? proposal?.id === id : proposal?.canUndo)) ?? {};
+    if (!proposal) throw new Error("This thread has no accepted change to undo.");
+    await this.review.undo(proposal, this.originOf(this.workspace, this.name));
   }
 
   /** Goes back to a proposal's thread, and sends a message with no selection. */

@@ -50,11 +50,18 @@ class Agent:
         self._languages.close()
 
     async def initialize(
-        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+        self,
+        client_capabilities: schema.ClientCapabilities | None = None,
+        client_info: schema.Implementation | None = None,
+        **_: Any,
     ) -> schema.InitializeResponse:
         files = client_capabilities.fs if client_capabilities else None
         self._client.can_read = bool(files and files.read_text_file)
         self._client.can_write = bool(files and files.write_text_file)
+        # It reads the disk and writes the buffer, against the protocol.
+        self._client.hides_typing = bool(
+            client_info and "codecompanion" in client_info.name.lower()
+        )
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
             agent_info=schema.Implementation(

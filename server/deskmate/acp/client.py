@@ -11,7 +11,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from deskmate.assistant.gate import EditorError
+from deskmate.assistant.proposals.planning import EditorError
 
 _READ_SECONDS = 10
 _FAILURES = (acp.RequestError, ValidationError, ConnectionError, TimeoutError)
@@ -25,7 +25,7 @@ class Client:
     _loop: asyncio.AbstractEventLoop
 
     def __init__(self) -> None:
-        self.can_read = self.can_write = False
+        self.can_read = self.can_write = self.hides_typing = False
         self.writing = asyncio.Lock()
         """Held from the check of a proposal's files until they are written, by any session."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskmate.acp.client import Client
-from deskmate.assistant.gate import EditorError, Planned
+from deskmate.assistant.proposals.planning import EditorError, Planned
 from deskmate.edits.proposal import Source
 from deskmate.edits.text import BOM
 from deskmate.uris import path_of
@@ -22,6 +22,8 @@ class _Text:
 
 class AcpEditing:
     after_edit = ""
+    can_save = False  # it writes each file itself
+    keeps_encodings = False
 
     def __init__(self, client: Client, session: str) -> None:
         self._client, self._session = client, session
@@ -32,6 +34,8 @@ class AcpEditing:
 
     async def sync(self, source: Source) -> None:
         """A whole file is written, so text that could not be checked would be lost."""
+        if self._client.hides_typing and source.exists:
+            raise EditorError("this editor does not show its unsaved text")
         self._texts.pop(source.uri, None)
         if self._client.can_read:
             try:
@@ -57,6 +61,9 @@ class AcpEditing:
             mark = BOM if source.has_bom and source.uri not in self._texts else ""
             await self._client.write(self._session, _file(source), mark + plan.result)
             self._texts[source.uri] = _Text(plan.result)
+
+    async def save(self, plans: Sequence[Planned]) -> None:
+        raise EditorError("this protocol has no way to")
 
 
 def _file(source: Source) -> Path:

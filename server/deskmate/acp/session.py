@@ -40,7 +40,14 @@ class Session:
         self.name, self.root, self._client, self._assistant = name, root, client, assistant
         self.is_planning, self._is_left, self._notices = False, False, [*notices]
         self._editing = AcpEditing(client, name)
-        self._gate = Gate(self._editing, assistant.pending, folders, lock=client.writing)
+        self._gate = Gate(
+            self._editing,
+            assistant.pending,
+            folders,
+            recover=lambda key: assistant.recover(key, [root]),
+            lock=client.writing,
+        )
+        assistant.undo = self._gate.undo
         self._prompts: set[asyncio.Task[schema.StopReason]] = set()
         self._one_at_a_time = asyncio.Lock()
 
@@ -104,7 +111,7 @@ class Session:
             cure = f"Give this diff to `git apply` in `{self.root}`:"
             stream.paragraph(f"Nothing was changed: {obstacle}. {cure}\n\n{diff}")
             return
-        if len(proposal.files) > 1:  # CodeCompanion's question shows only the first
+        if len(proposal.files) > 1:  # a client's question may show only the first
             stream.paragraph(diff)
         stream.send(call := updates.proposed(proposal))
         asked = schema.ToolCallUpdate(**{k: v for k, v in call if k != "session_update"})
@@ -130,4 +137,6 @@ class Session:
     def _obstacle(self, proposal: ProposalView) -> str:
         if any(file.is_deleted or file.old_path for file in proposal.files):
             return "this protocol cannot delete or rename files"
+        if self._client.hides_typing and not all(file.is_new for file in proposal.files):
+            return "this editor does not show its unsaved text, which writing would overwrite"
         return "" if self._client.can_write else "this editor does not let an agent write files"

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from deskmate.assistant.proposals.pending import resume_pending, settle, version
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.threads.history import History
 from deskmate.assistant.threads.summarizing import tidy_up
+from deskmate.assistant.threads.transcript import literal
 from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.events import (
     Began,
@@ -31,9 +32,9 @@ from deskmate.assistant.turn.events import (
     Proposed,
     Recalled,
 )
-from deskmate.assistant.turn.folds import answer_of, result_of, stored_form, writing_speed
+from deskmate.assistant.turn.folds import result_of, stored_form, writing_speed
 from deskmate.assistant.turn.outcome import Outcome
-from deskmate.assistant.turn.proposals import Pending, PendingProposals
+from deskmate.assistant.turn.proposals import Pending, PendingProposals, Verdict
 from deskmate.assistant.turn.request import Question, Scope
 from deskmate.assistant.turn.result import Ending, Status, Turn
 from deskmate.assistant.turn.thread_memory import ThreadMemory
@@ -101,6 +102,8 @@ class Assistant:
         """One for all that is prepared for it, since the engine saves its cache between threads."""
         self.idle_work: asyncio.Task[None] | None = None
         self.pending = PendingProposals()
+        self.undo: Callable[[str], Awaitable[Verdict]] | None = None
+        """The gate's, in a front that has one."""
 
     def rest(self) -> None:
         """Stops what is being done between turns."""
@@ -122,6 +125,8 @@ class Assistant:
         async with self._one_at_a_time:
             if name == "forget" or name not in OWN_COMMANDS:
                 self.rest()
+            if name == "undo":
+                return await self._undo(turn)
             if name in OWN_COMMANDS:
                 return await _answer_command(turn, name)
             if turn.fact:
@@ -136,8 +141,19 @@ class Assistant:
             self.pending.add(Pending(proposed.proposal, scope.root, turn.history.threads))
         return result_of(log, outcome, turn.replaces)
 
+    async def _undo(self, turn: _Turn) -> Turn:
+        key = await asyncio.to_thread(turn.history.threads.last_accepted, turn.thread)
+        if key is None:
+            raise UsageError("This thread has no accepted change to undo.")
+        if self.undo is None:
+            raise UsageError("A terminal changes no file. Undo it in your editor.")
+        verdict = await self.undo(key)
+        turn.log.say(literal(verdict.message))
+        result = result_of(turn.log, Outcome(Ending.ANSWERED, is_aside=True))
+        return result.model_copy(update={"undoes": key if verdict.outcome == "applied" else None})
+
     def recover(self, proposal: str, roots: Iterable[Path]) -> Pending | None:
-        """A pending proposal that this server has not made, or no longer holds."""
+        """A proposal that waits or can be undone, and that this server does not hold."""
         found = (History(self._folders, root).pending(proposal) for root in roots)
         return next(filter(None, found), None)
 
@@ -302,12 +318,12 @@ def _settle_and_store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:
         turn.replaces = settle(context.files, history.threads, outcome, log)
         versions = versions_of(context.files, log)
     try:
-        if answer_of(log) or outcome.ending != Ending.FAILED:
-            stored = stored_form(log, turn.said, outcome, versions)
-            stored = stored.model_copy(
-                update={"notices": (*stored.notices, *filter(None, [fault]))}
-            )
-            history.threads.append(turn.thread, stored, outcome.cut, outcome.key, edition)
+        stored = stored_form(log, turn.said, outcome, versions)
+        # A turn that failed before it said anything stays in its thread, and out of later prompts.
+        is_empty = outcome.ending == Ending.FAILED and not (stored.answer or stored.proposal)
+        notices = (*stored.notices, *filter(None, [fault]))
+        stored = stored.model_copy(update={"notices": notices, "aside": stored.aside or is_empty})
+        history.threads.append(turn.thread, stored, outcome.cut, outcome.key, edition)
     except StoreError as error:
         log.notice(f"This turn was not saved. {error}")
     else:

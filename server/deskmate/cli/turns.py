@@ -25,9 +25,10 @@ from deskmate_memory.threads import Threads
 
 
 def with_input(words: list[str]) -> str:
-    """A last `-` waits for standard input, however slow it is."""
-    waits = words[-1] == "-"
-    return with_piped(" ".join(words[:-1] if waits else words), read_piped(waits=waits))
+    """A last `-` reads standard input also from a terminal."""
+    has_dash = words[-1] == "-"
+    text = " ".join(words[:-1] if has_dash else words)
+    return with_piped(text, read_piped(from_a_terminal=has_dash))
 
 
 def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:
@@ -60,9 +61,7 @@ def edit(root: Path, place: str, instruction: str) -> None:
     if sys.stdout.isatty():
         Display().diff(turn.proposal.diff)
     else:
-        sys.stdout.buffer.write(
-            patch_for_here(assistant.pending[turn.proposal.id].proposal, root).encode()
-        )
+        sys.stdout.buffer.write(patch_for_here(assistant.pending[turn.proposal.id].proposal, root))
 
 
 def chat(root: Path, thread: str | None) -> None:

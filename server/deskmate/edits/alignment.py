@@ -3,23 +3,58 @@
 import difflib
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from deskmate.edits.text import Lines
+from rapidfuzz.distance import Levenshtein
+
+from deskmate.edits.text import Lines, Splice
 
 _CONTEXT = 20
+_LONG = 500  # lines; difflib finds the more readable hunks, and is quadratic
 
 
 def differences(old: Sequence[str], new: Sequence[str]) -> list[Lines]:
     head, tail = shared_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    # Ignoring very common lines keeps this quick on a long file, at the cost of coarser hunks.
-    matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > 1000)
-    return [
-        Lines(head + start, head + end, tuple(new[new_start:new_end]))
-        for kind, start, end, new_start, new_end in matcher.get_opcodes()
-        if kind != "equal"
-    ]
+    hunks: list[Lines] = []
+    for kind, start, end, new_start, new_end in _operations(old, new):
+        if kind == "equal":
+            continue
+        hunk = Lines(head + start, head + end, tuple(new[new_start:new_end]))
+        if hunks and hunks[-1].end == hunk.start:
+            hunk = Lines(hunks[-1].start, hunk.end, hunks.pop().new + hunk.new)
+        hunks.append(hunk)
+    return hunks
+
+
+def _operations(old: Sequence[str], new: Sequence[str]) -> Iterable[tuple[str, int, int, int, int]]:
+    if max(len(old), len(new)) <= _LONG:
+        return difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    numbers = {line: number for number, line in enumerate({*old, *new})}
+    numbered = [[numbers[line] for line in lines] for lines in (old, new)]
+    return Levenshtein.opcodes(numbered[0], numbered[1]).as_list()
+
+
+def exact_splices(text: str, result: str) -> list[Splice]:
+    """Line endings count as differences too."""
+    old, new = (re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", each) for each in (text, result))
+    starts = [0, *itertools.accumulate(map(len, old))]
+    return [Splice(starts[h.start], starts[h.end], "".join(h.new)) for h in differences(old, new)]
+
+
+def shifts(
+    old: Sequence[str], new: Sequence[str], stretches: Iterable[Lines]
+) -> Iterator[int | None]:
+    """`shift` for each, with one comparison of the two texts for all."""
+    head, tail = shared_ends(old, new)
+    for each in stretches:
+        if each.end <= head and each.start < head:
+            yield 0
+        elif each.start > len(old) - tail:
+            yield len(new) - len(old)
+        else:
+            yield shift(old, new, each.start, each.end)
 
 
 def shift(old: Sequence[str], new: Sequence[str], start: int, end: int) -> int | None:

@@ -30,6 +30,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     "toml": tomllib.loads,
 }
 _MUCH = 6  # lines
+_MASK = re.compile("MASKED_SECRET", re.IGNORECASE)
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt")
 _MARKUP = re.compile(r"^\s*(```|</?think>|</?tool_call>)")
 _CONFLICT = re.compile(r"(?ms)^<{7} .*?^={7}\r?$.*?^>{7} [^\n]*")
@@ -140,6 +141,8 @@ def _check_no_marker(before: str, after: str) -> None:
 def check_complete(change: FileChange, *, only_removals: bool = False) -> None:
     """With `only_removals`, a comment that takes the place of no code may say what it likes."""
     old = {line.strip() for line in change.source.lines}
+    if len(_MASK.findall(change.result)) > len(_MASK.findall(change.source.text)):
+        raise RejectedError("it has a masked secret that was not copied exactly")
     for hunk, _ in change.hunks:
         removed = change.source.lines[hunk.start : hunk.end]
         written = [line for line in hunk.new if line.strip(" \t.…")]

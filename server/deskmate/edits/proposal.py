@@ -1,6 +1,5 @@
 """What is proposed, and what is left of it after the user has typed or chosen."""
 
-import difflib
 import re
 import uuid
 from collections.abc import Callable, Collection, Iterator
@@ -8,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from deskmate.edits.alignment import differences, shift
+from deskmate.edits.alignment import differences, shifts
 from deskmate.edits.text import BOM, Lines, Splice, lines_of, spliced, splices
+
+_AROUND = 3  # lines
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Source:
     exists: bool = True
     has_bom: bool = False
     """On disk. An editor's text does not show it, but a patch must."""
+    encoding: str = "utf-8"
 
     @cached_property
     def lines(self) -> list[str]:
@@ -48,6 +50,11 @@ class FileChange:
         if not self.source.exists:
             return "create"
         return "delete" if self.is_deleted else "rename" if self.renamed_to else None
+
+    @property
+    def vacates(self) -> bool:
+        """Whether it gives up its name."""
+        return self.is_deleted or self.renamed_to is not None
 
     @property
     def title(self) -> str:
@@ -78,13 +85,22 @@ class FileChange:
 
     def onto(self, text: str, chosen: Collection[int]) -> list[Splice] | None:
         """The chosen hunks, moved to fit the text as it is now. None if they are stale."""
-        lines, moved = lines_of(text), list[Lines]()
-        for hunk, target in (self.hunks[index] for index in sorted(chosen)):
-            by = shift(self.source.lines, lines, target.start, target.end)
+        moved = list[Lines]()
+        for hunk, by in self._shifts(text, chosen):
             if by is None or (moved and hunk.start + by < moved[-1].end):
                 return None
             moved.append(hunk.moved(by))
         return splices(text, moved)
+
+    def first_stale(self, text: str, chosen: Collection[int]) -> Lines:
+        """Of hunks for which `onto` gives None."""
+        stale = (hunk for hunk, by in self._shifts(text, chosen) if by is None)
+        return next(stale, self.hunks[min(chosen)][0])
+
+    def _shifts(self, text: str, chosen: Collection[int]) -> Iterator[tuple[Lines, int | None]]:
+        own = [self.hunks[index] for index in sorted(chosen)]
+        found = shifts(self.source.lines, lines_of(text), [target for _, target in own])
+        return zip((hunk for hunk, _ in own), found, strict=True)
 
     def diff(self, spelt: Callable[[str], str] = str) -> str:
         """As `git apply` takes it, with each name as `spelt` gives it."""
@@ -105,7 +121,9 @@ class FileChange:
         origin, goal = (path + ("\t" if " " in path else "") for path in (f"a/{name}", f"b/{to}"))
         if self.is_deleted:
             new, goal = [], "/dev/null"
-        rows = difflib.unified_diff(old, new, origin if self.source.exists else "/dev/null", goal)
+        rows = list(_unified(old, new))
+        if rows:
+            header += f"--- {origin if self.source.exists else '/dev/null'}\n+++ {goal}\n"
         return header + "".join(
             row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows
         )
@@ -139,7 +157,7 @@ class Proposal:
 
     def select(self, indexes: Collection[int]) -> Iterator[Choice]:
         """Hunks are numbered through all files. A file with none chosen is passed over."""
-        first = 0
+        first, indexes = 0, set(indexes)
         for change in self.changes:
             own = [n for n in range(change.hunk_count) if first + n in indexes]
             first += change.hunk_count
@@ -156,7 +174,31 @@ def shows(before: str, expected: str, now: str) -> bool:
     def distance(other: list[str]) -> int:
         return sum(hunk.end - hunk.start + len(hunk.new) for hunk in differences(lines, other))
 
-    is_there = (
-        shift(wanted, lines, hunk.start, hunk.end) is not None for hunk in differences(wanted, old)
-    )
+    is_there = (by is not None for by in shifts(wanted, lines, differences(wanted, old)))
     return all(is_there) and distance(wanted) < distance(old)
+
+
+def _unified(old: list[str], new: list[str]) -> Iterator[str]:
+    """The hunks of a diff, with three lines around each. difflib's own is slow on long files."""
+    groups: list[list[Lines]] = []
+    for hunk in differences(old, new):
+        if not groups or hunk.start - groups[-1][-1].end > 2 * _AROUND:
+            groups.append([])
+        groups[-1].append(hunk)
+    grown = 0
+    for group in groups:
+        start, end = max(group[0].start - _AROUND, 0), min(group[-1].end + _AROUND, len(old))
+        growth = sum(len(hunk.new) - (hunk.end - hunk.start) for hunk in group)
+        was, becomes = _range(start, end - start), _range(start + grown, end - start + growth)
+        yield f"@@ -{was} +{becomes} @@\n"
+        for hunk in group:
+            yield from (f" {line}" for line in old[start : hunk.start])
+            yield from (f"-{line}" for line in old[hunk.start : hunk.end])
+            yield from (f"+{line}" for line in hunk.new)
+            start = hunk.end
+        yield from (f" {line}" for line in old[start:end])
+        grown += growth
+
+
+def _range(start: int, count: int) -> str:
+    return f"{start + 1}" if count == 1 else f"{start + bool(count)},{count}"

@@ -5,8 +5,11 @@ import re
 from collections.abc import Sequence
 
 from deskmate.edits.layout import dedented
+from deskmate.edits.proposal import FileChange
 from deskmate.edits.remarks import without_remarks
 from deskmate.edits.text import lines_of
+from deskmate_tools.search.kinds import PROSE
+from deskmate_tools.syntax import language_of
 
 _FENCE = re.compile(r"\s*+(`{3,}+)\s*+([\w+#.-]*+)[^`]*+")
 _REASONING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?:(?!<think>).)*?^</think>", re.S | re.M)
@@ -127,3 +130,20 @@ def fence_for(text: str) -> str:
 def fenced(text: str, language: str = "text") -> str:
     fence = fence_for(text)
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def added_at_an_end(change: FileChange, reply: str) -> str | None:
+    """The reply's first or last line, if it is an addition that no parser could tell from words."""
+    said = [line.strip() for line in lines_of(reply) if line.strip()]
+    if language_of(change.source.name) not in (None, "bash", "ruby") or not said:
+        return None
+    # In prose, a line that goes on with the last paragraph is what was asked for.
+    is_apart = not change.source.name.endswith(PROSE) or reply.strip().endswith(f"\n\n{said[-1]}")
+    ends = {0: said[0], -1: said[-1]} if is_apart else {0: said[0]}
+    for hunk, _ in change.hunks:
+        removed = change.source.lines[hunk.start : hunk.end]
+        old, new = ([s.strip() for s in lines if s.strip()] for lines in (removed, hunk.new))
+        for end, line in ends.items():
+            if len(new) > len(old) and new[end] == line and not _FENCE.fullmatch(line):
+                return line
+    return None

@@ -65,9 +65,11 @@ def splices(text: str, hunks: Sequence[Lines]) -> list[Splice]:
 
 
 def spliced(text: str, changes: Sequence[Splice]) -> str:
-    for change in reversed(changes):
-        text = text[: change.start] + change.text + text[change.end :]
-    return text
+    pieces, kept_from = [], 0
+    for change in changes:
+        pieces += [text[kept_from : change.start], change.text]
+        kept_from = change.end
+    return "".join([*pieces, text[kept_from:]])
 
 
 def _joined(hunks: Sequence[Lines]) -> list[Lines]:

@@ -1,5 +1,6 @@
 """Inline completion and the next edit, in the protocol's terms."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -8,8 +9,9 @@ from lsprotocol import types
 from deskmate.completion.access import Access
 from deskmate.completion.completer import Completer
 from deskmate.completion.cursor import Buffer, Cursor
-from deskmate.completion.next_edit.finder import next_edit
+from deskmate.completion.next_edit.finder import next_edits
 from deskmate.completion.next_edit.history import History
+from deskmate.completion.next_edit.places import Edit
 from deskmate.completion.prompts import OpenSearcher, Prompts
 from deskmate.completion.supply import Status, Supply
 from deskmate.edits.alignment import shared_ends
@@ -26,6 +28,8 @@ from deskmate.uris import path_of
 STATUS = "deskmate/completionStatus"
 
 _LONGEST_LINE = 100_000
+
+Prove = Callable[[list[Edit], Buffer], Awaitable[Edit | None]]
 
 
 class Completions:
@@ -55,11 +59,15 @@ class Completions:
             [types.InlineCompletionItem(text, range=here)] if text else []
         )
 
-    def next_edit(self, raw: Any) -> types.TextEdit | None:
+    async def next_edit(self, raw: Any, prove: Prove) -> types.TextEdit | None:
         cursor = self._place(raw)
         if not cursor or not self._history.changes or self._access.refusal(cursor.buffer):
             return None
-        if not (edit := next_edit(self._history, cursor)):
+        edits = next_edits(self._history, cursor)
+        edit = next(iter(edits), None)
+        if edit and edit.member:
+            edit = await prove(edits, cursor.buffer)
+        if not edit:
             return None
         positions, mark = self._line(cursor.buffer, edit.row)
         ends = (positions.position(mark + column).character for column in (edit.start, edit.end))

@@ -1,8 +1,10 @@
 """The editor's open documents and folders."""
 
 import copy
+import functools
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -13,6 +15,8 @@ from deskmate.lsp.positions import Positions
 from deskmate.lsp.trail import Trail, extended, follow
 from deskmate.uris import path_of
 
+_lines_of = functools.lru_cache(maxsize=1)(lines_of)  # the gate asks once for each hunk
+
 
 @dataclass(frozen=True)
 class Document:
@@ -21,11 +25,17 @@ class Document:
     text: str
     lines: list[str]
     trail: Trail = ()
+    file: Path | None = None
+    """If there was one when it was opened."""
+
+    @property
+    def has_lost_its_file(self) -> bool:
+        """An editor keeps the text of a file that a checkout, or an undone rename, took away."""
+        return self.file is not None and not os.path.lexists(self.file)
 
     def has_kept(self, earlier: str, start: int, end: int) -> bool:
         """False if typing is known to have changed those lines of an earlier text."""
-        block = lines_of(earlier)[start:end]
-        if not block or earlier == self.text:
+        if earlier == self.text or not (block := _lines_of(earlier)[start:end]):
             return True
         return bool(occurrences(self.lines[follow(self.trail, earlier, start, end)], block))
 
@@ -56,7 +66,9 @@ class Documents:
         return frozen
 
     def open(self, item: types.TextDocumentItem) -> None:
-        document = Document(item.uri, item.version, item.text, lines_of(item.text))
+        path = path_of(item.uri)
+        file = path if path and os.path.lexists(path) else None
+        document = Document(item.uri, item.version, item.text, lines_of(item.text), file=file)
         self._open[_key(item.uri)] = document
         self.on_change(None, document)
 
@@ -73,12 +85,17 @@ class Documents:
             else:
                 text, lines = change.text, lines_of(change.text)
             trail = extended(document.trail, document.text, document.lines, lines)
-            document = Document(document.uri, params.text_document.version, text, lines, trail)
+            version = params.text_document.version
+            document = replace(document, version=version, text=text, lines=lines, trail=trail)
         self._open[_key(document.uri)] = document
         self.on_change(first, document)
 
     def unsaved(self) -> dict[Path, str]:
-        return {key: doc.text for key, doc in self._open.items() if isinstance(key, Path)}
+        return {
+            key: doc.text
+            for key, doc in self._open.items()
+            if isinstance(key, Path) and not doc.has_lost_its_file
+        }
 
     def folder_for(self, uri: str | None) -> Path | None:
         """The innermost folder that holds the document, else the first."""

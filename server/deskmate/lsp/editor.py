@@ -46,6 +46,12 @@ class Editor(LanguageServer):
             for kind in (edits and edits.resource_operations) or ()
         }
 
+    @property
+    def can_save(self) -> bool:
+        """Whether it answers `deskmate/save`, as our plugins do."""
+        told = self.client_capabilities.experimental
+        return isinstance(told, dict) and told.get("deskmateSave") is True
+
     def tell(self, message: str, *, is_error: bool = False) -> None:
         kind = types.MessageType.Error if is_error else types.MessageType.Info
         self.window_show_message(types.ShowMessageParams(kind, f"Deskmate: {message}"))

@@ -67,8 +67,11 @@ class WorkspaceParams(Wire):
         return request.Scope(root, documents.unsaved(), bases, others)
 
 
-class ResolveParams(Wire):
+class ProposalParams(Wire):
     id: str
+
+
+class ResolveParams(ProposalParams):
     accept: StrictBool
     hunks: list[int] | None = None
 

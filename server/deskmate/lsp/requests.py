@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.assistant.actions.suggestions import suggest
-from deskmate.assistant.gate import Gate, lacking_operations
+from deskmate.assistant.gate import Gate
 from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.threads.history import History
@@ -18,8 +18,12 @@ from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.proposals import Pending
 from deskmate.assistant.turn.request import Scope
 from deskmate.assistant.turn.result import Status, Turn, Wire
+from deskmate.completion.cursor import Buffer
+from deskmate.completion.next_edit.members import first_proven
+from deskmate.completion.next_edit.places import Edit
 from deskmate.errors import UsageError
 from deskmate.folders import Folders
+from deskmate.languages.judges import Judges
 from deskmate.lsp.completions import Completions
 from deskmate.lsp.documents import Documents
 from deskmate.lsp.editing import LspEditing
@@ -28,6 +32,7 @@ from deskmate.lsp.params import (
     ChatParams,
     CompleteParams,
     ModelParams,
+    ProposalParams,
     RenameParams,
     ResolveParams,
     SearchParams,
@@ -41,6 +46,7 @@ from deskmate.model.choices import list_choices, select_model
 from deskmate.model_store.store import ModelStore
 from deskmate.settings import load_settings, sent_to
 from deskmate_tools.search.searcher import Searcher
+from deskmate_tools.workspace import Workspace
 
 Params = TypeVar("Params", bound=Wire)
 
@@ -67,6 +73,7 @@ class Requests:
             recover=self._recover,
             languages=self._assistant.languages,
         )
+        self._assistant.undo = self._gate.undo
         self.plain = PlainEditor(editor, self._gate, self._folders.views)
 
     def close(self) -> None:
@@ -81,6 +88,13 @@ class Requests:
         """Of the saved files. What is not indexed soon is left to the background."""
         return self._indexes.searcher(Scope(root), lambda *_: None, patience=1)
 
+    def prove(self, edits: list[Edit], buffer: Buffer, documents: Documents) -> Edit | None:
+        if buffer.folder is None:
+            return next((edit for edit in edits if not edit.member), None)
+        judges = Judges(self._assistant.languages, load_settings(self._folders.settings))
+        workspace = Workspace(buffer.folder, documents.unsaved(), self._folders.own)
+        return first_proven(edits, buffer, judges, workspace)
+
     def _report(self, status: Status) -> None:
         self._editor.protocol.notify("deskmate/status", status.to_json())
 
@@ -88,9 +102,8 @@ class Requests:
         scope, question = params.scope(documents), params.question(documents)
         with Stream(self._editor, params.partial_result_token, params.work_done_token) as stream:
             turn = await self._assistant.ask(scope, question, stream)
-        needed = [hunk.operation for hunk in turn.proposal.hunks] if turn.proposal else []
-        if turn.proposal and (lacking := lacking_operations(self._editing, needed)):
-            turn.proposal.warnings.append(lacking)
+        if turn.proposal:
+            turn.proposal.warnings.extend(self._gate.warnings(turn.proposal.id))
         return turn
 
     async def chat(self, raw: Any, documents: Documents) -> dict[str, Any]:
@@ -103,6 +116,9 @@ class Requests:
     async def resolve_proposal(self, raw: Any, _: Documents) -> dict[str, Any]:
         params = _parse(ResolveParams, raw)
         return asdict(await self._gate.resolve(params.id, params.accept, params.hunks))
+
+    async def undo_proposal(self, raw: Any, _: Documents) -> dict[str, Any]:
+        return asdict(await self._gate.undo(_parse(ProposalParams, raw).id))
 
     async def search(self, raw: Any, documents: Documents) -> dict[str, Any]:
         params = _parse(SearchParams, raw)

@@ -22,6 +22,8 @@ from deskmate.stdio import take_input, take_output
 from deskmate_memory.errors import StoreError
 
 if TYPE_CHECKING:
+    from deskmate.completion.cursor import Buffer
+    from deskmate.completion.next_edit.places import Edit
     from deskmate.lsp.code_actions import Menu
     from deskmate.lsp.completions import Completions
     from deskmate.lsp.requests import Requests
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 METHODS = {
     "deskmate/chat": "chat",
     "deskmate/resolveProposal": "resolve_proposal",
+    "deskmate/undoProposal": "undo_proposal",
     "deskmate/search": "search",
     "deskmate/threads": "threads",
     "deskmate/thread": "thread",
@@ -95,9 +98,9 @@ class Server:
             return await self._completions.complete(params)
 
         @editor.feature(NEXT_EDIT)
-        def next_edit(params: Any) -> types.TextEdit | None:
+        async def next_edit(params: Any) -> types.TextEdit | None:
             try:
-                return self._completions.next_edit(params)
+                return await self._completions.next_edit(params, self._prove)
             except UsageError as error:
                 raise JsonRpcInvalidParams(str(error)) from None
 
@@ -116,6 +119,10 @@ class Server:
     async def _searcher(self, root: Path) -> AsyncIterator["Searcher | None"]:
         with (await self._load()).searcher(root) as searcher:
             yield searcher
+
+    async def _prove(self, edits: list["Edit"], buffer: "Buffer") -> "Edit | None":
+        documents = self.editor.documents.snapshot()
+        return await asyncio.to_thread((await self._load()).prove, edits, buffer, documents)
 
     @cached_property
     def _menu(self) -> "Menu":

@@ -1,6 +1,5 @@
 """One shadow: made at first need, then only brought up to date, and removed with its owner."""
 
-import codecs
 import contextlib
 import os
 import shutil
@@ -83,12 +82,15 @@ class Shadow:
 
 
 def _bytes_of(workspace: Workspace, name: str, content: Saved | str) -> bytes:
+    """Code is in UTF-8, with no byte order mark: servers disagree on whether that is a column."""
     if isinstance(content, str):
-        data = content.encode()
-    else:
-        data = workspace.saved_bytes(workspace.locate(name))
-    # Servers disagree on whether a byte order mark takes a column.
-    return data.removeprefix(codecs.BOM_UTF8) if language_of(name) else data
+        return content.removeprefix("\ufeff").encode()
+    path = workspace.locate(name)
+    return (
+        workspace.on_disk().read(path).encode()
+        if language_of(name)
+        else workspace.saved_bytes(path)
+    )
 
 
 def _lock_of(home: Path) -> FileLock:

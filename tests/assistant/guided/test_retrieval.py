@@ -223,8 +223,6 @@ async def test_without_a_workspace_nothing_is_searched(bench):
 
 async def test_index_lists_what_was_skipped_and_why(root, write, capsys, monkeypatch):
     skipped = {
-        "wide.txt": ("é".encode("utf-16"), "is UTF-16"),
-        "latin.txt": (b"caf\xe9", "is not UTF-8"),
         "logo.png": (b"\0", "is a binary file"),
         "app.min.js": ("x", "is minified"),
         "bundle.js": ("x;" * 4000, "is minified"),

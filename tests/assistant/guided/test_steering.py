@@ -70,14 +70,13 @@ async def test_of_a_long_file_the_part_that_is_asked_for_is_read(
     ("mention", "notice"),
     [
         ("@.env", "looks like a secret"),
-        ("@latin.txt", "not UTF-8 (line 1)"),
-        ("@wide.txt", "UTF-16"),
+        ("@logo.png", "is a binary file"),
         ("@shop/servre.py", "Nearest: shop/server.py"),
         ("@errors.py", "lib/errors.py"),
     ],
 )
 async def test_a_mention_that_cannot_be_read_says_why(bench, write, mention, notice):
-    write({".env": "zebra", "latin.txt": b"zebra\xe9", "wide.txt": "zebra".encode("utf-16")})
+    write({".env": "zebra", "logo.png": b"zebra\0"})
     write({"lib/errors.py": "zebra"})
     turn = await bench.ask(f"What is in {mention}?", says("So."))
     assert notice in " ".join(turn.notices)
@@ -113,8 +112,8 @@ async def test_the_workspaces_instructions_are_in_the_system_prompt(bench, write
 
 @pytest.mark.parametrize(
     ("notes", "notice"),
-    [("Be brief.\n" * 9999, "AGENTS.md is long"), (b"ol\xe9", "AGENTS.md is not UTF-8")],
-    ids=["long", "Latin-1"],
+    [("Be brief.\n" * 9999, "AGENTS.md is long"), (b"\0", "AGENTS.md is a binary file")],
+    ids=["long", "binary"],
 )
 async def test_unusable_instructions_cost_a_notice_and_not_the_turn(bench, write, notes, notice):
     write({"AGENTS.md": notes})

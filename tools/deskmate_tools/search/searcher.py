@@ -16,10 +16,9 @@ from deskmate_tools.search.index import GoOn, Index
 from deskmate_tools.search.query import Query
 from deskmate_tools.search.ranking import Hit, Nearest, rank
 from deskmate_tools.search.store import IndexStore
-from deskmate_tools.search.terms import terms
 from deskmate_tools.workspace import Workspace
 
-_NEAREST, _MOST_SKIPPED, _MOST_ASKED = 100, 40, 20
+_NEAREST, _MOST_ASKED = 100, 20
 
 T = TypeVar("T")
 
@@ -43,7 +42,6 @@ class Searcher:
     ) -> None:
         self.workspace, self._store, self._go_on = workspace, store, go_on
         self._read: dict[str, FileEntries] = {}
-        self._passed_over: str | None = None
         self.unread: int | None = None
         """How many files the index was not given time to read."""
 
@@ -59,7 +57,7 @@ class Searcher:
     def shortfall(self) -> str | None:
         """After a search, what the user should know if it did not cover every file."""
         if not self.unread and self.workspace.listing.complete:
-            return self._passed_over
+            return None
         return (
             "This workspace is large, and not all of it has been searched yet. "
             "`deskmate index` reads the rest; a smaller folder is quicker."
@@ -78,7 +76,6 @@ class Searcher:
         best = list(itertools.islice(hits, limit))
         if self.workspace.finds_unsaved(hit.path for hit in best[:_MOST_ASKED]):
             return self.search(text, limit, within)
-        self._passed_over = self._skipped_with(evidence, best) or self._passed_over
         return Results(best, evidence.weights, evidence.unknown, evidence.chunks)
 
     def gather(self, text: str, limit: int) -> tuple[Query, Evidence, Nearest]:
@@ -125,21 +122,6 @@ class Searcher:
             return work(index)
 
         return self._store.use(fresh)
-
-    def _skipped_with(self, evidence: Evidence, hits: list[Hit]) -> str | None:
-        """Names the files in another encoding that seem to hold the query's rarest terms."""
-        rarest = sorted(evidence.weights, key=lambda term: -evidence.weights[term])[:2]
-        defined = {term for hit in hits for term in terms(hit.chunk.names)}
-        rarest = [] if defined.intersection(rarest) else rarest
-        wanted, found = {*evidence.unknown, *rarest}, list[str]()
-        skipped = self.use(lambda index: index.skipped()) if wanted else {}
-        encoded = [(p, why) for p, why in skipped.items() if "UTF-" in why and self._is_there(p)]
-        for path, why in encoded[:_MOST_SKIPPED]:
-            if path not in self.workspace.open_paths and wanted & {
-                *terms(self.workspace.glimpse(path))
-            }:
-                found.append(f"{path} was not searched: it {why}.")
-        return " ".join(found[:3]) or None
 
     def _live(self, paths: list[str]) -> dict[str, FileEntries]:
         for path in paths:

@@ -58,11 +58,13 @@ local function check(change)
   end
   ensure(files.has_writable_folder(path), path, "is not in a writable folder")
   if change.kind == "create" then
-    ensure(not files.exists(path), path, "exists already")
+    local is_empty = vim.api.nvim_buf_call(buf, vim.fn.wordcount).bytes == 0
+    ensure(is_empty and not files.exists(path), path, "exists already")
   elseif change.kind == "delete" then
     ensure(not vim.bo[buf].modified, path, "has unsaved text")
   elseif to then
-    ensure(not files.exists(to) and vim.fn.bufloaded(to) == 0, to, "exists already")
+    local other = files.buffer_named(to)
+    ensure(not (files.exists(to) or other and vim.bo[other].modified), to, "exists already")
     ensure(files.has_writable_folder(to), to, "is not in a writable folder")
   end
 end

@@ -128,6 +128,7 @@ local subcommands = {
   restart = server.restart,
   retry = panel.retry,
   stop = turns.stop_all,
+  undo = panel.undo,
   threads = panel.pick_thread,
 }
 for name in vim.iter({ INLINE, EDITS }):flatten() do

@@ -96,8 +96,8 @@ function M.rename_buffer(buf, path)
   local old, clients = vim.api.nvim_buf_get_name(buf), vim.lsp.get_clients({ bufnr = buf })
   local function free(name)
     local other = M.buffer_named(name)
-    if other and vim.fn.bufloaded(other) == 0 then
-      vim.api.nvim_buf_delete(other, {})
+    if other and not vim.bo[other].modified then
+      M.wipe(other)
     end
   end
   free(path)

@@ -109,6 +109,8 @@ local function follow()
   local citation = target.citation
   if target.toggle then
     reply.toggle(target, render)
+  elseif target.undo then
+    thread.undo(target.undo)
   elseif target.file then
     review.open(target.proposal, target.file)
   elseif citation then
@@ -158,7 +160,7 @@ local function create()
   )
   buffers.map(log, shared)
   buffers.map(log, {
-    ["<CR>"] = { follow, "Open the citation, the step or the proposed file" },
+    ["<CR>"] = { follow, "Open the citation, the step or the proposed file, or undo" },
     i = { M.open, "Write a message" },
     gy = {
       with_code_block(function(lines)
@@ -251,6 +253,10 @@ function M.close()
       vim.api.nvim_win_close(win, true)
     end
   end
+end
+
+function M.undo()
+  thread.enter(thread.root or buffers.place(code_window()).root, thread.undo)
 end
 
 function M.retry()

@@ -78,6 +78,10 @@ function M.render(turn)
     fold("diff", "Diff", turn.proposal.diff)
     local verdict = review.verdicts[turn.proposal.id] or turn.proposal.message or ""
     add(verdict ~= "" and verdict or "It waits for you: :Deskmate review", "> ")
+    if turn.proposal.canUndo then
+      add("[Undo]", "> ")
+      targets[#lines] = { undo = turn.proposal.id }
+    end
   end
   if #turn.citations > 0 then
     gap()

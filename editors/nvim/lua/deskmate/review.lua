@@ -65,13 +65,15 @@ function M.resolve(accept)
       is_another = true
     end
     M.verdicts[review.proposal.id] = result.message
+    review.proposal.canUndo = result.outcome == "applied"
     M.on_change()
     if result.outcome ~= "applied" then
       return status.notify(result.message, not is_over and vim.log.levels.WARN or nil)
     end
     -- A list of files that wraps would hold everything up with "Press ENTER".
     local fits = vim.fn.strdisplaywidth("Deskmate: " .. result.message) < vim.v.echospace
-    status.notify(fits and result.message or "the files were changed. Saving is up to you.")
+    local saving = result.message:match(" Sav[^.]*%.$") or ""
+    status.notify(fits and result.message or "the files were changed." .. saving)
     errors.watch(review.origin, before)
   end)
 end
@@ -104,6 +106,40 @@ function M.keep(origin, proposal)
     table.insert(pending, math.max(#pending + (diff.is_open() and 0 or 1), 1), review)
     is_another = not diff.is_open()
   end
+end
+
+---It can be accepted again.
+---@param origin deskmate.Origin
+---@param proposal deskmate.Proposal
+---@param message string
+function M.undone(origin, proposal, message)
+  proposal.canUndo = false
+  M.verdicts[proposal.id] = message
+  M.keep(origin, proposal)
+  M.on_change()
+end
+
+---@param origin deskmate.Origin
+---@param proposal deskmate.Proposal
+function M.undo(origin, proposal)
+  local changed = vim.iter(proposal.files):filter(function(file)
+    return not file.isDeleted and vim.uv.fs_stat(vim.uri_to_fname(file.uri)) ~= nil
+  end)
+  buffers.sync(
+    origin.root,
+    changed
+      :map(function(file)
+        return { uri = file.uri }
+      end)
+      :totable()
+  )
+  server.request(origin.root, "deskmate/undoProposal", { id = proposal.id }, function(err, result)
+    if err or result.outcome ~= "applied" then
+      return status.notify((err or result).message, vim.log.levels.WARN)
+    end
+    M.undone(origin, proposal, result.message)
+    status.notify("the change is undone.")
+  end)
 end
 
 ---A user who has gone on working is only told: a key meant for the code must not accept an edit.

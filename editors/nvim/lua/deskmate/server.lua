@@ -90,7 +90,7 @@ local function start(root)
     -- With no delay, the server has seen all typing before any request of ours.
     flags = { debounce_text_changes = 0 },
     -- A turn's progress comes as its own events.
-    capabilities = { window = { workDoneProgress = false } },
+    capabilities = { window = { workDoneProgress = false }, experimental = { deskmateSave = true } },
     on_init = function(started)
       started.server_capabilities.hoverProvider = false -- that is for editors without a plugin
       share_diagnostics(started)
@@ -113,6 +113,9 @@ local function start(root)
           return M.streams[params.token](params.value)
         end
         return vim.lsp.handlers["$/progress"](err, params, ctx)
+      end,
+      ["deskmate/save"] = function(_, params)
+        return require("deskmate.save")(params)
       end,
       ["window/showMessageRequest"] = ask_user,
       ["workspace/applyEdit"] = function(_, params)

@@ -66,11 +66,12 @@ local function origin_of(root, name)
 end
 
 ---Fetches the stored turns. Without a server, that is left for the next time.
-local function read()
+---@param done? fun()
+local function read(done)
   local list, root, name = M.turns, M.root, M.name
   is_unread = false
   server.request(root, "deskmate/thread", { thread = name }, function(err, result)
-    -- A thread whose only turn failed was never stored.
+    -- A thread that has had only commands such as /memory was never stored.
     if err and err.code ~= vim.lsp.protocol.ErrorCodes.InvalidParams and list == M.turns then
       is_unread = true
     end
@@ -81,6 +82,9 @@ local function read()
       end
     end
     M.on_change()
+    if done then
+      done()
+    end
   end)
 end
 
@@ -88,7 +92,8 @@ end
 ---@param root string
 ---@param name? string Nil starts a new thread.
 ---@param running? deskmate.Turn Its only turn, if that is not stored yet.
-function M.open(root, name, running)
+---@param done? fun() Called once its turns are there.
+function M.open(root, name, running, done)
   for _, turn in ipairs(M.turns) do
     if turn.stop then
       turn.stop()
@@ -98,17 +103,22 @@ function M.open(root, name, running)
   remember(root, name)
   M.on_change()
   if name and not running then
-    read()
+    read(done)
+  elseif done then
+    done()
   end
 end
 
 ---Goes back to the workspace's last thread, unless the chat is in that workspace already.
 ---@param root string
-function M.enter(root)
+---@param done? fun()
+function M.enter(root, done)
   if root ~= M.root then
-    M.open(root, M.name_in(root))
+    M.open(root, M.name_in(root), nil, done)
   elseif is_unread then
-    read()
+    read(done)
+  elseif done then
+    done()
   end
 end
 
@@ -148,6 +158,11 @@ function M.send(question, place, done)
     if turn.replaces then
       review.withdraw(turn.replaces)
     end
+    for _, earlier in ipairs(turn.undoes and list or {}) do
+      if earlier.proposal and earlier.proposal.id == turn.undoes then
+        review.undone(origin_of(place.root, turn.thread), earlier.proposal, "Undone.")
+      end
+    end
     if not turn.stop and turn.proposal then
       review.offer(origin_of(place.root, turn.thread), turn.proposal, is_waiting)
     elseif not turn.stop and done then
@@ -157,6 +172,17 @@ function M.send(question, place, done)
   table.insert(list, turn)
   turn.again = buffers.track(place)
   M.on_change()
+end
+
+---@param id? string The default is the last change that was accepted in this thread.
+function M.undo(id)
+  local turn = vim.iter(M.turns):rev():find(function(each)
+    return each.proposal and each.proposal.canUndo and (not id or each.proposal.id == id)
+  end)
+  if not turn then
+    return status.notify("this thread has no accepted change to undo.")
+  end
+  review.undo(origin_of(M.root, M.name), turn.proposal)
 end
 
 ---@param place deskmate.Place For a turn from an earlier run, whose own is not known.

@@ -26,6 +26,7 @@ local M = {}
 ---@field thread? string
 ---@field proposal? deskmate.Proposal
 ---@field replaces? string
+---@field undoes? string
 ---@field unfolded? table<integer|string, boolean> By a step's index, or `reasoning`.
 ---@field progress? string
 ---@field error? string

@@ -37,7 +37,8 @@ export class Composer {
   /** Whether the key was ours. */
   private press(key: string): boolean {
     const count = this.items.length;
-    if (count && (key === "Enter" || key === "Tab")) this.take(this.chosen);
+    const isWhole = this.items[this.chosen]?.text === this.box.value;
+    if (count && (key === "Tab" || (key === "Enter" && !isWhole))) this.take(this.chosen);
     else if (count && key === "ArrowDown") this.show(this.items, (this.chosen + 1) % count);
     else if (count && key === "ArrowUp") this.show(this.items, (this.chosen + count - 1) % count);
     else if (count && key === "Escape") this.show([]);

@@ -43,7 +43,8 @@ function drawStep({ tool, arguments: given, thought, result }: Step): HTMLElemen
   return step;
 }
 
-function drawProposal({ id, files, diff, message }: Proposal, isPending: boolean): HTMLElement {
+function drawProposal(shown: Proposal, isPending: boolean): HTMLElement {
+  const { id, files, diff, message, canUndo } = shown;
   const rows = files.map((file) => {
     const name = isPending
       ? button(nameOf(file), "link", { kind: "showFile", path: file.path, id })
@@ -54,6 +55,7 @@ function drawProposal({ id, files, diff, message }: Proposal, isPending: boolean
   const fold = [element("summary", "", "Diff"), element("pre", "diff", diff)];
   proposal.append(element("details", "aside", ...fold));
   if (message) proposal.append(element("div", "aside verdict", message));
+  if (canUndo) proposal.append(element("div", "row", button("Undo", "", { kind: "undo", id })));
   if (isPending) {
     const choices = [
       button("Accept", "primary", { kind: "accept", id }),

@@ -30,12 +30,14 @@ from deskmate.edits.placements.signature import signature
 from deskmate.edits.placements.test_files import Files, test_file
 from deskmate.edits.placements.tests import tests
 from deskmate.edits.proposal import FileChange
+from deskmate.edits.reply import added_at_an_end
 from deskmate.edits.silencing import silencing_in, silencing_warning
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
 from deskmate.languages.codebase import Codebase
 from deskmate_memory.records import StoredRewrite
 from deskmate_tools.errors import ToolError
+from deskmate_tools.notebooks import is_notebook
 from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
 
@@ -77,7 +79,7 @@ class Edit:
         def placed(reply: str) -> FileChange:
             """A doubt goes back to the model, which may have its reasons and insist."""
             change = self._placed(reply)
-            if change not in doubted and (doubt := self._doubt(change, is_retry=bool(doubted))):
+            if change not in doubted and (doubt := self._doubt(change, reply, bool(doubted))):
                 doubted.append(change)
                 raise RejectedError(doubt)
             return change
@@ -101,7 +103,9 @@ class Edit:
             check_definition_kept(self.target, change, may_go=not self._is_a_fix)
         return change
 
-    def _doubt(self, change: FileChange, *, is_retry: bool) -> str | None:
+    def _doubt(self, change: FileChange, reply: str, is_retry: bool) -> str | None:
+        if self.action.header.place == "rewrite" and (line := added_at_an_end(change, reply)):
+            return f"`{line[:80]}` may be a remark. Put the new text alone in one fenced block"
         if (self._is_a_fix or is_retry) and (told := silencing_in(change)):
             return f"it {told}, which only hides the problem. Mend its cause"
         if comment := comment_for_code(change, 1):
@@ -194,6 +198,8 @@ def placement_for(
     file: str | None = None,
 ) -> Placement:
     """`file` is where tests go, if the user has said."""
+    if is_notebook(target.source.name):  # its text holds its outputs
+        raise UsageError("A command cannot rewrite a notebook. Ask for the change in the chat.")
     if action.header.place == "tests":
         if workspace is None or not target.source.in_workspace:
             raise UsageError(

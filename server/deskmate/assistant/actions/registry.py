@@ -20,6 +20,7 @@ OWN_COMMANDS = {
     "remember": "Keep a fact for all threads of this workspace",
     "memory": "List the facts",
     "forget": "Remove a fact",
+    "undo": "Take back this thread's last accepted change",
     "context": "Show where the last prompt's tokens went",
     "trace": "Show the last turn's route, prompts, steps and timings",
 }

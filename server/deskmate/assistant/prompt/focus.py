@@ -6,7 +6,7 @@ from pathlib import PurePath
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.proposal import Source
 from deskmate_tools.errors import ToolError
-from deskmate_tools.notebooks import cells_of
+from deskmate_tools.notebooks import cells_of, is_notebook
 from deskmate_tools.search.excerpts import passage
 from deskmate_tools.secrets import holds_private_key, is_secret
 from deskmate_tools.spans import Budget, Observation, split_lines
@@ -20,7 +20,13 @@ def open_file(workspace: Workspace, name: str, *, may_be_new: bool = False) -> S
     uri = path.absolute.as_uri()
     if may_be_new and not workspace.exists(path):
         return Source(path.relative, uri, "", exists=False)
-    return Source(path.relative, uri, workspace.read(path), has_bom=workspace.has_bom(path))
+    return Source(
+        path.relative,
+        uri,
+        workspace.read(path),
+        has_bom=workspace.has_bom(path),
+        encoding=workspace.encoding_of(name),
+    )
 
 
 def open_focus(focus: Focus, workspace: Workspace | None) -> Source:
@@ -44,9 +50,15 @@ def show_focus(
 ) -> Observation:
     """The selection, else the lines around the cursor, with the editor's problems there."""
     document, cursor = open_focus(focus, workspace), focus.cursor or 1
+    if not (
+        focus.lines or (workspace and document.in_workspace and workspace.would_list(document.name))
+    ):
+        raise ToolError(
+            f"{document.name} is unsaved or ignored by git. Select the text that you mean."
+        )
     first, last = focus.lines or (max(cursor - _LINES_ABOVE_CURSOR, 1), cursor + below)
     lines = document.lines
-    if document.name.endswith(".ipynb"):  # the editor's line numbers are not those of its cells
+    if is_notebook(document.name):  # the editor's line numbers are not those of its cells
         lines = split_lines(cells_of(document.name, document.text))
         first, last = 1, len(lines)
     shown = passage(document.name, lines, first, last, budget)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from deskmate.assistant.proposals.risks import risks_of
 from deskmate.assistant.proposals.type_checks import OUTSIDE
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import Consulted, EventLog, Proposed, StepBegun
@@ -13,7 +14,7 @@ from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.edits.checks import propose
 from deskmate.edits.working_copy import WorkingCopy
 from deskmate_memory.errors import StoreError
-from deskmate_memory.records import StoredProposal
+from deskmate_memory.records import UNDONE, StoredProposal
 from deskmate_memory.threads import Threads
 
 _CUT_SHORT = (Ending.CANCELLED, Ending.FAILED)
@@ -31,6 +32,8 @@ def resume_pending(
         files and turn and (pending := turn.proposal) and pending.is_pending and pending.changes
     ):
         return
+    if pending.outcome == UNDONE:  # it can be accepted again, but is no longer wanted
+        return
     if turn.question == said and turn.ending == Ending.ANSWERED and not pending.builds_on:
         return  # the same request again is a retry
     # A turn that was cut short showed nothing, so the user still had the proposal before it.
@@ -40,12 +43,10 @@ def resume_pending(
     stale = files.resume(pending.changes, shown.changes if shown and not shown.is_pending else ())
     if stale:
         log.notice(
-            f"{', '.join(stale)} has changed, so the pending proposal's part in it is dropped."
+            f"{', '.join(stale)} has changed, so the pending proposal's part in it is left out."
         )
-    if not files.resumed.texts:  # as after `git apply`
-        threads.record_outcome(pending.id, "overtaken" if stale else "applied")
-    elif shown:
-        files.builds_on = shown.id if shown.is_pending else None
+    if files.resumed.texts and shown and shown.is_pending:
+        files.builds_on = shown.id
     files.unshown = pending.id if turn.ending in _CUT_SHORT else None
 
 
@@ -70,7 +71,8 @@ def settle(
             proposal = replace(
                 proposal, checks=(*proposal.checks, _UNFINISHED if files else OUTSIDE)
             )
-        proposal = replace(proposal, warnings=(*outcome.warnings, *proposal.warnings))
+        risks = risks_of(changes, files.original.workspace) if files and not is_cut_short else []
+        proposal = replace(proposal, warnings=(*outcome.warnings, *proposal.warnings, *risks))
         words = _KEPT if is_cut_short else describe(proposal)
         log.say(description := f"\n\n{words}" if answer_of(log) else words)
         log.add(Proposed(proposal, description, builds_on=shown))
@@ -84,7 +86,7 @@ def versions_of(files: WorkingFiles | None, log: EventLog) -> dict[str, str]:
     changes = [
         c for each in log.of(Proposed) for c in each.proposal.changes if c.source.in_workspace
     ]
-    proposed, spans = WorkingCopy().with_changes(changes).texts, spans_of(log)
+    proposed, spans = WorkingCopy.of(changes).texts, spans_of(log)
     workspace = files.workspace.with_changes(proposed)
     stale = {span.path for span in {*spans} - {*workspace.current(spans)}} - proposed.keys()
     paths, tools = {*proposed, *(span.path for span in spans)}, {s.tool for s in log.of(StepBegun)}

@@ -26,5 +26,5 @@ def with_types_checked(proposal: Proposal, judges: Judges, workspace: Workspace)
 def judged(changes: Sequence[FileChange], judges: Judges, workspace: Workspace) -> TypeReport:
     if not all(change.source.in_workspace for change in changes):
         return TypeReport(verdicts=[OUTSIDE])
-    after = workspace.with_changes(WorkingCopy().with_changes(changes).texts)
+    after = workspace.with_changes(WorkingCopy.of(changes).texts)
     return check_types(judges, workspace, after, changes)

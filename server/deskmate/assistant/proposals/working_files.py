@@ -12,7 +12,7 @@ from deskmate.edits.checks import propose
 from deskmate.edits.proposal import FileChange, Proposal, Source, shows
 from deskmate.edits.silencing import silencing_warning
 from deskmate.edits.text import Lines, lines_of, spliced
-from deskmate.edits.working_copy import WorkingCopy, change_to
+from deskmate.edits.working_copy import WorkingCopy, change_to, vacant
 from deskmate.languages.codebase import Codebase
 from deskmate_memory.records import StoredChange
 from deskmate_tools.errors import ToolError
@@ -52,7 +52,8 @@ class WorkingFiles:
     def write(self, name: str, lines: Sequence[str]) -> None:
         source = self._original(name)
         self.judges.warm(self.original.workspace, source.name)
-        if list(lines) != self.open(name, may_be_new=True).lines or not source.exists:
+        now = self.open(name, may_be_new=True)
+        if list(lines) != now.lines or not now.exists:
             self.become(self.copy.written(source, lines))
 
     @contextlib.contextmanager
@@ -82,18 +83,23 @@ class WorkingFiles:
         workspace = self.original.workspace.with_changes(copy.texts)
         self.code = Codebase(self.searcher.over(workspace), self.judges)
 
-    def resume(self, stored: Iterable[StoredChange], accepted: Iterable[StoredChange]) -> list[str]:
+    def resume(self, stored: Sequence[StoredChange], accepted: Iterable[StoredChange]) -> list[str]:
         """Lays an earlier proposal over the present text. Returns the files where it cannot.
 
         `accepted` is the part of it that has been applied since.
         """
         changes, stale, applied = [], [], {each.name: each for each in accepted}
+        vacated = {each.name for each in stored if each.is_deleted or each.renamed_to}
         for each in stored:
             try:
-                changes += self._moved_along(each, applied.get(each.name))
+                changes += self._moved_along(each, applied.get(each.name), vacated)
             except ToolError:
                 stale.append(each.name)
-        self.become(WorkingCopy().with_changes(changes))
+        # If a file cannot give up its name, nothing may take it.
+        taken = {c.destination.name for c in changes if not c.destination.exists}
+        if not vacated.intersection(taken) <= {c.source.name for c in changes if c.vacates}:
+            changes = []
+        self.become(WorkingCopy.of(changes))
         self.resumed, self.is_touched = self.copy, False
         return stale
 
@@ -105,15 +111,20 @@ class WorkingFiles:
             self._checked = with_types_checked(proposal, self.judges, self.original.workspace)
         return self._checked
 
-    def _moved_along(self, stored: StoredChange, applied: StoredChange | None) -> list[FileChange]:
+    def _moved_along(
+        self, stored: StoredChange, applied: StoredChange | None, vacated: set[str]
+    ) -> list[FileChange]:
         """Nothing if the workspace has the change already, as after `git apply`."""
         now = self._original(stored.name)
+        if stored.before is None and stored.name in vacated:
+            now = vacant(now)
         change = _unstored(stored, now)
         if applied and now.exists:
             since = replace(now, text=_unstored(applied, now).result)
             change = change_to(since, lines_of(change.result))
         was = change.source
         to = self._original(stored.renamed_to) if stored.renamed_to else None
+        to = vacant(to) if to and to.name in vacated else to
         if not now.exists and (stored.is_deleted or (to and to.exists)):
             return []
         if now.exists and not to and change.hunks and shows(was.text, change.result, now.text):

@@ -72,10 +72,13 @@ class History:
         self.note_home()
 
     def pending(self, proposal: str) -> Pending | None:
-        """One that was offered before a restart, and still waits."""
-        turn = self.threads.find(proposal) if self.threads.file.exists() else None
-        stored = turn.proposal if turn else None
-        if stored and stored.is_pending and stored.is_restorable and self._root:
+        """One that still waits, or that was accepted and can be undone."""
+        stored = self.threads.proposal(proposal) if self.threads.file.exists() else None
+        if (
+            stored
+            and self._root
+            and (stored.applied or (stored.is_pending and stored.is_restorable))
+        ):
             return Pending(restored(stored, self._root), self._root, self.threads)
         return None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from deskmate.assistant.turn.folds import step_view
 from deskmate.assistant.turn.proposals import restored, view_of
 from deskmate.assistant.turn.result import Citation, Ending, ProposalView, Step, Wire
-from deskmate_memory.records import StoredProposal, StoredTurn
+from deskmate_memory.records import UNDONE, StoredProposal, StoredTurn
 
 _CUT_SHORT = {Ending.CANCELLED: "Stopped.", Ending.FAILED: "This turn failed."}
 _OUTCOMES = {
@@ -24,6 +24,7 @@ _MARKUP = re.compile(r"[*<\[\\~|]|&\w+;|(?<![^\W_])_|_(?![^\W_])")
 class EarlierProposal(ProposalView):
     outcome: str
     message: str
+    can_undo: bool
 
 
 class EarlierTurn(Wire):
@@ -40,13 +41,16 @@ class EarlierTurn(Wire):
 def earlier_turn(turn: StoredTurn, root: Path | None) -> EarlierTurn:
     """What a turn that was cut short had changed was never offered, and is not now."""
     error = _CUT_SHORT.get(Ending(turn.ending))
+    notices = list(turn.notices)
+    if turn.ending == Ending.FAILED and notices:  # the last is its cause
+        error = f"{error} {notices.pop()}"
     return EarlierTurn(
         question=turn.question,
         answer=turn.answer.strip(),
         ending=turn.ending,
         citations=[Citation(path=p, line=a, end_line=b) for p, a, b in turn.citations],
         steps=[step_view(n, step, step.observation) for n, step in enumerate(turn.steps)],
-        notices=list(turn.notices),
+        notices=notices,
         error=error,
         proposal=_proposal(turn.proposal, root) if turn.proposal and not error else None,
     )
@@ -80,7 +84,7 @@ def _proposal(stored: StoredProposal, root: Path | None) -> EarlierProposal:
     elif not stored.is_pending:
         outcome, message = _OUTCOMES.get(said, ("expired", said))
     elif stored.is_restorable and root:
-        outcome, message = "pending", ""
+        outcome, message = "pending", "Undone." if said == UNDONE else ""
     else:
         outcome, message = "expired", "It was not accepted, and can no longer be."
     has_files = root and all(change.targets is not None for change in stored.changes)
@@ -94,4 +98,5 @@ def _proposal(stored: StoredProposal, root: Path | None) -> EarlierProposal:
         warnings=list(stored.warnings),
         outcome=outcome,
         message=message,
+        can_undo=bool(stored.applied),
     )

@@ -18,6 +18,7 @@ from deskmate.edits.text import lines_of
 from deskmate.edits.working_copy import WorkingCopy, change_to
 from deskmate.languages.servers import UnavailableError
 from deskmate_tools.errors import ToolError
+from deskmate_tools.notebooks import is_notebook, with_cells
 from deskmate_tools.spans import Observation
 
 CHECK_TOOL = "check_changes"
@@ -109,6 +110,10 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
 
 def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Observation:
     source = files.open(path, may_be_new=not old.strip())
+    if is_notebook(source.name) and source.exists:
+        cells = replaced("", files.workspace.lines(path), old, new, every)
+        files.write(path, lines_of(with_cells(source.name, source.text, "\n".join([*cells, ""]))))
+        return Observation(f"Edited the cells of {source.name} in the working copy.")
     if old.strip():
         lines = replaced(source.name, source.lines, old, new, every)
     elif "".join(source.lines).strip():

@@ -10,12 +10,18 @@ from deskmate.assistant.turn.result import Hunk, ProposalView, ProposedFile
 from deskmate.edits.proposal import FileChange, Proposal, Source
 from deskmate.edits.text import Lines
 from deskmate_memory.errors import StoreError
-from deskmate_memory.records import StoredChange, StoredProposal
+from deskmate_memory.records import AppliedFile, StoredChange, StoredProposal
 from deskmate_memory.threads import Threads
 
 Resolution = Literal["applied", "declined", "stale", "failed"]
 
 _MOST_PENDING = 50
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Resolution
+    message: str
 
 
 @dataclass(frozen=True)
@@ -27,14 +33,26 @@ class Pending:
     def is_decided(self) -> bool:
         """In another window."""
         with contextlib.suppress(StoreError):
-            turn = self.threads.find(self.proposal.id)
-            return bool(turn and turn.proposal and not turn.proposal.is_pending)
+            stored = self.threads.proposal(self.proposal.id)
+            return bool(stored and (stored.applied or not stored.is_pending))
         return False
 
     def record(self, outcome: str, *, is_final: bool = False) -> None:
         """So that the model learns of it. The edit stands whether or not this can be stored."""
         with contextlib.suppress(StoreError):
             self.threads.record_outcome(self.proposal.id, outcome, is_final=is_final)
+
+    def applied(self) -> Sequence[AppliedFile]:
+        stored = self.threads.proposal(self.proposal.id)
+        return stored.applied if stored else ()
+
+    def record_applied(self, files: Sequence[AppliedFile]) -> None:
+        with contextlib.suppress(StoreError):
+            self.threads.record_applied(self.proposal.id, files)
+
+    def record_undone(self) -> None:
+        with contextlib.suppress(StoreError):
+            self.threads.record_undone(self.proposal.id)
 
 
 class PendingProposals(dict[str, Pending]):

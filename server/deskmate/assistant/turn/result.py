@@ -95,6 +95,7 @@ class Turn(Wire):
     notices: list[str]
     proposal: ProposalView | None = None
     replaces: str | None = None
+    undoes: str | None = None
     usage: Usage
 
 

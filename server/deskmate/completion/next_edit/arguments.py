@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from deskmate.completion.brackets import marks
 from deskmate.completion.cursor import Cursor
 from deskmate.completion.next_edit.history import LineChange
-from deskmate.completion.next_edit.places import Edit, Role, Statement, matches
+from deskmate.completion.next_edit.places import Edit, Member, Role, Statement, matches
 
 _CALL = re.compile(r"(?<![\w$])([^\W\d][\w$]*)!?\(")
 _KEYWORD = re.compile(r"(\w+)\s*[=:](?![=:>])")
@@ -20,6 +20,8 @@ class Addition:
     callee: str
     argument: str
     index: int
+    column: int
+    """Of the callee."""
     among: int
     """How many arguments the call had."""
 
@@ -33,7 +35,7 @@ def added(change: LineChange, comment: str) -> Addition | None:
         old, new = [change.old[s] for s in lists[0]], [change.new[s] for s in lists[1]]
         for index in reversed(range(len(new))):
             if old == new[:index] + new[index + 1 :]:
-                return Addition(call[1], new[index], index, len(old))
+                return Addition(call[1], new[index], index, call.start(), len(old))
     return None
 
 
@@ -60,12 +62,19 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
     )
     if defines(last) or not (keyword or is_repeated):
         return
+    is_here = last.uri == buffer.uri and buffer.line(last.row) == last.new
+    changed = last.row, addition.column
+    holder = Statement(buffer, last.row).holder(*changed) if is_here else None
     for row, match in matches(cursor, call, addition.callee):
         text = "\n".join(buffer.lines[row : row + _MOST_LINES])
         spans = _arguments(text, match.end() - 1, buffer.comment)
         if spans is None or not _lacks(addition, [text[span] for span in spans], is_repeated):
             continue
-        if Statement(buffer, row).role(row, match.start()) in _NO_CALL:
+        statement, place = Statement(buffer, row), (row, match.start())
+        if (role := statement.role(*place)) in _NO_CALL:
+            continue
+        is_certain = role != Role.MEMBER or statement.holder(*place) == holder
+        if not (is_certain or is_here):
             continue
         index = len(spans) if keyword else addition.index
         if index < len(spans):
@@ -75,7 +84,8 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
         else:
             at, inserted = match.end(), addition.argument
         column = at - text.rfind("\n", 0, at) - 1
-        yield Edit(row + text.count("\n", 0, at), column, column, inserted)
+        member = None if is_certain else Member(place, changed)
+        yield Edit(row + text.count("\n", 0, at), column, column, inserted, member)
 
 
 def _lacks(addition: Addition, arguments: list[str], is_sure: bool) -> bool:

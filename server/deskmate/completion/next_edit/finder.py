@@ -1,19 +1,31 @@
 """Tries each kind of change in turn."""
 
+import itertools
+
 from deskmate.completion.cursor import Cursor
 from deskmate.completion.next_edit import arguments, renames, replacements
 from deskmate.completion.next_edit.history import History
 from deskmate.completion.next_edit.places import Edit
 
+_MOST_UNPROVEN = 20
 
-def next_edit(history: History, cursor: Cursor) -> Edit | None:
-    """Only the latest change is carried on: after any other, the user has moved on."""
+
+def next_edits(history: History, cursor: Cursor) -> list[Edit]:
+    """In order, up to the first that needs no proof.
+
+    Only the latest change is carried on: after any other, the user has moved on.
+    """
     if not (changes := list(history.changes)):
-        return None
+        return []
     if renames.renamed(changes[-1]):
         offers = renames.offers
     elif arguments.added(changes[-1], cursor.buffer.comment):
         offers = arguments.offers
     else:
         offers = replacements.offers
-    return next(offers(cursor, changes), None)
+    found = []
+    for edit in itertools.islice(offers(cursor, changes), _MOST_UNPROVEN):
+        found.append(edit)
+        if not edit.member:
+            break
+    return found

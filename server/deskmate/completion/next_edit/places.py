@@ -11,7 +11,18 @@ from deskmate.completion.cursor import Buffer, Cursor
 from deskmate_tools.syntax import definitions, language_of, parse
 
 _REACH = 600  # lines, either way, for the statement that holds a place
+_RECEIVER = re.compile(r"([\w$.]*[\w$]|\S)\??(?:\.|->)$")
 _OUTERMOST = re.compile(r"[^\W\d]|@")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One whose holder only types can tell. Each place is a row and a column."""
+
+    at: tuple[int, int]
+    like: tuple[int, int]
+    """The one that the user has changed."""
+    new_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,8 @@ class Edit:
     start: int
     end: int
     text: str
+    member: Member | None = None
+    """The edit is right only if this proves to be the user's."""
 
 
 class Role(Enum):
@@ -80,6 +93,15 @@ class Statement:
         if node and node.parent and node.parent.type in ("keyword_argument", "pair"):
             return Role.LABEL if node == node.parent.children[0] else Role.PLAIN
         return Role.PLAIN
+
+    def holder(self, row: int, column: int) -> tuple[int, str]:
+        """Of a member. Where two are equal, so is what they belong to."""
+        receiver = _RECEIVER.search(self._lines[row][:column])
+        around = [d for d in self._definitions if d.line <= row - self._first + 1 <= d.end_line]
+        if receiver and receiver[1] not in ("self", "this", "cls"):
+            return (self._first + around[-1].line if around else 0), receiver[1]
+        classes = [each.title for each in around if not each.is_function]
+        return self._first, "".join(classes[-1:])
 
     def binds(self, row: int, column: int) -> bool:
         """Whether the name there is being given its meaning."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from deskmate.completion.cursor import Cursor
 from deskmate.completion.next_edit.history import LineChange, tokens_of
-from deskmate.completion.next_edit.places import Edit, Role, Statement, matches
+from deskmate.completion.next_edit.places import Edit, Member, Role, Statement, matches
 
 _NAME, _MEMBER = {Role.PLAIN, Role.DEFINITION, Role.SHORTHAND}, {Role.MEMBER, Role.METHOD}
 _MOST_LOOKED_AT = 20
@@ -36,9 +36,11 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
     alike = [change for change in changes if renamed(change) == pair]
     here = [c for c in alike if c.uri == buffer.uri and buffer.line(c.row) == c.new]
     roles, homes, either = set[Role](), list[range | None](), _word(f"(?:{old}|{new})")
+    holders = set[tuple[int, str]]()
     for change in here:
-        statement = Statement(buffer, change.row)
-        role = statement.role(change.row, len("".join(change.difference.before)))
+        statement, column = Statement(buffer, change.row), len("".join(change.difference.before))
+        role = statement.role(change.row, column)
+        holders.add(statement.holder(change.row, column))
         roles |= _SAME_THING[role]
         homes.append(statement.home(change.row, either) if role == Role.PLAIN else None)
     is_local = len(set(homes)) == 1 and homes[0] is not None
@@ -61,9 +63,13 @@ def offers(cursor: Cursor, changes: Sequence[LineChange]) -> Iterator[Edit]:
         role = statement_there.role(row, match.start())
         home = statement_there.home(row, either) if role == Role.PLAIN else None
         is_namesake = home is not None and not any(homes)
-        if role in (roles or _NAME | _MEMBER) and not is_namesake:
-            text = f"{old}: {new}" if role == Role.SHORTHAND else new
-            yield Edit(row, match.start(), match.end(), text)
+        if role not in (roles or _NAME | _MEMBER) or is_namesake:
+            continue
+        place = row, match.start()
+        if role not in _MEMBER or statement_there.holder(*place) in holders:
+            yield Edit(*place, match.end(), f"{old}: {new}" if role == Role.SHORTHAND else new)
+        elif role == Role.MEMBER:
+            yield Edit(*place, match.end(), new, Member(place, place, new))
 
 
 def _word(pattern: str) -> re.Pattern[str]:
