@@ -25,7 +25,7 @@ def root(tmp_path):
 def before(root, write, fake, git, commit):
     (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
     main = "from price import price\n\nprint(price(1))\n"
-    commit({"main.py": main, "run.sh": "\ufeffold\r\n", "a.txt": "a\n", "b.txt": "b\n"})
+    commit({"main.py": main, "run.sh": "\ufeffold\r\n", "a.txt": "a\n", "b.txt": "bee\n"})
     write({"untracked.sh": "\ufeffecho\r\nno end", "latin.txt": f"{REMARK}3\r\n".encode("cp1252")})
     for name in ("run.sh", "untracked.sh"):
         (root / name).chmod(0o750)
