@@ -115,7 +115,9 @@ def _changed_code(root: Path, newer: Path) -> dict[str, str | None]:
 
 
 def _megabytes_of_servers() -> float:
-    return sum(child.memory_info().rss for child in psutil.Process().children()) / 2**20
+    return (
+        sum(child.memory_info().rss for child in psutil.Process().children(recursive=True)) / 2**20
+    )
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def _python_environment(name: str, root: Path) -> None:
     made = CACHE / "environments" / name
     if not (made / "is-complete").exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", made], check=True)
-        needs = [*_PYTHON_NEEDS[name], "pytest"]
+        needs = [*_PYTHON_NEEDS[name], "pytest==8.1.1"]
         subprocess.run([made / "bin/pip", "install", "--quiet", *needs], check=True)
         (made / "is-complete").touch()
     shutil.copytree(made, root / ".venv", symlinks=True)

@@ -16,7 +16,13 @@ from deskmate_memory.threads import index_turn
 from deskmate_memory.words import telling
 
 FORGOTTEN = "[forgotten]"
-_CREDENTIAL = re.compile(r"(?i)(pass(word|phrase)|token|secret|key|pin)\b.*(\bis|[:=]) *\S+$")
+_SECRET = r"\b(?:pass(?:word|phrase)|token|secret|(?:api|access|secret|licen[cs]e)[ _]key|pin)\b"
+_CREDENTIALS = (
+    re.compile(rf"(?i){_SECRET}.*?(?:\bis |[:=] *)(\S+)"),
+    re.compile(rf"(?i)(\S+) (?:as|is) the .*{_SECRET}"),
+    re.compile(rf"(?i){_SECRET} (\S+)$"),
+    re.compile(r"://[^:/@\s]*:([^/@\s]+)@"),
+)
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|$)", re.MULTILINE)
 
 
@@ -83,8 +89,8 @@ def forget_facts(file: Path, facts: Sequence[Fact]) -> None:
             if trace in spoken or trace.in_json in record or trace.verbatim.search(record):
                 cleaned = trace.without(cleaned)
         if cleaned.proposal and cleaned != turn:  # its code may have lost words too
-            is_whole = turn.proposal and cleaned.proposal.applied == turn.proposal.applied
-            applied = cleaned.proposal.applied if is_whole else ()
+            # What an undo needs is never sent, and may be a deleted file's only copy.
+            applied = turn.proposal.applied if turn.proposal else ()
             closed = cleaned.proposal.model_copy(
                 update={"is_restorable": False, "applied": applied}
             )
@@ -148,10 +154,14 @@ def _values_and_subject(fact: str) -> tuple[list[set[str]], set[str]]:
 
 def _own_values(fact: str) -> list[str]:
     """Those that can mean nothing else: a credential, or a long mix of letters and digits."""
-    pieces = [piece.strip(".,;:!\"'`()") for piece in re.split(r"[\s=]+", fact.strip())]
-    own = [each for each in pieces if re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[^./]{8,}", each)]
-    is_a_credential = _CREDENTIAL.search(fact) and len(pieces[-1]) >= 4
-    return [*own, *pieces[-1:] * bool(is_a_credential)]
+    shortest = 6 if re.search(_SECRET, fact, re.IGNORECASE) else 16
+    mixes = re.findall(
+        rf"(?<![\w./-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{{{shortest},}}(?![\w/])", fact
+    )
+    named = [match[1] for pattern in _CREDENTIALS if (match := pattern.search(fact))]
+    named = [each for each in named if not re.fullmatch(r"[a-z]+ed", each)]  # "is stored in"
+    values = [each.strip(".,;\"'`()") for each in (*named, *mixes)]
+    return [value for value in values if len(value) >= 4]
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

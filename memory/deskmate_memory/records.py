@@ -80,6 +80,7 @@ class StoredProposal(BaseModel, frozen=True):
     """Deskmate's own words at the end of the answer."""
     checks: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    test_output: str = ""
     is_restorable: bool = False
     """`changes` are all of it, the user was offered it, and none of it has gone to an editor."""
     applied: tuple[AppliedFile, ...] = ()

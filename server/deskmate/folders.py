@@ -1,5 +1,6 @@
 """Where Deskmate keeps its own files."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,15 @@ class Folders:
         return self.cache / "shadows"
 
     @property
+    def builds(self) -> Path:
+        """What compilers cache in the sandbox."""
+        return self.cache / "builds"
+
+    @property
+    def test_commands(self) -> Path:
+        return self.data / "test-commands"
+
+    @property
     def languages(self) -> Path:
         return self.data / "languages"
 
@@ -64,8 +74,13 @@ class Folders:
     @property
     def own(self) -> tuple[Path, ...]:
         """Everything that must stay out of a workspace, should one enclose it."""
-        inner = self.settings, self.memory, self.languages
+        inner = self.settings, self.memory, self.languages, self.test_commands
         return (self.config, self.data, self.cache, self.models, *inner)
+
+
+def key_of(root: Path) -> str:
+    """Names a workspace's own file in one of the folders."""
+    return hashlib.sha256(bytes(root.resolve())).hexdigest()[:16]
 
 
 def _variable(name: str) -> Path | None:

@@ -83,6 +83,9 @@ class Settings(BaseSettings):
     max_seconds: float | None = Field(None, gt=0)
     context_tokens: int | None = Field(None, ge=100)
 
+    test_seconds: float = Field(120, gt=0)
+    sandbox_reads: list[Annotated[str, Field(pattern=r"^[/~]")]] = []
+
     memory: Literal["auto", "buffer", "window", "summary"] = "auto"
     memory_turns: int = Field(6, ge=1)
     keep_days: float | None = Field(None, gt=0)
@@ -95,6 +98,10 @@ class Settings(BaseSettings):
 
     mcp: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,30}$")], McpServer] = {}
     languages: dict[str, LanguageSettings] = {}
+
+    @property
+    def readable_in_sandbox(self) -> tuple[Path, ...]:
+        return tuple(Path(folder).expanduser().resolve() for folder in self.sandbox_reads)
 
     @field_validator("endpoint", "completion_endpoint")
     @classmethod

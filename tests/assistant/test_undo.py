@@ -198,3 +198,27 @@ async def test_a_failed_turn_stays_in_its_thread(desk, agent):
     [turn] = desk.turns()
     assert (turn.question, turn.error) == ("What is b?", "This turn failed. The server is gone.")
     assert [step.tool for step in turn.steps][-2:] == ["read_file", "list_files"]
+
+
+async def test_what_the_editor_has_undone_does_not_hold_up_the_walk_back(desk):
+    proposal = await desk.accept(edit("a.txt", "line 3", "three"))
+    desk.editor.type("a.txt", LONG)
+    assert (await desk.gate.undo(proposal.id)).outcome == "applied"
+
+
+async def test_forgetting_keeps_a_deleted_files_only_copy(desk, agent, root, write):
+    write({"notes.txt": "hunter2zz, and a day's work"})
+    await agent.ask("/remember the password is hunter2zz")
+    proposal = await desk.accept(delete("notes.txt"))
+    await agent.ask("/forget all")
+    await desk.gate.undo(proposal.id)
+    assert (root / "notes.txt").read_text() == "hunter2zz, and a day's work"
+
+
+async def test_a_change_of_all_files_leaves_the_workspace_its_threads(agent, write, root):
+    write({"a.txt": "a\n", "b.txt": "b\n"})
+    desk = Desk(agent)
+    proposal = await desk.accept(delete("a.txt"), delete("b.txt"), edit("c.txt", "", "c\n"))
+    desk.restart()
+    assert (await desk.gate.undo(proposal.id)).outcome == "applied"
+    assert len(desk.turns()) == 1

@@ -133,9 +133,26 @@ async def test_a_notebook_that_was_run_is_its_cells_to_git_too(agent, write, com
     assert (cell["source"], cell["outputs"][0]["text"]) == (["RATE = 3"], ["HUSH HUSH"])
 
 
-@pytest.mark.parametrize("line", ["./pay.py", ".\\pay.py", "pay.py # salaries", '"pay.py"'])
-async def test_an_ignore_line_hides_what_its_writer_meant(either, write, line):
-    write({".deskmateignore": line, "pay.py": "SALARY = 'HUSH'\n"})
+@pytest.mark.parametrize(
+    "line",
+    [
+        "./pay.py",
+        ".\\pay.py",
+        "pay.py # salaries",
+        '"pay.py"',
+        "*.{py,csv}",
+        "a.py, pay.py",
+        "ROOT/pay.py",
+    ],
+)
+async def test_an_ignore_line_hides_what_its_writer_meant(either, write, line, tmp_path):
+    either.root = (tmp_path / "plain").resolve()
+    write(
+        {
+            "../plain/.deskmateignore": line.replace("ROOT", str(either.root)),
+            "../plain/pay.py": "SALARY = 'HUSH'\n",
+        }
+    )
     await either.ask("What is SALARY in @pay.py?", says("I do not know."))
     assert "HUSH" not in either.prompt
 

@@ -225,8 +225,6 @@ def test_a_code_action_and_a_proposal_across_files(start, fake, tap, root):
     editor.shows("after/new/a.py", "a = 1")
     editor.keys("a")
     editor.says("Changed limits.py, new/a.py")
-    assert not (root / "new").exists()
-    editor.command("wall")
     assert (root / "new/a.py").read_text() == "a = 1\n"
     assert (root / "limits.py").read_text() == "\nMOST_ITEMS = 9\n"
     assert not (root / "pkg/__init__.py").read_text().strip()
@@ -268,9 +266,9 @@ def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fak
     assert editor.text("before/old.py") == "UNUSED = 1\n"
 
     editor.keys("a")
-    editor.says("Saving is up to you")
-    assert on_disk(root).keys() == {".git", ".git/HEAD", "limits.py", "shop", "shop/cost.py"}
-    assert (root / "shop/cost.py").read_text() == PRICE
+    editor.says("Saved.")
+    assert (root / "shop/cost.py").read_text() == f"{FIRST_HUNK}# unsaved\n"
+    assert (root / "new/a.py").read_text() == "a = 1\n"
     assert editor.text("cost.py") == f"{FIRST_HUNK}# unsaved\n"
     assert editor.text("price.py") == editor.text("old.py") == ""
     assert len(editor.nvim.windows) == 4
@@ -291,9 +289,6 @@ def test_four_kinds_of_file_are_accepted_whole_and_new_errors_offered(start, fak
         "workspace": tap.sent("deskmate/chat")[0]["workspace"],
     }
 
-    editor.command("wall")
-    assert (root / "shop/cost.py").read_text() == f"{FIRST_HUNK}# unsaved\n"
-    assert (root / "new/a.py").read_text() == "a = 1\n"
     editor.press("cost.py", "unit", "uu")
     assert editor.text("cost.py") == PRICE
 
@@ -319,8 +314,7 @@ def test_a_follow_up_replaces_the_proposal_and_files_can_be_skipped(start, fake,
     editor.shows("/files", "shop/cost.py  (keeps its old name)")
     assert editor.text("/files").count("(skipped)") == 2
     editor.keys("a")
-    editor.says("Saving is up to you")
-    editor.command("wall")
+    editor.says("Saved.")
     del before["old.py"]
     assert on_disk(root) == before | {"price.py": FIRST_HUNK}
 
@@ -442,7 +436,7 @@ def test_a_retry_goes_to_the_first_target_and_an_unnamed_buffer_is_sent(start, f
     editor.command("Deskmate new")
     eventually(lambda: [fake.hung_up.is_set()], True)
     editor.command(
-        "stopinsert | tabnew | call setline(1, 'print(77)') | Deskmate ask What is this?"
+        "stopinsert | tabnew | call setline(1, 'print(77)') | %Deskmate ask What is this?"
     )
     editor.shows("/chat", "It prints.")
     assert "print(77)" in fake.prompt

@@ -285,13 +285,9 @@ def test_proposals_across_files(fake, tap, code, root, write):
     expect(code.page.locator(".tab.active")).to_contain_text("cost.py (proposed, renamed)")
     button("Accept").click()
     resolved()
-    assert (root / "shop/cost.py").read_text() == PRICE
     assert not (root / "price.py").exists()
-    expect(code.page.locator(".tab.dirty")).to_have_count(3)  # they open a moment later
-    code.run("File: Save All Files")
-    eventually(lambda: on_disk(root).items(), ("shop/cost.py", f"{FIRST_HUNK}# unsaved"))
-    eventually(lambda: on_disk(root).items(), ("limits.py", "\nMOST_ITEMS = 9\n"))
-    eventually(lambda: on_disk(root).items(), ("new/a.py", "a = 1\n"))
+    saved = {"shop/cost.py": f"{FIRST_HUNK}# unsaved", "new/a.py": "a = 1\n"}
+    assert on_disk(root).items() > saved.items()
     assert not (root / "old.py").exists()
 
     code.open("a.css")

@@ -26,7 +26,8 @@ def creates(path, text):
 def servers(folders):
     def is_in_a_shadow(process):
         try:
-            return process.cwd().startswith(str(folders.shadows.resolve()))
+            is_there = process.cwd().startswith(str(folders.shadows.resolve()))
+            return is_there and process.name() != "bwrap"
         except psutil.Error:
             return False
 
@@ -74,7 +75,7 @@ async def test_none_of_the_workspaces_code_runs(agent, root, write, tmp_path, pr
     before = on_disk(root)
     edits = [creates("a.py", "x = 1"), creates("a.ts", "export {}"), creates("a.go", "package a")]
     turn = await agent.ask("Add three files", *edits, says("Done."))
-    titles = [check.partition(",")[0] for check in turn.proposal.checks[-3:]]
+    titles = [check.partition(",")[0] for check in turn.proposal.checks[-4:-1]]
     assert titles == ["Types: ty", "Types: TypeScript", "Types: gopls"]
     assert (marker.exists(), on_disk(root)) == (False, before)
 
@@ -115,7 +116,7 @@ async def test_a_dead_or_slow_server_costs_a_notice(agent, strict, monkeypatch, 
     await agent.ask("Start it", creates("first.st", "fine"), says("Done."))
     monkeypatch.setattr(connection, "PATIENCE_SECONDS", 1)
     turn = await agent.ask("Add a", creates("a.st", text), says("Done."))
-    assert turn.proposal.checks[-1].startswith("Types: not checked, python")
+    assert turn.proposal.checks[-2].startswith("Types: not checked, python")
     assert "types are not known in this turn" in turn.notices[0]
 
 
@@ -132,7 +133,7 @@ async def test_without_a_server_the_model_makes_the_edits(agent, write, monkeypa
     found, refused, _ = agent.observations
     assert found.startswith("By spelling alone, since gopls is not installed")
     assert refused.endswith("gopls is not installed. Find its uses with grep, and edit each.")
-    assert "Types: not checked, gopls is not installed. It has not been run." in turn.answer
+    assert "Types: not checked, gopls is not installed. Tests: not run" in turn.answer
 
 
 @pytest.mark.parametrize(
@@ -149,7 +150,7 @@ async def test_typescript_is_offered_once_at_first_need(
     agent.answer, questions = answer, []
     for name in ("a.ts", "b.ts"):
         turn = await agent.ask(f"Add {name}", creates(name, "export {}"), says("Done."))
-        assert turn.proposal.checks[-1] == f"Types: {verdict}"
+        assert turn.proposal.checks[-2] == f"Types: {verdict}"
         questions += agent.heard.of("confirm")
     assert questions == [typescript.OFFER]
 

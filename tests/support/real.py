@@ -80,3 +80,8 @@ def program():
         return stop(f"{name} is not on PATH; .ci/run shows how to get it from conda-forge")
 
     return find
+
+
+@pytest.fixture
+def sandbox(program):
+    program("bwrap")

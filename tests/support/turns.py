@@ -78,6 +78,7 @@ class ScriptedModel(ChatModel):
 class Heard:
     events: list = field(default_factory=list)
     answer: bool = True
+    command: object = lambda _: None
 
     def __getattr__(self, kind):
         return lambda *values: self.events.append((kind, *values))
@@ -94,6 +95,10 @@ class Heard:
         return self.answer
 
     allow = confirm
+
+    async def allow_command(self, question, command):
+        self.events.append(("command", question))
+        return self.command(command)
 
     def of(self, kind):
         return [event[1] for event in self.events if event[0] == kind]
@@ -112,7 +117,7 @@ class Bench:
             requests=[],
         )
         self.statuses = []
-        self.answer = True
+        self.answer, self.command = True, lambda _: None
         self.languages = Pool(folders)
         self.restart()
 
@@ -133,7 +138,7 @@ class Bench:
 
     async def ask(self, text, *script, thread=None, focus=None, unsaved=None, root=...):
         self.model.script[:], self.model.requests[:] = script, []
-        self.heard = Heard(answer=self.answer)
+        self.heard = Heard(answer=self.answer, command=self.command)
         buffers = {self.root / name: content for name, content in (unsaved or {}).items()}
         scope = Scope(self.root if root is ... else root, buffers)
         turn = await self.assistant.ask(scope, Question(text, thread, focus), self.heard)

@@ -90,7 +90,7 @@ async def test_a_day_in_an_editor(uri, fake, write):
         assert "looks like a secret" in fake.prompt
         assert "hunter2" not in fake.prompt
         assert [file["path"] for file in turn["proposal"]["files"]] == ["Src/Price.py"]
-        assert turn["proposal"]["checks"][-1] == "Types: ty, no new errors"
+        assert turn["proposal"]["checks"][-2] == "Types: ty, no new errors"
         accept = {"id": turn["proposal"]["id"], "accept": True}
         assert (await client.request("deskmate/resolveProposal", accept))["outcome"] == "applied"
         assert edited == [unsaved.replace("3", "4")]
@@ -115,13 +115,13 @@ async def test_the_agent_protocol_answers(root, uri, fake):
     assert "Src/port.py" in editor.said()
 
 
-def test_a_silent_pipe_causes_no_hang_and_the_answer_is_utf_8(root, uri, fake):
+def test_a_pipe_is_read_and_the_answer_is_utf_8(root, uri, fake):
     fake.script.append(text("It is 😀 안녕."))
     command = [*wine.PYTHON, "-m", "deskmate", "ask", "What is LISTEN_PORT?"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, cwd=root, **pipes) as process:
-        assert process.wait(60) == 0
-        assert "It is 😀 안녕." in process.stdout.read().decode()
+        assert "It is 😀 안녕." in process.communicate("안녕?".encode(), 60)[0].decode()
+    assert "안녕?" in fake.prompt
 
 
 CTRL_C = """

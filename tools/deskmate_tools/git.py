@@ -15,7 +15,7 @@ from deskmate_tools.notebooks import cells_of, is_notebook
 from deskmate_tools.secrets import holds_private_key
 from deskmate_tools.spans import Budget, Observation, split_lines
 from deskmate_tools.syntax import language_of
-from deskmate_tools.workspace import Workspace
+from deskmate_tools.workspace import Workspace, decoded
 
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs")
 _CONFIG = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
@@ -188,8 +188,8 @@ class _Git:
         return {self.prefix + name: diff for name, diff in diffs.items()}, left_out
 
     def _diff(self, command: tuple[str, ...], name: str) -> str:
-        """Git's own would hold a notebook's outputs."""
-        if not is_notebook(name):
+        """Git's own would hold a notebook's outputs, and garble another encoding."""
+        if not is_notebook(name) and self._workspace.encoding_of(self.prefix + name) == "utf-8":
             return self.run(*command, "-U1", "--", name)
         if command != _STAGED:
             return _against_commit(self, self._workspace, self.prefix + name)
@@ -200,7 +200,7 @@ class _Git:
         blob = f"{revision}:./{name.removeprefix(self.prefix)}"
         if not self.run("rev-parse", "--quiet", "--verify", blob, may_fail=True):
             return None
-        if holds_private_key(text := self.run("cat-file", "blob", blob)):
+        if holds_private_key(text := decoded(name, self._output("cat-file", "blob", blob))):
             raise ToolError(f"{name} held a private key.")
         return split_lines(cells_of(name, text.removeprefix("\ufeff")))
 
@@ -213,6 +213,10 @@ class _Git:
         return not holds_private_key(self.run(*command, "-U99999", "--", name))
 
     def run(self, *arguments: str, may_fail: bool = False) -> str:
+        output = self._output(*arguments, may_fail=may_fail)
+        return output.decode(errors="surrogateescape" if "config" in arguments else "replace")
+
+    def _output(self, *arguments: str, may_fail: bool = False) -> bytes:
         root = self._workspace.root / self.prefix
         try:
             done = subprocess.run(
@@ -228,4 +232,4 @@ class _Git:
         if done.returncode and not may_fail:
             cause = done.stderr.decode(errors="replace").partition("\n")[0]
             raise ToolError(f"git failed in {root}: {cause}")
-        return done.stdout.decode(errors="surrogateescape" if "config" in arguments else "replace")
+        return done.stdout

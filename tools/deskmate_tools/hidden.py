@@ -85,7 +85,11 @@ class HiddenPaths:
                 text = Path(file).read_text("utf-8-sig") if _is_file(file) else ""
                 if "\0" in text:
                     raise ValueError("it is not UTF-8 text")
-                lines = [each for line in _folded(text).splitlines() for each in _readings(line)]
+                lines = [
+                    each
+                    for line in _folded(text).splitlines()
+                    for each in _readings(line, Path(file).parent)
+                ]
                 self._rules[folder] = GitIgnoreSpec.from_lines(lines) if text else None
             except PermissionError:
                 self._rules[folder] = GitIgnoreSpec.from_lines(["*"])
@@ -96,15 +100,20 @@ class HiddenPaths:
         return self._rules[folder]
 
 
-def _readings(line: str) -> list[str]:
+def _readings(line: str, folder: Path) -> list[str]:
     """The line as git reads it, and as its writer may have meant it. In doubt, more is hidden."""
     line = line.strip()
     if line.startswith(("#", "!")):
         return [line]
-    meant = re.sub(r"\s+#.*", "", line).strip("\"'").replace("\\", "/")
-    meant = re.sub(r"^\./+", "/", meant)
+    meant = re.sub(r"^- |\s*#.*|\s+//.*", "", line).strip("\"'").replace("\\", "/")
+    meant = re.sub(r"^\./+|//+", "/", meant)
     is_valid = not line.endswith("\\")
-    return list(dict.fromkeys([*[line] * is_valid, meant]))
+    listed = [meant, *re.split(r"[,;] +", meant)]
+    if braces := re.fullmatch(r"(.*)\{(.+)\}(.*)", meant):
+        listed += [braces[1] + each.strip() + braces[3] for each in braces[2].split(",")]
+    if meant.startswith(whole := _folded(f"{folder.as_posix()}/")):
+        listed.append(f"/{meant.removeprefix(whole)}")
+    return list(dict.fromkeys([*[line] * is_valid, *listed]))
 
 
 def _is_file(path: str) -> bool:

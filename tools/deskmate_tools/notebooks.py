@@ -10,6 +10,7 @@ from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import encodable
 
 _HEADING = re.compile(r"^# %% \[(\w+)\]\n", re.MULTILINE)
+_EMPTY = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}'
 
 
 def is_notebook(name: str) -> bool:
@@ -26,7 +27,7 @@ def cells_of(name: str, text: str) -> str:
 
 def with_cells(name: str, text: str, shown: str) -> str:
     """The notebook whose cells read as `shown`. A changed cell keeps its id and outputs."""
-    notebook = _parsed(name, text)
+    notebook = _parsed(name, text or _EMPTY)
     before, *parts = _HEADING.split(shown)
     if before.strip():
         raise ToolError("a notebook's text starts with a line such as `# %% [code]`")
@@ -40,8 +41,12 @@ def with_cells(name: str, text: str, shown: str) -> str:
     old, cells = notebook["cells"], []
     matcher = difflib.SequenceMatcher(None, [*map(_shown, old)], wanted, autojunk=False)
     for _, start, end, new_start, new_end in matcher.get_opcodes():
-        earlier = iter(old[start:end])
-        cells += [_cell(notebook, next(earlier, None), *each) for each in wanted[new_start:new_end]]
+        left = old[start:end]
+        for kind, source in wanted[new_start:new_end]:
+            sources = [_shown(cell)[1] for cell in left]
+            alike = difflib.get_close_matches(source, sources, 1, 0 if len(left) == 1 else 0.5)
+            earlier = left.pop(sources.index(alike[0])) if alike else None
+            cells.append(_cell(notebook, earlier, kind, source))
     indent = re.match(r"\{\r?\n(\s+)", text)
     return (
         json.dumps(
@@ -66,7 +71,9 @@ def _cell(notebook: Any, old: Any, kind: str, source: str) -> Any:
 
 
 def _shown(cell: Any) -> tuple[str, str]:
-    return cell["cell_type"], "".join(cell["source"])
+    """A line of its own that looks like a heading gets a space, and so is none."""
+    lines = "".join(cell["source"]).split("\n")
+    return cell["cell_type"], "\n".join(f"{s} " if _HEADING.match(f"{s}\n") else s for s in lines)
 
 
 def _parsed(name: str, text: str) -> Any:

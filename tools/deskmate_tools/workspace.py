@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-import charset_normalizer
+import chardet
 
 from deskmate_tools.dependencies import Dependencies
 from deskmate_tools.errors import ToolError
@@ -27,18 +27,6 @@ from deskmate_tools.spans import Span, encodable, split_lines
 from deskmate_tools.walking import NEVER_SEARCHED, UNSHOWABLE, is_home, walk
 
 MAX_FILE_BYTES = 20 * 2**20
-# Code has few letters to tell by, and among all encodings French is often taken for Baltic.
-_ENCODINGS = [
-    "cp1252",
-    "cp932",
-    "gb18030",
-    "cp949",
-    "big5",
-    "euc_jp",
-    "cp1251",
-    "utf_16",
-    "latin_1",
-]
 MAX_FILES = 500_000
 _WALK_SECONDS = 60
 
@@ -164,7 +152,7 @@ class Workspace:
         # An editor that takes another encoding for UTF-8 shows its letters so.
         is_garbled = unsaved and "\ufffd" in unsaved and self.encoding_of(path.relative) != "utf-8"
         if unsaved is None or (is_garbled and not is_proposed):
-            text = _decode(path.relative, self._read_disk(path))
+            text = decoded(path.relative, self._read_disk(path))
         else:
             text = encodable(unsaved)
         if holds_private_key(text):
@@ -213,7 +201,7 @@ class Workspace:
 
     def _differs_from_disk(self, path: WorkspacePath, text: str) -> bool:
         try:
-            saved = _decode(path.relative, self._read_disk(path))
+            saved = decoded(path.relative, self._read_disk(path))
         except ToolError:
             return True
         # Neovim tells of an empty file as one empty line.
@@ -361,8 +349,8 @@ class Workspace:
         return walk(self.root, self._hidden, wanted, is_over)
 
 
-def _decode(name: str, data: bytes) -> str:
-    return data.decode(_encoding(name, data))
+def decoded(name: str, data: bytes) -> str:
+    return data.decode(_encoding(name, data), errors="replace")
 
 
 def _encoding(name: str, data: bytes) -> str:
@@ -371,7 +359,7 @@ def _encoding(name: str, data: bytes) -> str:
     with contextlib.suppress(UnicodeDecodeError):
         data.decode()
         return "utf-8-sig"
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
+    guess = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
+    if guess["encoding"] is None:
         raise ToolError(f"{name} is a binary file.")
-    return match.encoding
+    return codecs.lookup(guess["encoding"]).name

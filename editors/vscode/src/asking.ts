@@ -18,3 +18,11 @@ export async function askUser(params: ShowMessageRequestParams): Promise<Message
     if (Date.now() - shown > READING_MS) return choice;
   }
 }
+
+export async function askForInput(params: {
+  prompt: string;
+  value: string;
+}): Promise<string | null> {
+  const { prompt, value } = params;
+  return (await vscode.window.showInputBox({ prompt, value, ignoreFocusOut: true })) ?? null;
+}

@@ -41,6 +41,7 @@ export interface Proposal {
   hunks: Hunk[];
   warnings: string[];
   diff: string;
+  testOutput?: string;
   /** Of a stored one. */
   outcome?: string;
   message?: string;

@@ -5,7 +5,6 @@ import { chmod, mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
-import type { StaticFeature } from "vscode-languageclient/node";
 
 const RELOAD_MILLISECONDS = 5000;
 
@@ -16,13 +15,6 @@ interface File {
   mode?: number;
   isNew: boolean;
 }
-
-export const saving: StaticFeature = {
-  fillClientCapabilities: (capabilities) => (capabilities.experimental = { deskmateSave: true }),
-  initialize: () => undefined,
-  getState: () => ({ kind: "static" }),
-  clear: () => undefined,
-};
 
 export async function saveFiles({ files }: { files: File[] }): Promise<{ failures: string[] }> {
   const failures = [];

@@ -12,10 +12,10 @@ import {
   ShowMessageRequest,
 } from "vscode-languageclient/node";
 import { applyWhole } from "./apply";
-import { askUser } from "./asking";
+import { askForInput, askUser } from "./asking";
 import { Program } from "./program";
 import type { CompletionStatus, Place, Status, Turn, TurnEvent } from "./protocol";
-import { saveFiles, saving } from "./save";
+import { saveFiles } from "./save";
 
 export class Server implements vscode.Disposable {
   private client?: Promise<LanguageClient>;
@@ -152,7 +152,14 @@ export class Server implements vscode.Disposable {
         await client.protocol2CodeConverter.asWorkspaceEdit(edit),
       ),
     );
-    client.registerFeature(saving);
+    client.registerFeature({
+      fillClientCapabilities: (capabilities) =>
+        (capabilities.experimental = { deskmateSave: true, deskmateInput: true }),
+      initialize: () => undefined,
+      getState: () => ({ kind: "static" }),
+      clear: () => undefined,
+    });
+    client.onRequest("deskmate/input", askForInput);
     client.onRequest("deskmate/save", saveFiles);
     await client.start();
     return client;

@@ -106,6 +106,8 @@ class Session:
         return _STOP_REASONS.get(turn.ending, "end_turn")
 
     async def _offer(self, proposal: ProposalView, stream: Stream) -> None:
+        if proposal.test_output:
+            stream.show_tests(proposal.checks[-1], proposal.test_output)
         diff = fenced(proposal.diff.removesuffix("\n"), "diff")
         if obstacle := self._obstacle(proposal):
             cure = f"Give this diff to `git apply` in `{self.root}`:"

@@ -9,6 +9,7 @@ from deskmate.acp import updates
 from deskmate.acp.client import Client
 from deskmate.assistant.turn import events
 from deskmate.assistant.turn.folds import abridged
+from deskmate.edits.reply import fenced
 
 
 class Stream:
@@ -72,18 +73,33 @@ class Stream:
 
     async def confirm(self, question: str) -> bool:
         key = f"{self._turn}-{uuid.uuid4().hex[:8]}"
-        if is_allowed := await self._ask(key, question, "Download"):
+        if is_allowed := bool(await self._ask(key, question, "Download")):
             self._end_download("failed")  # the hub refused the one before
             self._download = key, question
         return is_allowed
 
     async def allow(self, question: str) -> bool:
+        return bool(await self._allowed(question, "Allow once"))
+
+    async def allow_command(self, question: str, command: str) -> str | None:
+        is_allowed = await self._allowed(question, "Allow in this workspace")
+        return None if is_allowed is None else command if is_allowed else ""
+
+    def show_tests(self, summary: str, output: str) -> None:
+        key, body = f"{self._turn}-tests", updates.text_content(fenced(output))
+        self.send(
+            schema.ToolCallStart(
+                tool_call_id=key, title=summary, kind="execute", status="completed", content=body
+            )
+        )
+
+    async def _allowed(self, question: str, yes: str) -> bool | None:
         key = f"{self._turn}-{uuid.uuid4().hex[:8]}"
-        if is_allowed := await self._ask(key, question, "Allow once"):
+        if is_allowed := await self._ask(key, question, yes):
             self.send(schema.ToolCallProgress(tool_call_id=key, status="completed"))
         return is_allowed
 
-    async def _ask(self, key: str, question: str, yes: str) -> bool:
+    async def _ask(self, key: str, question: str, yes: str) -> bool | None:
         """The question is in the body too, since a client may cut a title short."""
         body = updates.text_content(question)
         call = schema.ToolCallUpdate(
@@ -91,7 +107,7 @@ class Stream:
         )
         self.send(schema.ToolCallStart(**dict(call)))
         self._open.append(key)
-        is_allowed = bool(await self._client.allows(self._session, call, yes))
+        is_allowed = await self._client.allows(self._session, call, yes)
         self._open.remove(key)
         if not is_allowed:
             self.send(schema.ToolCallProgress(tool_call_id=key, status="failed"))

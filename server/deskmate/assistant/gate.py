@@ -104,6 +104,11 @@ class Gate:
             planner, choices = self._planner(pending), undoing.reverse_choices(files, pending.root)
             try:
                 await self._prepare(choices)
+                # The editor's own undo may have taken some of it back.
+                pairs = [
+                    (c, f) for c, f in zip(choices, files, strict=True) if not planner.has(c.change)
+                ]
+                choices, files = [choice for choice, _ in pairs], [file for _, file in pairs]
                 plans = self._plans(planner, choices, [choice.change for choice in choices])
                 self._tell_first(key, self._saves_typing(planner, choices))
             except _RefusedError as refusal:
@@ -113,7 +118,10 @@ class Gate:
                 for plan, file in zip(plans, files, strict=True)
             ]
             were_saved = [plan for plan in plans if not planner.has_unsaved_text(plan.source)]
-            verdict = await self._apply(planner, plans, "Undone:", were_saved)
+            verdict = Verdict("applied", "It was undone already.")
+            if plans:
+                verdict = await self._apply(planner, plans, "Undone:", were_saved)
+            await asyncio.to_thread(pending.note_home)
             if verdict.outcome == "applied":
                 await asyncio.to_thread(pending.record_undone)
             return verdict
@@ -137,6 +145,7 @@ class Gate:
         files = undoing.record_of(plans, planner)
         del self._pending[proposal.id]
         verdict = await self._apply(planner, plans, "Changed", ())
+        await asyncio.to_thread(pending.note_home)
         if verdict.outcome != "applied":
             files = [f for f, plan in zip(files, plans, strict=False) if planner.took(plan, plans)]
         elif pending.root and self._saves_all(plans):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deskmate.assistant.actions import route as actions
+from deskmate.assistant.actions.fixing import from_failing_tests
 from deskmate.assistant.actions.memory_commands import fact_in, run_command
 from deskmate.assistant.actions.parsing import ModelHelp
 from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Command
@@ -19,6 +20,7 @@ from deskmate.assistant.prompt.early import EarlyExcerpts
 from deskmate.assistant.prompt.pasted import Message, with_pastes_cut
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.pending import resume_pending, settle, versions_of
+from deskmate.assistant.proposals.testing import Tests
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.threads.history import History
 from deskmate.assistant.threads.summarizing import tidy_up
@@ -49,6 +51,7 @@ from deskmate.model.backend import Backend
 from deskmate.model.chat import ChatModel
 from deskmate.model.profile import profile_of
 from deskmate.settings import McpServer, Settings, load_settings
+from deskmate.shadow.testing.leave import Leave
 from deskmate_memory.errors import NewerFormatError, StoreError
 from deskmate_memory.history import Strategy
 from deskmate_memory.recall import Recall
@@ -75,6 +78,7 @@ class _Turn:
     history: History
     log: EventLog
     thread: str
+    test_command: str | None
     route: str = "none was reached"
     context: TurnContext | None = None
     replaces: str | None = None
@@ -127,6 +131,11 @@ class Assistant:
                 self.rest()
             if name == "undo":
                 return await self._undo(turn)
+            if name == "test-command":
+                log.say(
+                    await asyncio.to_thread(self._set_test_command, scope.root, turn.question.text)
+                )
+                return result_of(log, Outcome(Ending.ANSWERED, is_aside=True))
             if name in OWN_COMMANDS:
                 return await _answer_command(turn, name)
             if turn.fact:
@@ -137,8 +146,11 @@ class Assistant:
             finally:
                 self._early = EarlyExcerpts()
         self.pending.pop(turn.replaces or "", None)
+        history = turn.history
         for proposed in log.of(Proposed):
-            self.pending.add(Pending(proposed.proposal, scope.root, turn.history.threads))
+            self.pending.add(
+                Pending(proposed.proposal, scope.root, history.threads, history.note_home)
+            )
         return result_of(log, outcome, turn.replaces)
 
     async def _undo(self, turn: _Turn) -> Turn:
@@ -186,7 +198,9 @@ class Assistant:
         thread, log = encodable(question.thread or "") or self._next_thread, EventLog(listener)
         log.add(Began(thread))
         history = History(self._folders, scope.root)
-        return _Turn(said, fact, question, command, registry, history, log, thread)
+        return _Turn(
+            said, fact, question, command, registry, history, log, thread, scope.test_command
+        )
 
     async def _answer(self, scope: Scope, turn: _Turn) -> Outcome:
         try:
@@ -245,15 +259,23 @@ class Assistant:
         judges = Judges(
             self.languages, settings, log.notice, log.allow_from_thread if log.is_heard else None
         )
-        code = Codebase(searcher, judges) if searcher else None
-        turn.context = context = TurnContext(
-            WorkingFiles(code) if code else None, memory, tools, self._early
-        )
+        files = self._files(turn, settings, Codebase(searcher, judges)) if searcher else None
+        turn.context = context = TurnContext(files, memory, tools, self._early)
         plans = turn.command is not None
 
+        def mend(request: str) -> Route:
+            assert action
+            if profile.is_agent:
+                return agent.route(Question(request), context, model)
+            return guided.command(action, Question(request), context, model, turn.registry.actions)
+
         def find() -> Route:
+            focus = question.focus
+            has_target = question.text or (focus and (focus.lines or focus.diagnostics))
+            if action and action.name == "fix" and files and not has_target:
+                return from_failing_tests(files, log, mend)
             if action and profile.is_agent:
-                return actions.route(action, question, code, memory, model, lambda _: ModelHelp())
+                return actions.route(action, question, files, memory, model, lambda _: ModelHelp())
             if action:
                 return guided.command(action, question, context, model, turn.registry.actions)
             if plans and not question.text:
@@ -267,6 +289,23 @@ class Assistant:
         route = await asyncio.to_thread(find)
         turn.route = f"{route.description}. Profile: {profile.name}, since {profile.reason}"
         return route, model
+
+    def _files(self, turn: _Turn, settings: Settings, code: Codebase) -> WorkingFiles:
+        workspace, focus = code.workspace, turn.question.focus
+        runner, leave = self.languages.runner(workspace.root), Leave(self._folders, workspace.root)
+        request = f"{turn.said} {focus.name if focus and (focus.lines or turn.command) else ''}"
+        tests = Tests(runner, leave, workspace, settings, turn.log, request, turn.test_command)
+        return WorkingFiles(code, tests)
+
+    def _set_test_command(self, root: Path | None, command: str) -> str:
+        if root is None:
+            raise UsageError("Open a folder first.")
+        leave = Leave(self._folders, root)
+        if command == "off":
+            leave.refuse()
+        elif command:
+            leave.give(command)
+        return literal(leave.state("/test-command {}"))
 
     def _memory(self, turn: _Turn, settings: Settings, model: TurnModel) -> ThreadMemory:
         history, recent, facts = turn.history, Recent(), []
@@ -307,7 +346,7 @@ async def _check(turn: _Turn, outcome: Outcome) -> None:
     files = turn.context.files if turn.context else None
     if files and (changes := outcome.changes or (files.is_touched and files.copy.changes())):
         turn.log.progress("Checking", None)
-        await asyncio.to_thread(files.proposal, changes)
+        await asyncio.to_thread(files.tested, changes)
 
 
 def _settle_and_store(turn: _Turn, outcome: Outcome, fault: str = "") -> None:

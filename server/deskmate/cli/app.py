@@ -26,6 +26,9 @@ WorkspaceOption = Annotated[
     ),
 ]
 ThreadOption = Annotated[str | None, typer.Option(help="A thread to continue, or to start.")]
+TestsOption = Annotated[
+    str | None, typer.Option("--test-command", help="Run the tests so, for this run only.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -43,20 +46,23 @@ def ask(
     workspace: WorkspaceOption = None,
     thread: ThreadOption = None,
     as_json: JsonOption = False,
+    test_command: TestsOption = None,
 ) -> None:
     """Ask one question about the workspace. What is piped in goes with it."""
     from deskmate.cli import turns
 
     question = sys.stdin.read() if text == ["-"] else turns.with_input(text)
-    turns.ask(find_root(workspace), question, thread, as_json)
+    turns.ask(turns.scope_of(find_root(workspace), test_command), question, thread, as_json)
 
 
 @app.command()
-def chat(workspace: WorkspaceOption = None, thread: ThreadOption = None) -> None:
+def chat(
+    workspace: WorkspaceOption = None, thread: ThreadOption = None, test_command: TestsOption = None
+) -> None:
     """Hold a conversation. Ctrl-C stops an answer, and /quit leaves."""
     from deskmate.cli import turns
 
-    turns.chat(find_root(workspace), thread)
+    turns.chat(turns.scope_of(find_root(workspace), test_command), thread)
 
 
 @app.command()
@@ -64,11 +70,14 @@ def edit(
     file: Annotated[str, typer.Argument(metavar="FILE[:FIRST-LAST]")],
     instruction: Annotated[list[str], typer.Argument(help="What to change, or a /command.")],
     workspace: WorkspaceOption = None,
+    test_command: TestsOption = None,
 ) -> None:
     """Print a diff that `git apply` takes. Writes nothing."""
     from deskmate.cli import turns
 
-    turns.edit(find_root(workspace), file, turns.with_input(instruction))
+    turns.edit(
+        turns.scope_of(find_root(workspace), test_command), file, turns.with_input(instruction)
+    )
 
 
 @app.command()
@@ -125,6 +134,20 @@ def memory(
     from deskmate.cli import memory as commands
 
     commands.memory(find_root(workspace), add, forget, as_json)
+
+
+@app.command()
+def tests(
+    allow: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Let this run on each proposal.")
+    ] = None,
+    forbid: Annotated[bool, typer.Option("--forbid", help="Let nothing run.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Show or set the command that runs the workspace's tests, in a sandbox."""
+    from deskmate.cli.tests import set_and_show
+
+    set_and_show(find_root(workspace), allow, forbid)
 
 
 @app.command()

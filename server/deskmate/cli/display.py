@@ -98,7 +98,7 @@ class Display:
     def progress(self, message: str, fraction: float | None) -> None:
         label = printable(message) if fraction is None else f"{printable(message)} {fraction:.0%}"
         self._spinner.update(text=Text(label, "dim"))
-        stage = message, int((fraction or 0) * 10)
+        stage = message.partition(":")[0], int((fraction or 0) * 10)
         is_slow = message not in ("Reading", "Writing", "Trying again")
         if not self._live.console.is_terminal and is_slow and stage != self._logged:
             self._logged = stage
@@ -121,6 +121,10 @@ class Display:
         answer = sys.stdin.readline()
         self.__enter__()
         return answer.strip().lower() in ("y", "yes")
+
+    async def allow_command(self, question: str, command: str) -> str | None:
+        """Here leave is given by a command or a flag, which the proposal names."""
+        return None
 
     def finish(self, turn: Turn) -> None:
         if self._markdown:

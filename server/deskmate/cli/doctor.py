@@ -14,6 +14,7 @@ from deskmate.cli.display import Display
 from deskmate.cli.languages import states
 from deskmate.cli.models import better_model, embeddings_in_use, model_in_use
 from deskmate.cli.printing import printable
+from deskmate.cli.tests import ALLOWING
 from deskmate.engine import messages
 from deskmate.engine.client import has_llama_cpp, require_llama_cpp
 from deskmate.errors import DeskmateError, ToolsUnsupportedError
@@ -25,6 +26,7 @@ from deskmate.model_store.gguf_file import check_chat_gguf
 from deskmate.model_store.machine import Machine
 from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings, load_settings
+from deskmate.shadow.testing.leave import Leave
 from deskmate_tools.repository import repository_top
 from deskmate_tools.toolbox import calculate
 
@@ -39,8 +41,10 @@ def doctor() -> None:
     settings = load_settings(folders.settings)
     _row("Vectors", embeddings_in_use(folders))
     _row("Complete", completion_in_use(settings))
-    for language, state in states(repository_top(Path.cwd()).resolve()):
+    root = repository_top(Path.cwd()).resolve()
+    for language, state in states(root):
         _row("Types", f"{language}: {state}")
+    _row("Tests", Leave(folders, root).state(ALLOWING))
     if settings.endpoint:
         asyncio.run(_examine_endpoint(folders, settings))
     else:

@@ -26,7 +26,7 @@ def list_languages(root: Path) -> None:
 def states(root: Path) -> Iterator[tuple[str, str]]:
     """Starts no server."""
     folders = Folders.from_environment()
-    for server in known_servers(folders, load_settings(folders.settings).languages):
+    for server in known_servers(folders, load_settings(folders.settings)):
         try:
             state = f"{server.title}, at {server.program(root)}"
         except UnavailableError as error:

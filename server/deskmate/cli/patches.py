@@ -27,7 +27,7 @@ def patch_for_here(proposal: Proposal, root: Path) -> bytes:
 def _encoded(diff: str, source: Source) -> bytes:
     """Its lines must be the file's own bytes."""
     header, mark, hunks = diff.partition("\n@@")
-    if source.encoding.startswith("utf_"):
+    if source.encoding.startswith(("utf-16", "utf-32")):
         raise DeskmateError(f"Git cannot patch {source.name}, which is in {source.encoding}.")
     try:
         return header.encode() + (mark + hunks).encode(source.encoding)

@@ -20,6 +20,7 @@ from deskmate.cli.printing import warn
 from deskmate.errors import DeskmateError, UsageError
 from deskmate.folders import Folders
 from deskmate.model.backend import Backend
+from deskmate.shadow.testing.leave import checked
 from deskmate_memory.errors import StoreError
 from deskmate_memory.threads import Threads
 
@@ -31,9 +32,9 @@ def with_input(words: list[str]) -> str:
     return with_piped(text, read_piped(from_a_terminal=has_dash))
 
 
-def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:
+def ask(scope: Scope, text: str, thread: str | None, as_json: bool) -> None:
     with Display(show_text=not as_json) as display:
-        turn = asyncio.run(_once(new_assistant(), root, Question(text, thread), display))
+        turn = asyncio.run(_once(new_assistant(), scope, Question(text, thread), display))
         if not as_json:
             display.finish(turn)
     if as_json:
@@ -42,7 +43,8 @@ def ask(root: Path, text: str, thread: str | None, as_json: bool) -> None:
         warn(_footer(turn))
 
 
-def edit(root: Path, place: str, instruction: str) -> None:
+def edit(scope: Scope, place: str, instruction: str) -> None:
+    root = scope.root or Path.cwd()
     match = re.fullmatch(r"(.+?)(?::(\d+)(?:-(\d+))?)?", place, re.DOTALL)
     if not match or (match[2] and not 1 <= int(match[2]) <= int(match[3] or match[2])):
         raise UsageError(f"{place} is not FILE or FILE:FIRST-LAST, with lines counted from 1.")
@@ -54,7 +56,7 @@ def edit(root: Path, place: str, instruction: str) -> None:
         focus = Focus(path.name, path, cursor=lines[0])
     question = Question(instruction if is_command else f"/edit {instruction}", focus=focus)
     with Display(show_text=False) as display:
-        turn = asyncio.run(_once(assistant := new_assistant(), root, question, display))
+        turn = asyncio.run(_once(assistant := new_assistant(), scope, question, display))
     warn(turn.answer)
     if turn.proposal is None:
         sys.exit(1)
@@ -64,13 +66,13 @@ def edit(root: Path, place: str, instruction: str) -> None:
         sys.stdout.buffer.write(patch_for_here(assistant.pending[turn.proposal.id].proposal, root))
 
 
-def chat(root: Path, thread: str | None) -> None:
+def chat(scope: Scope, thread: str | None) -> None:
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  (gives input() editing and history)
 
     indexes = Indexes(Folders.from_environment(), warn, watch=True)
     assistant, thread = new_assistant(indexes), thread or Threads.new_name()
-    warn(f"{root.name}, thread {thread}. /new starts another; /quit leaves.")
+    warn(f"{(scope.root or Path.cwd()).name}, thread {thread}. /new starts another; /quit leaves.")
     # The loop has a thread of its own, so that summarizing goes on while input() waits.
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -80,18 +82,19 @@ def chat(root: Path, thread: str | None) -> None:
                 thread = Threads.new_name()
                 print(f"Thread {thread}.", file=sys.stderr)
             elif text:
-                _converse(assistant, _scope(root), Question(text, thread), loop)
+                _converse(assistant, scope, Question(text, thread), loop)
     asyncio.run_coroutine_threadsafe(assistant.close(), loop).result()
 
 
-async def _once(assistant: Assistant, root: Path, question: Question, display: Display) -> Turn:
+async def _once(assistant: Assistant, scope: Scope, question: Question, display: Display) -> Turn:
     """After Ctrl-C, no thread goes on waiting for a language server."""
     with contextlib.closing(assistant.languages):
-        return await assistant.ask(_scope(root), question, display)
+        return await assistant.ask(scope, question, display)
 
 
-def _scope(root: Path) -> Scope:
-    return Scope(root, bases=(Path.cwd(), root))
+def scope_of(root: Path, test_command: str | None = None) -> Scope:
+    allowed = None if test_command is None else checked(test_command)
+    return Scope(root, bases=(Path.cwd(), root), test_command=allowed)
 
 
 def _converse(

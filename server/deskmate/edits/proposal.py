@@ -146,6 +146,7 @@ class Proposal:
     warnings: tuple[str, ...]
     problems: tuple[str, ...] = ()
     """The checks that fail, each with its file. They are among the warnings."""
+    test_output: str = ""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     def diff(self, spelt: Callable[[str], str] = str) -> str:

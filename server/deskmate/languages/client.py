@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import re
 import sys
 import time
@@ -16,7 +15,7 @@ from deskmate.edits.text import lines_of
 from deskmate.languages import connection
 from deskmate.languages.connection import Connection, RefusedError
 from deskmate.languages.places import Fault, Place, TextEdit, place_of, position_of, spellings
-from deskmate.languages.servers import Server, UnavailableError
+from deskmate.languages.servers import Launch, Server, UnavailableError
 from deskmate.shadow.tree import Shadow
 from deskmate.uris import path_of
 
@@ -48,14 +47,13 @@ _MOST_AT_ONCE = 1000  # files; for all of Django's 2,800, ty takes 700 MB
 class Client:
     """It is not thread-safe."""
 
-    def __init__(self, server: Server, program: str, root: Path, shadow: Shadow) -> None:
+    def __init__(self, server: Server, launch: Launch, root: Path, shadow: Shadow) -> None:
         self.server, self._root, self._shadow = server, root, shadow
         self._seen = dict(shadow.written)
         self._open: set[str] = set()
         self._lines: dict[str, list[str]] = {}
         self._words: dict[str, frozenset[str]] = {}
         self._versions = itertools.count(1)
-        launch = server.launch(program, root, shadow)
         self.connection = Connection(server.title, launch, shadow.root)
         try:
             self._offers = self._initialize(launch.options)
@@ -244,7 +242,7 @@ class Client:
     def _initialize(self, options: Mapping[str, Any]) -> Any:
         uri = self._shadow.root.as_uri()
         params = {
-            "processId": os.getpid(),
+            "processId": None,  # it cannot see ours from the sandbox
             "rootUri": uri,
             "workspaceFolders": [{"uri": uri, "name": self._root.name}],
             "capabilities": _CAPABILITIES,

@@ -28,7 +28,7 @@ class Judges:
         """`allow` asks the user, where there is one."""
         self._pool, self._notice, self._allow = pool, notice, allow
         self._idle_seconds = settings.idle_seconds
-        self.servers = known_servers(pool.folders, settings.languages)
+        self.servers = known_servers(pool.folders, settings)
         self._failed: dict[str, UnavailableError] = {}
         self._warmed: set[str] = set()
 

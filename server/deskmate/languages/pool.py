@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deskmate.folders import Folders
+from deskmate.folders import Folders, key_of
 from deskmate.languages import typescript
 from deskmate.languages.client import Client
+from deskmate.languages.confining import confined
 from deskmate.languages.connection import RefusedError
 from deskmate.languages.places import Fault
 from deskmate.languages.servers import Server, UnavailableError
 from deskmate.shadow.contents import Contents, TooLargeError, contents_of
-from deskmate.shadow.node_modules import built_declarations, installed_packages, link_packages
+from deskmate.shadow.node_modules import FOLDER, built_files, installed_packages, link_packages
 from deskmate.shadow.python_environment import PythonEnvironment
+from deskmate.shadow.testing.runner import Runner
 from deskmate.shadow.tree import Shadow
 from deskmate_tools.workspace import Workspace
 
@@ -50,7 +52,7 @@ class Bench:
         self._shadow = self._shadow or Shadow(self._folders.shadows)
         packages = installed_packages(workspace) if server.suffixes == typescript.SUFFIXES else {}
         if packages:
-            self._built = list(built_declarations(self._root, packages))
+            self._built = [name for name in built_files(self._root, packages) if ".d." in name]
         self._shadow.update(workspace, contents_of(workspace, self._built))
         started_with = program, _installed(server, self._root, packages)
         running = self._running.get(server.language)
@@ -59,7 +61,11 @@ class Bench:
             return running.client
         self._stop(server.language)
         link_packages(self._root, packages, self._shadow)
-        client = Client(server, program, self._root, self._shadow)
+        launch = server.launch(program, self._root, self._shadow)
+        cache = self._folders.builds / f"{key_of(self._root)}-{server.language}"
+        readable = [*(each for each in packages.values() if FOLDER in each.parts), *server.reads]
+        launch = confined(launch, self._root, self._shadow, readable, cache)
+        client = Client(server, launch, self._root, self._shadow)
         self._running[server.language] = _Running(client, started_with)
         return client
 
@@ -111,7 +117,12 @@ class Pool:
         self.folders = folders
         self.has_offered_typescript = False
         self._benches: dict[Path, Bench] = {}
+        self._runners: dict[Path, Runner] = {}
         atexit.register(self.close)
+
+    def runner(self, root: Path) -> Runner:
+        """Of its tests, whose shadow ends with those of the servers."""
+        return self._runners.setdefault(root, Runner(self.folders, root))
 
     @contextlib.contextmanager
     def bench(self, root: Path, server: Server, idle_seconds: float) -> Iterator[Bench]:
@@ -133,6 +144,8 @@ class Pool:
         atexit.unregister(self.close)
         for bench in list(self._benches.values()):
             bench.close()
+        for runner in list(self._runners.values()):
+            runner.close()
 
 
 def _installed(server: Server, root: Path, packages: dict[str, Path]) -> object:

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,8 +13,9 @@ from ty import find_ty_bin
 from deskmate.errors import DeskmateError
 from deskmate.folders import Folders
 from deskmate.languages import typescript
-from deskmate.settings import LanguageSettings
+from deskmate.settings import LanguageSettings, Settings
 from deskmate.shadow.python_environment import PythonEnvironment
+from deskmate.shadow.sandbox.toolchain import is_the_workspaces
 from deskmate.shadow.tree import Shadow
 
 _OFFLINE_GO = {
@@ -94,6 +95,8 @@ class Server:
     wrong_line: str = ""
     """One that it objects to, to find out whether it checks a file at all."""
     is_enabled: bool = True
+    reads: tuple[Path, ...] = ()
+    """What else the user lets it read."""
 
     def program(self, root: Path | None = None) -> str:
         if not self.is_enabled:
@@ -101,13 +104,14 @@ class Server:
         if not (found := self.locate()):
             raise UnavailableError(f"{self.title} is not installed")
         is_from_path = self.language == "go"
-        if is_from_path and root and _is_the_workspaces(found, root):
+        if is_from_path and root and is_the_workspaces(found, root):
             raise UnavailableError(f"the {self.title} on PATH is the workspace's own")
         return found
 
 
-def known_servers(folders: Folders, configured: Mapping[str, LanguageSettings]) -> list[Server]:
+def known_servers(folders: Folders, settings: Settings) -> list[Server]:
     """The user's own come first, and so take the place of ours."""
+    configured = settings.languages
     off = {language for language, told in configured.items() if not told.enabled}
     own = [_configured(language, told) for language, told in configured.items() if told.command]
     built_in = [
@@ -146,7 +150,8 @@ def known_servers(folders: Folders, configured: Mapping[str, LanguageSettings]) 
         ),
     ]
     replaced = {server.language for server in own}
-    return own + [server for server in built_in if server.language not in replaced]
+    servers = own + [server for server in built_in if server.language not in replaced]
+    return [replace(server, reads=settings.readable_in_sandbox) for server in servers]
 
 
 def server_for(servers: list[Server], path: str) -> Server | None:
@@ -218,7 +223,7 @@ def _launch_gopls(program: str, root: Path, shadow: Shadow) -> Launch:
 def _environment(root: Path) -> dict[str, str]:
     """Without our keys, and without the workspace's own programs."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("DESKMATE_")}
-    path = [folder for folder in os.get_exec_path() if not _is_the_workspaces(folder, root)]
+    path = [folder for folder in os.get_exec_path() if not is_the_workspaces(folder, root)]
     return {**kept, "PATH": os.pathsep.join(path)}
 
 
@@ -229,9 +234,3 @@ def _bare_environment(shadow: Shadow) -> dict[str, str]:
     }
     homes = dict.fromkeys(("HOME", "LOCALAPPDATA", "PATH"), str(shadow.home))
     return kept | homes
-
-
-def _is_the_workspaces(path: str, root: Path) -> bool:
-    """A home folder holds the user's own programs, even when it is opened as a workspace."""
-    is_inside = Path(path).resolve().is_relative_to(root) and not Path.home().is_relative_to(root)
-    return is_inside or not Path(path).is_absolute()

@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +49,16 @@ class Editor(LanguageServer):
 
     @property
     def can_save(self) -> bool:
-        """Whether it answers `deskmate/save`, as our plugins do."""
+        return self._has("deskmateSave")
+
+    @property
+    def can_take_input(self) -> bool:
+        return self._has("deskmateInput")
+
+    def _has(self, capability: str) -> bool:
+        """Of those that our plugins add to the protocol."""
         told = self.client_capabilities.experimental
-        return isinstance(told, dict) and told.get("deskmateSave") is True
+        return isinstance(told, dict) and told.get(capability) is True
 
     def tell(self, message: str, *, is_error: bool = False) -> None:
         kind = types.MessageType.Error if is_error else types.MessageType.Info
@@ -59,13 +67,25 @@ class Editor(LanguageServer):
     async def confirm(self, question: str, yes: str) -> bool | None:
         """Dismissal is no. None is silence, or an editor that cannot ask; neither is a yes."""
         # No comes first, because some editors take Enter for the first choice.
-        actions = [types.MessageActionItem("No"), types.MessageActionItem(yes)]
+        choice = await self.choose(question, ["No", yes])
+        return None if choice is None else choice == yes
+
+    async def choose(self, question: str, titles: Sequence[str]) -> str | None:
+        """Empty for a dismissal."""
+        actions = [types.MessageActionItem(title) for title in titles]
         params = types.ShowMessageRequestParams(types.MessageType.Info, question, actions)
         with contextlib.suppress(JsonRpcException, TimeoutError):
             async with asyncio.timeout(_ANSWER_SECONDS):
                 choice = await self.window_show_message_request_async(params)
-            return choice is not None and choice.title == yes
+            return choice.title if choice else ""
         return None
+
+    async def ask_for_input(self, prompt: str, value: str) -> str:
+        with contextlib.suppress(JsonRpcException):
+            params = {"prompt": prompt, "value": value}
+            text = await self.protocol.send_request_async("deskmate/input", params)
+            return text.strip() if isinstance(text, str) else ""
+        return ""
 
     async def show(self, file: Path) -> bool:
         """Asks whatever the editor advertises: Helix can do this and does not say so."""

@@ -91,6 +91,13 @@ class Stream:
     async def allow(self, question: str) -> bool:
         return bool(await self._editor.confirm(question, "Allow"))
 
+    async def allow_command(self, question: str, command: str) -> str | None:
+        editing = ["Edit…"] if self._editor.can_take_input else []
+        choice = await self._editor.choose(question, ["No", *editing, "Allow"])
+        if choice in editing:
+            return await self._editor.ask_for_input("Test command", command) or None
+        return {"No": "", "Allow": command}.get(choice or "")
+
 
 def _succeeded(reply: Future[Any]) -> bool:
     return not reply.cancelled() and reply.exception() is None

@@ -13,6 +13,8 @@ from deskmate_tools.workspace import MAX_FILE_BYTES, Workspace
 MOST_BYTES = 256 * 2**20
 MOST_FILES = 50_000
 
+_COMPILED = (".so", ".node")
+
 
 class Saved(NamedTuple):
     """A file as it is on disk."""
@@ -57,7 +59,7 @@ def _ignored_source(workspace: Workspace) -> Iterator[str]:
         with contextlib.suppress(OSError), os.scandir(f"{workspace.root}/{folder}") as entries:
             for entry in entries:
                 name = folder + entry.name
-                is_new = name not in listed and language_of(name)
+                is_new = name not in listed and (language_of(name) or name.endswith(_COMPILED))
                 if is_new and entry.is_file(follow_symlinks=False):
                     yield name
 

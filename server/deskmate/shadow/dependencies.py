@@ -1,11 +1,13 @@
 """Where the source of a workspace's dependencies lies."""
 
+import contextlib
 import os
+import re
 from pathlib import Path
 
 from deskmate.shadow.python_environment import PythonEnvironment
 
-_PROJECT_FILES = ("pyproject.toml", "setup.py")
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "go.mod")
 
 
 def dependency_folders(root: Path) -> list[Path]:
@@ -15,11 +17,15 @@ def dependency_folders(root: Path) -> list[Path]:
     if environment := PythonEnvironment.of(root):
         folders += environment.site_packages
         folders += [folder for folder in environment.editable if _is_a_project(folder, root)]
+    with contextlib.suppress(OSError):
+        manifest = (root / "go.mod").read_text("utf-8", errors="replace")
+        replaced = (root / name for name in re.findall(r'=> *"?([./][^"\s]*)', manifest))
+        folders += [folder for folder in replaced if _is_a_project(folder.resolve(), root)]
     return [folder.resolve() for folder in folders if os.path.isdir(folder)]  # noqa: PTH112
 
 
 def _is_a_project(folder: Path, root: Path) -> bool:
-    """A `.pth` file in the workspace could name any folder."""
+    """A `.pth` file or a `go.mod` in the workspace could name any folder."""
     has_manifest = any(
         (f / name).is_file() for f in (folder, folder.parent) for name in _PROJECT_FILES
     )

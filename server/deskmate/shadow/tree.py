@@ -21,8 +21,12 @@ _TICK_NANOSECONDS = 1000
 class Shadow:
     """It is not thread-safe."""
 
-    def __init__(self, folder: Path) -> None:
-        """`folder` holds all shadows, those of other processes too."""
+    def __init__(self, folder: Path, *, is_exact: bool = False) -> None:
+        """`folder` holds all shadows, those of other processes too.
+
+        Unless it `is_exact`, code is in UTF-8 with no byte order mark, as language servers need.
+        """
+        self._is_exact = is_exact
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "sweeping"):
             _sweep(folder)
@@ -53,13 +57,23 @@ class Shadow:
             if self._contents.get(name) == content:
                 continue
             try:
-                self._write(name, _bytes_of(workspace, name, content))
+                self._write(name, self._bytes_of(workspace, name, content))
+                if self._is_exact and os.access(workspace.root / name, os.X_OK):
+                    (self.root / name).chmod(0o755)
             except ToolError:  # it has just gone, or it holds a private key
                 self._remove(name)
             self._contents[name] = content
 
     def text(self, name: str) -> str:
         return (self.root / name).read_bytes().decode(errors="replace")
+
+    def _bytes_of(self, workspace: Workspace, name: str, content: Saved | str) -> bytes:
+        if isinstance(content, str):
+            return content.removeprefix("\ufeff").encode()
+        path = workspace.locate(name)
+        if language_of(name) and not self._is_exact:
+            return workspace.on_disk().read(path).encode()
+        return workspace.saved_bytes(path)
 
     def _write(self, name: str, data: bytes) -> None:
         file = self.root / name
@@ -79,18 +93,6 @@ class Shadow:
         with contextlib.suppress(OSError):
             for folder in Path(name).parents[:-1]:
                 (self.root / folder).rmdir()
-
-
-def _bytes_of(workspace: Workspace, name: str, content: Saved | str) -> bytes:
-    """Code is in UTF-8, with no byte order mark: servers disagree on whether that is a column."""
-    if isinstance(content, str):
-        return content.removeprefix("\ufeff").encode()
-    path = workspace.locate(name)
-    return (
-        workspace.on_disk().read(path).encode()
-        if language_of(name)
-        else workspace.saved_bytes(path)
-    )
 
 
 def _lock_of(home: Path) -> FileLock:

@@ -31,7 +31,9 @@ async def test_an_invented_method_comes_back_and_is_mended(agent, library):
         *(edit("client.get", "client.send"), says("Mended.")),
     )
     assert "has no attribute `get`. It has only: raise_for_status, send." in agent.observations[1]
-    assert turn.answer.endswith("compiles. Types: ty, no new errors. It has not been run.")
+    assert turn.answer.endswith(
+        "Types: ty, no new errors. Tests: not run, no test command is allowed."
+    )
     assert turn.proposal.warnings == []
 
 

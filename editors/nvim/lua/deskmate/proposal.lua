@@ -25,6 +25,7 @@ local M = {}
 ---@field checks string[]
 ---@field warnings string[]
 ---@field diff string
+---@field testOutput? string
 ---@field canUndo? boolean
 ---@field outcome? string Of a stored one, as is `message`.
 ---@field message? string

@@ -76,6 +76,9 @@ function M.render(turn)
     end
     gap()
     fold("diff", "Diff", turn.proposal.diff)
+    if turn.proposal.testOutput then
+      fold("tests", "Test output", turn.proposal.testOutput)
+    end
     local verdict = review.verdicts[turn.proposal.id] or turn.proposal.message or ""
     add(verdict ~= "" and verdict or "It waits for you: :Deskmate review", "> ")
     if turn.proposal.canUndo then

@@ -90,7 +90,10 @@ local function start(root)
     -- With no delay, the server has seen all typing before any request of ours.
     flags = { debounce_text_changes = 0 },
     -- A turn's progress comes as its own events.
-    capabilities = { window = { workDoneProgress = false }, experimental = { deskmateSave = true } },
+    capabilities = {
+      window = { workDoneProgress = false },
+      experimental = { deskmateSave = true, deskmateInput = true },
+    },
     on_init = function(started)
       started.server_capabilities.hoverProvider = false -- that is for editors without a plugin
       share_diagnostics(started)
@@ -116,6 +119,10 @@ local function start(root)
       end,
       ["deskmate/save"] = function(_, params)
         return require("deskmate.save")(params)
+      end,
+      ["deskmate/input"] = function(_, params)
+        local answered, text = pcall(vim.fn.input, params.prompt .. ": ", params.value)
+        return answered and text or vim.NIL
       end,
       ["window/showMessageRequest"] = ask_user,
       ["workspace/applyEdit"] = function(_, params)

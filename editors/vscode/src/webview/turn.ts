@@ -44,7 +44,7 @@ function drawStep({ tool, arguments: given, thought, result }: Step): HTMLElemen
 }
 
 function drawProposal(shown: Proposal, isPending: boolean): HTMLElement {
-  const { id, files, diff, message, canUndo } = shown;
+  const { id, files, diff, message, canUndo, testOutput } = shown;
   const rows = files.map((file) => {
     const name = isPending
       ? button(nameOf(file), "link", { kind: "showFile", path: file.path, id })
@@ -54,6 +54,10 @@ function drawProposal(shown: Proposal, isPending: boolean): HTMLElement {
   const proposal = element("div", "", element("ul", "aside files", ...rows));
   const fold = [element("summary", "", "Diff"), element("pre", "diff", diff)];
   proposal.append(element("details", "aside", ...fold));
+  if (testOutput) {
+    const output = [element("summary", "", "Test output"), element("pre", "", testOutput)];
+    proposal.append(element("details", "aside", ...output));
+  }
   if (message) proposal.append(element("div", "aside verdict", message));
   if (canUndo) proposal.append(element("div", "row", button("Undo", "", { kind: "undo", id })));
   if (isPending) {

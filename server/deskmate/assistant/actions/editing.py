@@ -17,6 +17,7 @@ from deskmate.assistant.proposals.reply_checks import (
     with_lacking_imports,
     without_guessed_imports,
 )
+from deskmate.assistant.proposals.testing import Tests
 from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.events import EventLog, Prompted
 from deskmate.assistant.turn.outcome import Outcome
@@ -60,6 +61,7 @@ class Edit:
     model: TurnModel
     code: Codebase | None
     shown_too: Observation = Observation("")  # noqa: RUF009  (it is frozen)
+    tests: Tests | None = None
 
     def first_call(self) -> ModelCall:
         chain, variables, options = self._request()
@@ -113,6 +115,8 @@ class Edit:
             return f"it leaves code out (`{comment[:80]}`). {cure}"
         if self.code and (errors := errors_in_rewrite(self.code, change)):
             return f"it has type errors: {' '.join(errors[:_MOST_ERRORS]).rstrip('.')}"
+        if self.tests and (problems := self.tests.verdict([change]).problems):
+            return f"the tests fail:\n{problems}\n"
         return None
 
     @property

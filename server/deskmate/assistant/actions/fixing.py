@@ -1,18 +1,29 @@
 """Fixes the code that a stack trace went through."""
 
-from collections.abc import Sequence
+import asyncio
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from deskmate.assistant.actions.editing import Edit, give_up
 from deskmate.assistant.prompt.focus import open_file
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.proposals.testing import NotRunError, told
+from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset.checks import TESTS_TOOL
 from deskmate.assistant.toolset.frames import Stop, stops_in
 from deskmate.assistant.toolset.turn_context import Route
+from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.outcome import Outcome
+from deskmate.assistant.turn.result import Ending
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.refactoring.narrowing import statement_at
+from deskmate.edits.reply import fenced
 from deskmate.edits.target import Diagnostic, Target
+from deskmate.errors import UsageError
 from deskmate.languages.codebase import Codebase
 from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.spans import Observation
 from deskmate_tools.syntax import enclosing, language_of
 from deskmate_tools.traces import read_trace
 
@@ -55,3 +66,24 @@ def _target(code: Codebase, stop: Stop) -> Target:
     if language_of(stop.path):
         return Target(source, *statement_at(stop.path, source.lines, stop.line))
     return Target(source, stop.line, stop.line)
+
+
+def from_failing_tests(files: WorkingFiles, log: EventLog, mend: Callable[[str], Route]) -> Route:
+    """`mend` is given a request that holds what fails."""
+
+    async def run() -> Outcome:
+        began = time.monotonic()
+        try:
+            found = await asyncio.to_thread(files.tests.run, files.workspace)
+        except NotRunError as error:
+            cure = "Say what is wrong: /fix it fails on []"
+            raise UsageError(f"No problem is reported there, and {error}. {cure}") from None
+        failures = [failure for failure in found.failures if not failure.needs_network]
+        log.step(TESTS_TOOL, Observation(f"{found.summary}.\n\n{told(failures, found)}"), began)
+        if found.fault or not failures:
+            log.say(f"There is nothing to go by. Tests: {found.summary}.")
+            return Outcome(Ending.NO_CHANGE)
+        request = prompt("failing_tests", failures=fenced(told(failures, found)))
+        return await (await asyncio.to_thread(mend, request)).run()
+
+    return Route("a run of the tests, and a fix for what fails", run)

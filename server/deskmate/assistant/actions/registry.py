@@ -21,6 +21,7 @@ OWN_COMMANDS = {
     "memory": "List the facts",
     "forget": "Remove a fact",
     "undo": "Take back this thread's last accepted change",
+    "test-command": "Show or set the command that runs the tests, or turn it `off`",
     "context": "Show where the last prompt's tokens went",
     "trace": "Show the last turn's route, prompts, steps and timings",
 }

@@ -13,12 +13,12 @@ from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.prompt.recalling import facts_for
 from deskmate.assistant.prompt.targets import NoTargetError, find_target, narrowed_to_class
 from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.toolset.turn_context import Route
 from deskmate.assistant.turn.request import Question
 from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate.edits.target import Target
 from deskmate.errors import UsageError
-from deskmate.languages.codebase import Codebase
 from deskmate_memory.facts import Fact
 from deskmate_tools.notebooks import cells_of
 from deskmate_tools.spans import Observation
@@ -33,13 +33,14 @@ HelpFor = Callable[[str], ModelHelp]
 def route(
     action: Action,
     question: Question,
-    code: Codebase | None,
+    files: WorkingFiles | None,
     memory: ThreadMemory,
     model: TurnModel,
     help_for: HelpFor,
 ) -> Route:
     """The question's text is the command's argument. An action sees the editor's own text."""
     header, instruction, target = action.header, question.text, None
+    code = files.original if files else None
     if action.name == "commit":
         return draft_commit(action, instruction, code, model)
     searcher = code.searcher if code else None
@@ -47,7 +48,7 @@ def route(
     needs_a_place = header.offered == "diagnostic" and not (
         focus and (focus.lines or focus.diagnostics)
     )
-    if needs_a_place and code and (fix := fix_route(action, message, code, model, help_for)):
+    if needs_a_place and files and (fix := fix_route(action, message, files, model, help_for)):
         return fix
     needs_target = action.is_built_in or header.yields == "edit" or action.variables & _OF_A_TARGET
     if needs_target or header.offered != "never":
@@ -62,7 +63,7 @@ def route(
             model.log.notice("No code went with the prompt: none is selected, or has that name.")
     if target and header.yields == "edit":
         target = narrowed_to_class(target, message.words)
-        return edit_route(action, target, instruction, code, memory.facts, model, help_for)
+        return edit_route(action, target, instruction, files, memory.facts, model, help_for)
     target = target and _readable(target)
     uses_names = target and "definitions" in action.variables
     used = definitions_used(target, searcher, model) if target and uses_names else Observation("")
@@ -73,15 +74,21 @@ def route(
 
 
 def fix_route(
-    action: Action, message: Message, code: Codebase, model: TurnModel, help_for: HelpFor
+    action: Action, message: Message, files: WorkingFiles, model: TurnModel, help_for: HelpFor
 ) -> Route | None:
     """None if the message has no stack trace that leads into the workspace."""
     if action.header.yields != "edit" or not message.pasted or read_trace(message.pasted).is_a_list:
         return None
-    words, mends = message.words, help_for(message.words)
+    words, mends, code = message.words, help_for(message.words), files.original
     edits = [
         Edit(
-            action, target, placement_for(action, target, code.workspace, mends), words, model, code
+            action,
+            target,
+            placement_for(action, target, code.workspace, mends),
+            words,
+            model,
+            code,
+            tests=files.tests,
         )
         for target in targets_in_trace(code, message.pasted)
     ]
@@ -99,12 +106,12 @@ def edit_route(
     action: Action,
     target: Target,
     instruction: str,
-    code: Codebase | None,
+    files: WorkingFiles | None,
     facts: Sequence[Fact],
     model: TurnModel,
     help_for: HelpFor,
 ) -> Route:
-    shown = None
+    shown, code = None, files.original if files else None
     searcher, workspace = (code.searcher, code.workspace) if code else (None, None)
     if action.name == "edit" and not instruction.strip():
         target, instruction, shown = instruction_in_comment(target)
@@ -117,4 +124,5 @@ def edit_route(
     told = (
         f"{instruction}\n{facts_for(facts, instruction, model.budget(model.tokens.facts))}".strip()
     )
-    return Edit(action, target, placement, told, model, code, used).route(action.title, instruction)
+    edit = Edit(action, target, placement, told, model, code, used, files.tests if files else None)
+    return edit.route(action.title, instruction)

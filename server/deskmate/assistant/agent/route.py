@@ -11,6 +11,7 @@ from deskmate.assistant.prompt.grounding import warn_of_quotes
 from deskmate.assistant.prompt.recalling import Recaller
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.toolset.checks import testing_tools
 from deskmate.assistant.toolset.dialogue import Dialogue
 from deskmate.assistant.toolset.mcp_tools import mcp_tools
 from deskmate.assistant.toolset.proposing_tools import proposing_tools
@@ -33,6 +34,7 @@ def route(
     tools = reading_tools(files, question.focus, recaller, model.budget())
     tools += [_investigate(context, model)] if files and not is_part else []
     tools += proposing_tools(proposes_in) if proposes_in else []
+    tools += testing_tools(files) if files else []
     tools += mcp_tools(context.mcp_tools, model)
     asked = prompt("plan", request=question.text) if plans else question.text
     dialogue = Dialogue(prompt("agent_system"), tools, asked, context, model)

@@ -34,12 +34,12 @@ def command(
     actions: Mapping[str, Action],
 ) -> Route:
     """An `/edit` that adds a definition has only that written, and not all that is around it."""
-    code, intent = context.files.original if context.files else None, Intent.of(question.text)
+    intent = Intent.of(question.text)
     if action is built_in()["edit"] and any(each.adds_a_definition for each in intent.clauses):
         changes = ChangeRoutes(question.focus, context, model, actions, help_for)
         if question.focus and (found := changes.change(intent)):
             return found
-    return run_action(action, question, code, context.memory, model, help_for)
+    return run_action(action, question, context.files, context.memory, model, help_for)
 
 
 def route(
@@ -66,7 +66,7 @@ def route(
         fix = (
             files
             and may_fix
-            and fix_route(actions["fix"], Message(question.text), files.original, model, help_for)
+            and fix_route(actions["fix"], Message(question.text), files, model, help_for)
         )
         # Each line of a checker's list names a place, and says what is to be done there.
         request = Intent(question.text) if read_trace(intent.pasted).is_a_list else intent

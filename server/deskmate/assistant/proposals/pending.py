@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from deskmate.assistant.proposals.risks import risks_of
-from deskmate.assistant.proposals.type_checks import OUTSIDE
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import Consulted, EventLog, Proposed, StepBegun
 from deskmate.assistant.turn.folds import answer_of, spans_of
@@ -18,7 +17,6 @@ from deskmate_memory.records import UNDONE, StoredProposal
 from deskmate_memory.threads import Threads
 
 _CUT_SHORT = (Ending.CANCELLED, Ending.FAILED)
-_UNFINISHED = "Types: not checked, the turn was cut short"
 _KEPT = "The changes so far are kept, and nothing was applied. Say “continue” to go on."
 
 
@@ -65,12 +63,12 @@ def settle(
                 threads.record_outcome(each, "replaced by a later one" if changes else "taken back")
     if changes:
         if files and not is_cut_short:
-            proposal = files.proposal(changes)
+            proposal = files.tested(changes)
         else:  # types may take a while, and a cancel must be quick
             proposal = propose(changes)
-            proposal = replace(
-                proposal, checks=(*proposal.checks, _UNFINISHED if files else OUTSIDE)
-            )
+            why = "the turn was cut short" if files else "the text is in no workspace"
+            verdicts = f"Types: not checked, {why}", f"Tests: not run, {why}"
+            proposal = replace(proposal, checks=(*proposal.checks, *verdicts))
         risks = risks_of(changes, files.original.workspace) if files and not is_cut_short else []
         proposal = replace(proposal, warnings=(*outcome.warnings, *proposal.warnings, *risks))
         words = _KEPT if is_cut_short else describe(proposal)

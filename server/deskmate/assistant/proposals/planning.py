@@ -1,5 +1,6 @@
 """Fits a change to its files as they are at this moment, and tells afterwards whether it took."""
 
+import codecs
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from typing import Protocol
 
 from deskmate.edits.checks import RejectedError, check_syntax
 from deskmate.edits.proposal import Choice, FileChange, Source, shows
-from deskmate.edits.text import Splice, lines_of, spliced
+from deskmate.edits.text import BOM, Splice, lines_of, spliced
 from deskmate.edits.working_copy import change_to
 from deskmate_tools.errors import ToolError
 from deskmate_tools.workspace import Workspace
@@ -124,10 +125,26 @@ class Planner:
             plans.append(self._plan(choice, takes_a_name and change.destination.name in vacated))
         return plans
 
+    def has(self, change: FileChange) -> bool:
+        """Whether a change of text alone has been made already."""
+        text = self.text(change.source)
+        return (
+            not change.operation
+            and text is not None
+            and shows(change.source.text, change.result, text)
+        )
+
     def has_unsaved_text(self, source: Source) -> bool:
         document = self._editor.document(source.uri)
-        typed = lines_of(document.text) if document and "\ufffd" not in document.text else []
-        return any(typed) and typed != lines_of(self.saved(source) or "")
+        typed = lines_of(document.text) if document else []
+        return any(typed) and typed not in map(lines_of, self._readings(source))
+
+    def _readings(self, source: Source) -> list[str]:
+        """Its text on disk, and that as an editor has it that takes all for UTF-8."""
+        if self.disk is None or (saved := self.saved(source)) is None:
+            return []
+        data = self.disk.saved_bytes(self.disk.locate(source.name))
+        return [saved, data.decode(errors="replace")]
 
     def current(self, source: Source) -> str | None:
         """None if it is gone, or is no longer a file that may be touched."""
@@ -230,14 +247,19 @@ class Planner:
     def _encoded(self, plan: Planned, encoding: str) -> bytes:
         assert self.disk is not None
         name = plan.source.name
-        is_faithful = plan.text.encode(encoding) == self.disk.saved_bytes(self.disk.locate(name))
+        saved = self.disk.saved_bytes(self.disk.locate(name))
+        mark = ""
+        if encoding == "utf-16":  # Python would write the byte order of this machine
+            encoding = "utf_16_be" if saved.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
+            mark = BOM
+        is_faithful = (mark + plan.text).encode(encoding, errors="replace") == saved
         if not (self._editor.can_save and is_faithful):
             raise EditorError(f"{name} is in {encoding}, and this editor has not read it so")
         try:
-            return plan.result.encode(encoding)
+            return (mark + plan.result).encode(encoding)
         except UnicodeEncodeError as error:
             raise EditorError(
-                f"{name} is in {encoding}, which lacks `{plan.result[error.start]}`"
+                f"{name} is in {encoding}, which lacks `{error.object[error.start]}`"
             ) from None
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from deskmate.assistant.prompt.focus import open_file
+from deskmate.assistant.proposals.testing import Tests
 from deskmate.assistant.proposals.type_checks import with_types_checked
 from deskmate.edits.checks import propose
 from deskmate.edits.proposal import FileChange, Proposal, Source, shows
@@ -16,6 +17,7 @@ from deskmate.edits.working_copy import WorkingCopy, change_to, vacant
 from deskmate.languages.codebase import Codebase
 from deskmate_memory.records import StoredChange
 from deskmate_tools.errors import ToolError
+from deskmate_tools.notebooks import is_notebook
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.workspace import Workspace
 
@@ -23,9 +25,9 @@ from deskmate_tools.workspace import Workspace
 class WorkingFiles:
     """A mistake raises ToolError, and leaves the working copy as it was."""
 
-    def __init__(self, code: Codebase) -> None:
+    def __init__(self, code: Codebase, tests: Tests) -> None:
         self.original = self.code = code
-        self.judges = code.judges
+        self.judges, self.tests = code.judges, tests
         self._checked: Proposal | None = None
         self.copy = self.resumed = WorkingCopy()
         self.builds_on: str | None = None
@@ -76,6 +78,8 @@ class WorkingFiles:
         name, goal = self._own_file(name), self.workspace.locate(to)
         if self.workspace.exists(goal):
             raise ToolError(f"{goal.relative} exists already. Choose another name.")
+        if is_notebook(name) and not is_notebook(to):  # its outputs would then be read
+            raise ToolError("A notebook stays one. Write a new file with its code instead.")
         self.become(self.copy.renamed(self._original(name), self._original(to)))
 
     def become(self, copy: WorkingCopy) -> None:
@@ -110,6 +114,10 @@ class WorkingFiles:
             proposal = propose(changes, list(hiding))
             self._checked = with_types_checked(proposal, self.judges, self.original.workspace)
         return self._checked
+
+    def tested(self, changes: Sequence[FileChange]) -> Proposal:
+        """With the last check too."""
+        return self.tests.verdict(changes).on(self.proposal(changes))
 
     def _moved_along(
         self, stored: StoredChange, applied: StoredChange | None, vacated: set[str]

@@ -79,7 +79,7 @@ class History:
             and self._root
             and (stored.applied or (stored.is_pending and stored.is_restorable))
         ):
-            return Pending(restored(stored, self._root), self._root, self.threads)
+            return Pending(restored(stored, self._root), self._root, self.threads, self.note_home)
         return None
 
     def summaries(self) -> list[ThreadSummary]:

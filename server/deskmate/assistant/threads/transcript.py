@@ -96,6 +96,7 @@ def _proposal(stored: StoredProposal, root: Path | None) -> EarlierProposal:
         hunks=view.hunks if view else [],
         checks=list(stored.checks),
         warnings=list(stored.warnings),
+        test_output=stored.test_output or None,
         outcome=outcome,
         message=message,
         can_undo=bool(stored.applied),

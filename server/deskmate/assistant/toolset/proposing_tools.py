@@ -110,8 +110,12 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
 
 def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Observation:
     source = files.open(path, may_be_new=not old.strip())
-    if is_notebook(source.name) and source.exists:
-        cells = replaced("", files.workspace.lines(path), old, new, every)
+    if is_notebook(source.name) and (source.exists or not new.lstrip().startswith("{")):
+        cells = (
+            replaced("", files.workspace.lines(path), old, new, every)
+            if source.exists
+            else lines_of(new)
+        )
         files.write(path, lines_of(with_cells(source.name, source.text, "\n".join([*cells, ""]))))
         return Observation(f"Edited the cells of {source.name} in the working copy.")
     if old.strip():

@@ -5,7 +5,7 @@ import concurrent.futures
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -128,10 +128,14 @@ class Listener(Protocol):
     async def allow(self, question: str) -> bool:
         """Before a call to an MCP server, or use of another's model. Only the user can say yes."""
 
+    async def allow_command(self, question: str, command: str) -> str | None:
+        """The command as the user allows it. Empty if they refuse, and None if they do not say."""
+
 
 _POLL_SECONDS = 0.1
 
 E = TypeVar("E", bound=Event)
+T = TypeVar("T")
 
 
 class EventLog:
@@ -141,7 +145,7 @@ class EventLog:
         """The log of a part of a `whole` passes on its notices and its costs, and is not heard."""
         self.events: list[Event] = []
         self.seconds_waiting = 0.0
-        """For the user, which does not count against the time limit."""
+        """For the user or the tests, which does not count against the time limit."""
         self._listener, self._whole = listener, whole
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
         self._task = asyncio.current_task()
@@ -204,18 +208,35 @@ class EventLog:
     async def allow(self, question: str) -> bool:
         if self._whole:
             return await self._whole.allow(question)
-        asked = time.monotonic()
-        is_allowed = self._listener is not None and await self._listener.allow(question)
-        self.seconds_waiting += time.monotonic() - asked
-        return is_allowed
+        return self._listener is not None and await self._waiting(self._listener.allow(question))
 
     @property
     def is_heard(self) -> bool:
         return self._listener is not None
 
+    @property
+    def is_over(self) -> bool:
+        """Whether the turn has ended, or is being cancelled."""
+        return self._task is None or self._task.done() or bool(self._task.cancelling())
+
     def allow_from_thread(self, question: str) -> bool:
-        """Blocks until the user answers. The end of the turn means no."""
-        answer = asyncio.run_coroutine_threadsafe(self.allow(question), self._loop)
-        while not (answer.done() or self._task is None or self._task.done()):
+        return bool(self._from_thread(self.allow(question)))
+
+    def allow_command_from_thread(self, question: str, command: str) -> str | None:
+        if self._listener is None:
+            return None
+        return self._from_thread(self._waiting(self._listener.allow_command(question, command)))
+
+    async def _waiting(self, answer: Awaitable[T]) -> T:
+        asked = time.monotonic()
+        try:
+            return await answer
+        finally:
+            self.seconds_waiting += time.monotonic() - asked
+
+    def _from_thread(self, asking: Coroutine[Any, Any, T]) -> T | None:
+        """Blocks until the user answers. None if the turn ends first."""
+        answer = asyncio.run_coroutine_threadsafe(asking, self._loop)
+        while not (answer.done() or self.is_over):
             concurrent.futures.wait([answer], _POLL_SECONDS)
-        return not answer.cancel() and answer.result()
+        return None if answer.cancel() else answer.result()

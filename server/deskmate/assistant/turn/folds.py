@@ -99,6 +99,7 @@ def stored_form(
             description=each.description,
             checks=each.proposal.checks,
             warnings=each.proposal.warnings,
+            test_output=each.proposal.test_output,
             is_restorable=outcome.ending not in (Ending.CANCELLED, Ending.FAILED)
             and all(change.source.in_workspace for change in each.proposal.changes),
         )

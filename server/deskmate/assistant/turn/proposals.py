@@ -1,7 +1,7 @@
 """The proposals that wait for the user's word, and their public and stored shapes."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -29,6 +29,8 @@ class Pending:
     proposal: Proposal
     root: Path | None
     threads: Threads
+    note_home: Callable[[], None] = lambda: None
+    """After a change of most of its files, the folder would be taken for another project."""
 
     def is_decided(self) -> bool:
         """In another window."""
@@ -82,6 +84,7 @@ def view_of(proposal: Proposal) -> ProposalView:
         hunks=[hunk for change in proposal.changes for hunk in _hunks(change)],
         checks=list(proposal.checks),
         warnings=list(proposal.warnings),
+        test_output=proposal.test_output or None,
     )
 
 
@@ -139,6 +142,6 @@ def describe(proposal: Proposal) -> str:
 
 def judged_by(checks: Sequence[str]) -> str:
     """What judged a proposal, and what did not."""
-    types = [check for check in checks if check.startswith("Types: ")]
-    of_text = "; ".join(check for check in checks if check not in types)
-    return ". ".join([f"Checked: {of_text}", *types, "It has not been run."])
+    verdicts = [check for check in checks if check.startswith(("Types: ", "Tests: "))]
+    of_text = "; ".join(check for check in checks if check not in verdicts)
+    return ". ".join([f"Checked: {of_text}", *verdicts]) + "."

@@ -17,6 +17,8 @@ class Scope:
     """The editor's other folders."""
     ask_editor: Callable[[Path], str | None] | None = None
     """Gives a file's text, in an editor that does not say which are unsaved. It may block."""
+    test_command: str | None = None
+    """Allowed for this run only."""
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,7 @@ class ProposalView(Wire):
     hunks: list[Hunk]
     checks: list[str]
     warnings: list[str]
+    test_output: str | None = None
 
 
 class Turn(Wire):

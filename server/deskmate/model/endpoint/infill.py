@@ -11,7 +11,7 @@ import openai
 
 from deskmate.engine.messages import LONGEST_FILL, Finished, Gap, Piece
 from deskmate.errors import CannotFillError
-from deskmate.masking.masks import StreamRestorer
+from deskmate.masking.masks import StreamRestorer, masker
 from deskmate.model.endpoint.connection import (
     FAULTS,
     Connection,
@@ -63,6 +63,10 @@ class EndpointFiller:
         """Code goes to a server only for a suggestion."""
 
     async def fill(self, gap: Gap) -> AsyncGenerator[Piece | Finished]:
+        head, rest = (gap.prefix + gap.typed).rpartition("\n")[2], gap.suffix.partition("\n")[0]
+        if masker().masked(head + rest) != masker().masked(head) + masker().masked(rest):
+            yield Finished("stop", 0, 0, 0)  # the cursor is in a secret, and its halves would show
+            return
         # No server heals tokens, and a word's token starts with the space before it.
         owes_space = gap.typed.endswith(" ")
         before = gap.prefix + gap.typed.removesuffix(" ")

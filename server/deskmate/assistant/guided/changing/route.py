@@ -62,7 +62,7 @@ class ChangeRoutes:
                 actions["edit"],
                 anchor,
                 intent.message,
-                files.original if files else None,
+                files,
                 facts,
                 model,
                 help_for,
