@@ -27,7 +27,11 @@ def page(name):
             [*server.METHODS, *server.COMMANDS, *LIGHT, "deskmate/status", completions.STATUS],
         ),
         ("settings", r"^\| `([a-z_]+)`", Settings.model_fields),
-        ("actions", r"^\| `/([\w-]+)", [n for n in [*built_in(), PLAN, *OWN_COMMANDS] if n[0] != "_"]),
+        (
+            "actions",
+            r"^\| `/([\w-]+)",
+            [n for n in [*built_in(), PLAN, *OWN_COMMANDS] if n[0] != "_"],
+        ),
         ("models", r"^\| `(.+?)`", [entry.name for entry in CATALOG]),
         ("completion", r"^\| `(.+?)`", [entry.name for entry in COMPLETION_CATALOG]),
     ],
