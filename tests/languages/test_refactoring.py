@@ -4,6 +4,7 @@ import pytest
 
 from deskmate.assistant.proposals.refactorings import rename_path, rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.languages.imports import with_import
 from deskmate_tools.errors import ToolError
 from tests.support.codebases import GO, environment
 
@@ -190,3 +191,18 @@ def test_a_move_lists_the_paths_that_no_server_knows(codebase):
     files["src/t.ts"] = "import './a'\nconsole.log('./a')\n"
     done = rename_path(WorkingFiles(codebase(files), None), "src/a.ts", "src/lib/b.ts")
     assert done.left.endswith("still: src/lib/b.ts:1, src/t.ts:2.")
+
+
+def test_a_file_that_came_after_the_first_import_can_be_imported_from(codebase):
+    def imported(code, name, home):
+        with code.client("b.ts") as client:
+            return with_import(client, "b.ts", [], name, home)[:1]
+
+    code = codebase({"a.ts": "export const one = 1\n", "b.ts": "export {}\n"})
+    assert imported(code, "one", "a.ts") == ['import { one } from "./a";']
+    code = codebase({"c.ts": "export const two = 2\n"})
+    with code.client("c.ts") as client:
+        client.open(["c.ts"])
+        with client.supposing("b.ts", ["import './a'"]):
+            client.faults(["b.ts"])
+    assert imported(code, "two", "c.ts") == ['import { two } from "./c";']

@@ -54,6 +54,7 @@ class Client:
         self._lines: dict[str, list[str]] = {}
         self._words: dict[str, frozenset[str]] = {}
         self._versions = itertools.count(1)
+        self._indexed = set(self._seen)
         self.connection = Connection(server.title, launch, shadow.root)
         try:
             self._offers = self._initialize(launch.options)
@@ -89,6 +90,7 @@ class Client:
                     {"uri": self._uri(name), "type": kind if name in there else kinds.Deleted}
                 )
         self._seen = now
+        self._indexed.intersection_update(now)
         for name in changed:
             self._lines.pop(name, None)
             self._words.pop(name, None)
@@ -178,6 +180,8 @@ class Client:
 
     def fixes(self, fault: Fault) -> list[list[TextEdit]]:
         """Its quick fixes, the best first."""
+        if self.server.language == "typescript" and not self._indexed.issuperset(self._seen):
+            self._drop_index()
         params = {
             "textDocument": {"uri": self._uri(fault.start.path)},
             "range": fault.reported["range"],
@@ -200,6 +204,16 @@ class Client:
             name: [self._fault(name, each) for each in report if each.get("severity", 1) == 1]
             for name, report in reports.items()
         }
+
+    def _drop_index(self) -> None:
+        """TypeScript's index of exports can miss a new file. It goes with the last open file."""
+        names = sorted(self._open)
+        for name in names:
+            self._close(name)
+        self.connection.request(types.WORKSPACE_SYMBOL, {"query": "deskmateUndefinedName"})
+        for name in names:
+            self._open_with(name, self.lines(name))
+        self._indexed = set(self._seen)
 
     def _report(self, name: str) -> Any:
         params = {"textDocument": {"uri": self._uri(name)}}
