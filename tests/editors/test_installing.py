@@ -18,6 +18,10 @@ from tests.support.sources import UV_CACHE, copy_sources
 from tests.support.vscode import running
 
 pytestmark = [pytest.mark.slow, pytest.mark.editor]
+# In one call, since the installer's buffer goes as soon as that has ended.
+ALL_TEXT = """return vim.iter(vim.api.nvim_list_bufs()):map(function(buffer)
+  return vim.api.nvim_buf_get_lines(buffer, 0, -1, false)
+end):flatten():join("\\n")"""
 
 
 @pytest.fixture
@@ -54,7 +58,7 @@ def test_neovim_installs_the_plugin_from_a_url_and_then_the_program(program, roo
         nvim.command(f"set cmdheight=9 nomore | cd {root} | silent! edit price.py")
         nvim.command("Deskmate ask What is MOST_ITEMS?")
         assert any(buffer.name.startswith("term://") for buffer in nvim.buffers)
-        eventually(lambda: "\n".join(line for b in nvim.buffers for line in b), "It is 8123.", 180)
+        eventually(lambda: nvim.exec_lua(ALL_TEXT), "It is 8123.", 180)
         nvim.command("help deskmate")
     assert (tmp_path / "user/.local/bin/deskmate").exists()
 
