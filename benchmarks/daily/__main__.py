@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.client import Json, RequestError, serving
@@ -46,10 +47,13 @@ def main() -> None:
     reported = Path(__file__).parents[1] / "data/daily.jsonl"
     parser.add_argument("cases", nargs="?", type=Path, default=reported)
     parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="run just these")
+    parser.add_argument("--mention", action="store_true", help="name the right code with @")
     parser.add_argument("--verbose", action="store_true", help="show answers and diffs")
     parser.add_argument("--unanswered", action="store_true", help="see that silence is wrong")
     options = parser.parse_args()
     cases = [c for c in read_cases(options.cases) if not options.only or c.name in options.only]
+    if options.mention:
+        cases = [replace(case, request=f"{case.mention} {case.request}") for case in cases]
     results, seconds = defaultdict(list), []
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "project").resolve()  # one path, so that the system prompt is cached

@@ -20,6 +20,8 @@ class Case:
     language: str
     package: str
     request: str
+    mention: str = ""
+    """The right code, for a run in which the user names it."""
     committed: list[Edit] = field(default_factory=list)
     """Made before the one commit, to plant a bug."""
     staged: list[Edit] = field(default_factory=list)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskmate_memory.database import transaction
-from deskmate_memory.subjects import same_subject
-from deskmate_memory.words import telling
+from deskmate_memory.words import are_alike, telling
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ class Facts:
         return [fact for fact in facts if fact.number not in stored]
 
     def add(self, text: str) -> list[Fact]:
-        """Removes none. Returns the older facts that it seems to contradict."""
+        """Removes none. Returns the older facts that are worded much like it."""
         with transaction(self._file, write=True) as database:
             rows = database.execute("SELECT id, text FROM facts WHERE replaced_by IS NULL")
             older = [Fact(*row) for row in rows]
             if text not in (fact.text for fact in older):
                 database.execute("INSERT INTO facts VALUES (NULL, ?, ?, NULL)", [text, time.time()])
-        return [fact for fact in older if fact.text != text and same_subject(fact.text, text)]
+        return [fact for fact in older if fact.text != text and are_alike(fact.text, text)]
 
     def named(self, words: str) -> list[Fact]:
         """By number, by their whole text, or by words that they hold."""

@@ -16,8 +16,7 @@ from langchain_core.embeddings import Embeddings
 
 from deskmate_memory.database import transaction
 from deskmate_memory.records import StoredTurn
-from deskmate_memory.subjects import asks_nothing, tells_of_a_change
-from deskmate_memory.words import telling
+from deskmate_memory.words import asks_nothing, telling
 
 _MOST_WORDS, _MOST_FOUND = 24, 8
 _TURNS_A_WORD = 60
@@ -82,16 +81,11 @@ class Recall:
                 scores = _by_words(database, words, told.thread_id, elsewhere=False)
                 rows |= {row for row in scores if scores[row] >= _ENOUGH_WORDS}
         near = found | self._read(sorted(rows)[-_MOST_FOUND:])
-        later = {
+        return {
             row: each
             for row, each in near.items()
             if each.thread_id == told.thread_id and each.number > told.number
-        }
-        return {
-            row: each
-            for row, each in later.items()
-            if tells_of_a_change(text := each.turn.question)
-            or (asks_nothing(text) and len(asked.intersection(telling(text))) > 1)
+            if asks_nothing(each.turn.question)
         }
 
     def _read(self, rows: list[int]) -> dict[int, Recalled]:

@@ -19,3 +19,13 @@ def telling(text: str) -> list[str]:
     found = (pair or word for pair, word in _WORD.findall(text.lower()))
     stems = Stemmer.Stemmer("english").stemWords([word for word in found if word not in _FILLER])
     return list(dict.fromkeys(stems))
+
+
+def asks_nothing(text: str) -> bool:
+    return "?" not in text and not text.startswith("/")
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether they share half the words of the longer. What that means is for a reader to say."""
+    first, second = {*telling(one)}, {*telling(other)}
+    return 0 < max(len(first), len(second)) <= 2 * len(first & second)

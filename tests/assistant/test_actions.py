@@ -8,7 +8,7 @@ from deskmate.assistant.turn.request import Focus
 from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, UsageError
 from tests.support.codebases import environment
-from tests.support.turns import calls, says
+from tests.support.turns import calls, chooses, says
 
 USERS = "def fetch_user(key):\n    log(key)\n    return get(key)\n"
 
@@ -204,6 +204,7 @@ async def test_a_request_in_chat_changes_a_function_and_its_callers(bench, write
     )
     turn = await bench.ask(
         "Add a timeout to fetch_user and update its callers",
+        chooses("change fetch_user", "callers fetch_user"),
         says(USERS.replace("(key):", "(key, timeout):")),
         says("fetch_user(1, 5)"),
     )
@@ -218,12 +219,16 @@ async def test_a_follow_up_refines_the_last_proposal_and_the_model_learns_its_fa
 ):
     write({"users.py": USERS})
     short = "def fetch_user(key):\n    return get(key)\n"
-    turn = await bench.ask("Simplify fetch_user", says(short), thread="t")
+    turn = await bench.ask(
+        "Simplify fetch_user", chooses("change fetch_user"), says(short), thread="t"
+    )
     bench.assistant.pending[turn.proposal.id].record(outcome)
     write({"users.py": short if outcome == "applied" else USERS})
     reply = "def fetch_user(key):\n    print(key)\n    return get(key)\n"
-    refined = await bench.ask("the same, but keep the logging", says(reply), thread="t")
-    assert ("Simplify fetch_user. Also: keep the logging" in bench.prompt) == (
+    refined = await bench.ask(
+        "the same, but keep the logging", chooses("refine"), says(reply), thread="t"
+    )
+    assert ("Simplify fetch_user. Also: the same, but keep the logging" in bench.prompt) == (
         outcome == "declined"
     )
     assert after(refined) == {"users.py": reply}
@@ -231,9 +236,9 @@ async def test_a_follow_up_refines_the_last_proposal_and_the_model_learns_its_fa
     assert f"(Proposal: {outcome}.)" in bench.prompt
 
 
-async def test_the_loops_edits_become_one_proposal_and_write_nothing(bench, write, root):
+async def test_the_loops_edits_become_one_proposal_and_write_nothing(agent, write, root):
     write({"a.py": "x = 1\nif x:\n    y = 2\n"})
-    turn = await bench.ask(
+    turn = await agent.ask(
         "Go ahead, please.",
         calls("propose_edit", path="a.py", old="y = 2", new="y = 3\nz = 4"),
         calls("propose_edit", path="a.py", old="x", new="w"),
@@ -241,15 +246,15 @@ async def test_the_loops_edits_become_one_proposal_and_write_nothing(bench, writ
         calls("propose_edit", path="new/b.py", old="", new="b = 1\n"),
         says("Done."),
     )
-    assert "occurs 2 times" in bench.observations[1]
+    assert "occurs 2 times" in agent.observations[1]
     assert after(turn) == {"a.py": "x = 0\nif x:\n    y = 3\n    z = 4\n", "new/b.py": "b = 1\n"}
     assert [path.name for path in root.iterdir()] == ["a.py"]
 
 
 @pytest.mark.parametrize("path", ["../out.py", ".git/hooks/pre-commit", ".env", "hidden/a.py"])
-async def test_the_loop_cannot_propose_outside_its_bounds(bench, write, path):
+async def test_the_loop_cannot_propose_outside_its_bounds(agent, write, path):
     write({".deskmateignore": "hidden/"})
-    turn = await bench.ask(
+    turn = await agent.ask(
         "Go ahead, please.", calls("propose_edit", path=path, old="", new="x = 1"), says("Done.")
     )
     assert (turn.proposal, turn.ending) == (None, "no_valid_edit")

@@ -9,7 +9,7 @@ from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.turn.request import Focus, Question, Scope
 from deskmate.edits.target import Diagnostic
 from tests.support.fake_server import text as text_reply
-from tests.support.turns import calls, says
+from tests.support.turns import calls, chooses, says
 
 CART = """from prices import price_of
 
@@ -53,14 +53,18 @@ def after(turn):
 
 async def test_a_newcomer_gets_the_purpose_and_the_parts(bench):
     text = "I'm new to this repo. What is it and how is the code organised?"
-    turn = await bench.ask(text, says("It sells hats."))
+    turn = await bench.ask(text, chooses("overview"), says("It sells hats."))
     assert "Sells hats." in bench.prompt
     assert turn.answer.startswith("It sells hats.\n\n- Main files")
     assert "`cart.py`: Cart, total" in turn.answer
 
 
 async def test_a_walk_through_is_the_real_chain_with_each_call_cited(bench):
-    turn = await bench.ask("Walk me through what happens when I call Cart.mean()", says("It sums."))
+    turn = await bench.ask(
+        "Walk me through what happens when I call Cart.mean()",
+        chooses("follow Cart.mean"),
+        says("It sums."),
+    )
     assert turn.answer.endswith("  - `total` (cart.py:12)\n    - `price_of` (prices.py:1)")
     cited = [(each.path, each.line) for each in turn.citations]
     assert cited == [("cart.py", 8), ("cart.py", 12), ("prices.py", 1)]
@@ -100,13 +104,16 @@ async def test_a_long_log_keeps_its_error_and_the_user_is_told(either):
 
 @pytest.mark.parametrize("text", [f"{TRACE}\n\nFind the bug and fix it", f"/fix {TRACE}"])
 async def test_the_fix_for_a_traceback_is_a_proposal(bench, text):
-    turn = await bench.ask(text, says(MEAN))
+    turn = await bench.ask(text, chooses("fix ?"), says(MEAN))
     assert "ZeroDivisionError" in bench.prompt
     assert after(turn) == {"cart.py": CART.replace("/ len(self.items)", "/ (len(self.items) or 1)")}
 
 
 async def test_a_traceback_does_not_take_over_another_request(bench):
-    turn = await bench.ask(f"Rename price_of to cost_of. I saw this earlier:\n{TRACE}")
+    turn = await bench.ask(
+        f"Rename price_of to cost_of. I saw this earlier:\n{TRACE}",
+        chooses("rename price_of cost_of"),
+    )
     assert "def cost_of" in after(turn)["prices.py"]
 
 
@@ -228,7 +235,9 @@ async def test_what_code_can_prove_is_reported_by_code(
         program("gopls")
     commit(before)
     write(now)
-    turn = await bench.ask("Review my uncommitted changes. Did I break anything?", says("Fine."))
+    turn = await bench.ask(
+        "Review my uncommitted changes. Did I break anything?", chooses("review"), says("Fine.")
+    )
     assert (problem or "found nothing") in turn.answer
 
 
@@ -274,3 +283,20 @@ async def test_the_agent_gets_the_map_only_to_start_a_thread_with(agent):
     first = await agent.ask("Worum geht es hier?", says("Um Hüte."), thread="t")
     second = await agent.ask("Vielen Dank dafür", says("Gern."), thread="t")
     assert ([step.tool for step in first.steps], second.steps) == (["project_map"], [])
+
+
+async def test_a_fix_begins_where_the_types_show_an_error(bench, write):
+    wait = "def wait(span: int):\n    span = span.bit_length\n    return half(span)\n"
+    write({"a.py": f"def half(n):\n    return n / 2\n\n\n{wait}"})
+    trace = '  File "a.py", line 7, in wait\n  File "a.py", line 2, in half\nTypeError: no number'
+    turn = await bench.ask(f"/fix {trace}", says(wait.replace("length", "length()")))
+    assert "is not assignable" in bench.prompt
+    assert "span.bit_length()" in after(turn)["a.py"]
+
+
+async def test_a_fix_begins_at_the_first_of_chained_exceptions(bench):
+    later = (
+        'Traceback (most recent call last):\n  File "prices.py", line 2, in price_of\nOSError: x'
+    )
+    await bench.ask(f"/fix {TRACE}\n\nDuring handling of it:\n\n{later}", says(MEAN))
+    assert "ZeroDivisionError" in bench.prompt

@@ -5,12 +5,12 @@ from deskmate.errors import DeskmateError
 from tests.support.turns import calls, says
 
 
-async def test_it_shows_the_route_prompts_steps_and_tokens(bench, write):
+async def test_it_shows_the_route_prompts_steps_and_tokens(agent, write):
     write({"a.py": "LISTEN_PORT = 8123  # ````"})
     script = calls("calculate", expression="2*21"), says("It is 8123.")
-    usage = (await bench.ask("What is LISTEN_PORT?", *script, thread="t")).usage
-    bench.restart()
-    trace = (await bench.ask("/trace")).answer
+    usage = (await agent.ask("What is LISTEN_PORT?", *script, thread="t")).usage
+    agent.restart()
+    trace = (await agent.ask("/trace")).answer
     assert [line for line in trace.split("\n") if line.startswith("###")] == [
         "### 1. `search`, by the server",
         "### 2. Model call",
@@ -18,7 +18,7 @@ async def test_it_shows_the_route_prompts_steps_and_tokens(bench, write):
         "### 4. Model call",
     ]
     assert trace.count("done after") == 4
-    assert trace.startswith("Route: a question, answered by the loop.")
+    assert trace.startswith("Route: the loop.")
     assert "Result:\n\n```text\n42\n```" in trace
 
     async def chat(text):

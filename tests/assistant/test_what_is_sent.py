@@ -10,7 +10,7 @@ from deskmate.assistant.actions.registry import ActionRegistry
 from deskmate.assistant.actions.suggestions import suggest
 from deskmate.assistant.indexes import Indexes
 from deskmate.assistant.turn.request import Focus, Question, Scope
-from tests.support.turns import Heard, calls, says
+from tests.support.turns import Heard, calls, chooses, says
 
 CODE = "def total(a):\n    return a\n"
 
@@ -185,7 +185,7 @@ async def test_a_change_inside_a_submodule_is_seen(bench, write, root, git, comm
     commit({})
     git("-C", "lib", "config", "filter.x.clean", "touch ../ran")
     write({"lib/a.py": "A = 22\n", "lib/.env": "HUSH=22\n", "lib/.gitattributes": "* filter=x\n"})
-    await bench.ask("What did I change?", says("A."))
+    await bench.ask("What did I change?", chooses("review"), says("A."))
     assert ("`A = 1` became `A = 22`" in bench.prompt, "HUSH" in bench.prompt) == (
         True,
         False,

@@ -5,7 +5,7 @@ import pytest
 from deskmate.edits.checks import RejectedError, check_change, comment_for_code, propose
 from deskmate.edits.placements.rewrite import rewrite
 from deskmate.edits.proposal import Source
-from deskmate.edits.reply import message_in
+from deskmate.edits.reply import added_at_an_end, message_in
 from deskmate.edits.target import Target
 from deskmate.edits.working_copy import change_to
 
@@ -13,7 +13,7 @@ from deskmate.edits.working_copy import change_to
 def changed(name, old, reply, lines=None):
     source = Source(name, f"file:///{name}", old)
     target = Target(source, *(lines or (1, len(source.lines))))
-    change = rewrite(target, drops_demonstration=False, keeps_docstring=False).place(reply)
+    change = rewrite(target, mends=False).place(reply)
     check_change(change)
     return change
 
@@ -32,6 +32,7 @@ SCRIPT = "function f(a) {\n  a.open(1);\n  a.read(2);\n  a.save(3);\n}\n"
         ("a.py", CALLS, "def f(a, b):\n    pass  # wie gehabt"),
         ("a.py", CALLS, "def f(a):\n    a.open(2)  # 其余代码保持不变"),
         ("a.py", CALLS, 'def f(a):\n    a.open(1)\n    """其余代码保持不变"""'),
+        ("a.go", "a()\nb()\n", "/* existing code */"),
         ("a.md", "one\ntwo\nthree\n", "one\n（其余内容保持不变）"),
         ("a.js", SCRIPT, "function f(a) {\n  a.open(9);\n  /* 以下\n     同じ */\n}"),
         ("a.yml", "a: 1\nb: 2\nc: 3\n", "a: 5\n# lo demás igual"),
@@ -52,6 +53,7 @@ def test_a_comment_in_the_place_of_code_is_noticed(name, old, reply):
         ("a.py", CALLS, CALLS.replace("a.log(1)", "a.log(2)  # louder")),
         ("a.py", 'def f():\n    """One.\n\n    Two.\n    """\n', 'def f():\n    """Three."""\n'),
         ("a.c", "int a;\nint b;\n", "#include <a.h>\n"),
+        ("a.go", "a()\nb()\n", "/* existing code */"),
         ("a.md", "one\ntwo\nthree\n", "# A title\n"),
         ("a.sql", "Select a\nfrom t\n", "Select a, b, c\nfrom t\n"),
         ("a.conf", "Port 22\n", "Port 22\n\nAllowUsers alice bob carol\n"),
@@ -103,9 +105,10 @@ def test_a_reply_of_remarks_alone_deletes_nothing():
         changed("ci.yml", "test: 1\n", "Das kann ich leider nicht.")
 
 
-def test_remarks_around_prose_are_left_out():
+def test_a_remark_before_prose_is_doubted():
     reply = "Sure, here is the updated file.\n\n# A\n\nIt is two.\n\nI changed the number."
-    assert changed("a.md", "# A\n\nIt is one.\n", reply).result == "# A\n\nIt is two.\n"
+    change = changed("a.md", "# A\n\nIt is one.\n", reply)
+    assert added_at_an_end(change, reply) == "Sure, here is the updated file."
 
 
 @pytest.mark.parametrize(("own", "given"), [("  ", "    "), ("    ", "  "), ("\t", "  ")])

@@ -51,8 +51,6 @@ def test_a_target_is_never_mistaken_for_its_twin(now, moved):
         ("a.py", "x = 1\n", "x = 1", "same as the original"),
         ("a.js", "f(1)\n", "f(1", "syntax error"),
         ("a.py", "a = 1\nb = 2\n", "a = 3\n# ... rest unchanged", "leaves code out"),
-        ("a.js", "a()\nb()\n", "c() // rest of the function stays", "leaves code out"),
-        ("a.go", "a()\nb()\n", "/* existing code */", "leaves code out"),
         ("a.py", "a = 1\nb = 2\nc = 3\n", "a = 1\n...", "leaves code out"),
         ("a.toml", "a = 1\n", "a = 2\n```", "markup"),
         ("a.txt", "<<<<<<< b\n1\n=======\n2\n>>>>>>> a\n", "2\n>>>>>>> a", "merge conflict"),

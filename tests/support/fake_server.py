@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from deskmate.assistant.prompt.templates import prompt
+
 
 def text(content, finish="stop", **more):
     pieces = [content[start : start + 7] for start in range(0, len(content), 7)]
@@ -33,6 +35,8 @@ class FakeServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.pages = {"/v1/models": {"data": [{"id": "fake", "max_model_len": 8192}]}}
         self.script, self.requests, self.headers, self.posted = [], [], [], []
+        self.choices = []
+        """Under `guided`, what it takes each request for. Without one, a question."""
         self.hung_up = threading.Event()
         self.stopping = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -66,9 +70,11 @@ class Handler(BaseHTTPRequestHandler):
             self.server.posted.append((self.path, request))
             self.do_GET()
             return
+        is_a_choice = request.get("messages", [{}])[0].get("content") == prompt("choose")
+        script = self.server.choices or [text("ask")] if is_a_choice else self.server.script
         self.server.requests.append(request)
         self.server.headers.append(self.headers)
-        reply = self.server.script.pop(0) if self.server.script else status(400, "out of script")
+        reply = script.pop(0) if script else status(400, "out of script")
         if "status" in reply:
             self.answer(reply["status"], {"error": {"message": reply["message"]}})
             return

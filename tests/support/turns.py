@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from deskmate.assistant.guided.changing.writing import DIAGNOSING_LANE
+from deskmate.assistant.guided.choosing import LANE
 from deskmate.assistant.indexes import Indexes
+from deskmate.assistant.prompt.picking import PICKING_LANE
 from deskmate.assistant.service import Assistant
 from deskmate.assistant.turn.request import Question, Scope
 from deskmate.languages.pool import Pool
@@ -15,6 +18,15 @@ from deskmate.model.chat import ChatModel, broken_call, chunk, usage, whole_call
 
 def says(text, finish="stop", meanwhile=None):
     return {"text": text, "finish": finish, "meanwhile": meanwhile}
+
+
+def chooses(*lines):
+    """Under `guided`, what the model takes the request for."""
+    return {"choice": "\n".join(lines)}
+
+
+def _is_a_choice(reply):
+    return isinstance(reply, dict) and "choice" in reply
 
 
 def calls(tool, thought="", **arguments):
@@ -36,8 +48,8 @@ def hangs(text):
 class ScriptedModel(ChatModel):
     script: list
     requests: list
-    advice: str = ""
-    """What it would search for, where a question's own words lead nowhere."""
+    choices: list = []  # noqa: RUF012  (pydantic copies it)
+    """What it takes each request for. Without one, a question."""
 
     @property
     def _llm_type(self):
@@ -51,8 +63,9 @@ class ScriptedModel(ChatModel):
         return 20 * len(tools) + sum(4 + self.get_num_tokens(text) for text in texts)
 
     async def _astream(self, messages, stop=None, run_manager=None, **options):
-        if (lane := options.get("lane")) and lane.name == "/_lookup":
-            yield chunk(self.advice)
+        if (lane := options.get("lane")) and lane.name in (LANE, PICKING_LANE, DIAGNOSING_LANE):
+            is_asked = self.choices and lane.name != DIAGNOSING_LANE
+            yield chunk(self.choices.pop(0) if is_asked else "")
             return
         self.requests.append((messages, options))
         reply = self.script.pop(0)
@@ -137,7 +150,9 @@ class Bench:
         return self.model
 
     async def ask(self, text, *script, thread=None, focus=None, unsaved=None, root=...):
-        self.model.script[:], self.model.requests[:] = script, []
+        self.model.choices[:] = [each["choice"] for each in script if _is_a_choice(each)]
+        self.model.script[:] = [each for each in script if not _is_a_choice(each)]
+        self.model.requests[:] = []
         self.heard = Heard(answer=self.answer, command=self.command)
         buffers = {self.root / name: content for name, content in (unsaved or {}).items()}
         scope = Scope(self.root if root is ... else root, buffers)

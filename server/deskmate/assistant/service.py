@@ -8,7 +8,7 @@ from pathlib import Path
 
 from deskmate.assistant.actions import route as actions
 from deskmate.assistant.actions.fixing import from_failing_tests
-from deskmate.assistant.actions.memory_commands import fact_in, run_command
+from deskmate.assistant.actions.memory_commands import fact_in, is_a_fact_too, run_command
 from deskmate.assistant.actions.parsing import ModelHelp
 from deskmate.assistant.actions.registry import OWN_COMMANDS, ActionRegistry, Command
 from deskmate.assistant.agent import route as agent
@@ -241,6 +241,10 @@ class Assistant:
             profile=profile_of(chat, settings).name,
         )
         route, model = await self._route(turn, settings, chat, searcher)
+        rest = turn.question.text
+        if turn.fact and not turn.command and await is_a_fact_too(rest, turn.fact, model):
+            turn.log.say(literal(await asyncio.to_thread(turn.history.remember, rest)))
+            return Outcome(Ending.ANSWERED), model
         return await route.run(), model
 
     async def _route(
@@ -267,7 +271,7 @@ class Assistant:
             assert action
             if profile.is_agent:
                 return agent.route(Question(request), context, model)
-            return guided.command(action, Question(request), context, model, turn.registry.actions)
+            return guided.command(action, Question(request), context, model)
 
         def find() -> Route:
             focus = question.focus
@@ -277,7 +281,7 @@ class Assistant:
             if action and profile.is_agent:
                 return actions.route(action, question, files, memory, model, lambda _: ModelHelp())
             if action:
-                return guided.command(action, question, context, model, turn.registry.actions)
+                return guided.command(action, question, context, model)
             if plans and not question.text:
                 raise UsageError("Say what to plan: /plan add refunds to the checkout")
             with log.surviving(StoreError):

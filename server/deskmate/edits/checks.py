@@ -13,17 +13,7 @@ from deskmate.edits.text import BOM, lines_of
 from deskmate_tools.syntax import syntax_errors
 
 _COMMENT = r"(^|\s)(#|//|/\*|--|<!--)"
-_ASIDE = rf"({_COMMENT}|\.\.\.|…)[\s(\[]*"
-_ELISION = re.compile(
-    rf"{_COMMENT}\s*(\.\.\.|…)|^[(\[](\.\.\.|…)[)\]]$"
-    rf"|{_ASIDE}(the )?(rest|remainder) (of( \w+){{1,2}}(\W*$| (is|stays|remains))|is|as|"
-    r"unchanged|stays|remains)"
-    rf"|{_ASIDE}(existing|remaining|other|previous|original|your) "
-    r"(code|methods|functions|logic|lines|implementation)\b"
-    rf"|{_COMMENT}.*\b(same as (before|above)|(remains?|stays?) (unchanged|the same)|for brevity)"
-    r"|^(#|//)\s*\(?unchanged",
-    re.IGNORECASE,
-)
+_ELISION = re.compile(rf"{_COMMENT}\s*(\.\.\.|…)|^[(\[](\.\.\.|…)[)\]]$")
 _READERS: dict[str, Callable[[str], object]] = {
     "json": json.loads,
     "ipynb": json.loads,

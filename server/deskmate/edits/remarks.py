@@ -16,10 +16,10 @@ _KEY = re.compile(r"[A-Z]\S*:( [A-Z\d]\w|$)")
 _ENDINGS = tuple(".!?:。！？：")
 
 
-def without_remarks(lines: list[str], original: Sequence[str], is_chatty: bool) -> list[str]:
-    """For a reply with no fence. `is_chatty` says that a lead-in was taken off it already."""
+def without_remarks(lines: list[str], original: Sequence[str]) -> list[str]:
+    """For a reply with no fence."""
     own = [line for line in original if line.strip()]
-    if 3 * sum(map(_is_wordy, own)) > len(own) and not is_chatty:
+    if 3 * sum(map(_is_wordy, own)) > len(own):
         return lines  # words are this text's own stuff
     starts = {line.split()[0] for line in own}
 
@@ -33,7 +33,7 @@ def without_remarks(lines: list[str], original: Sequence[str], is_chatty: bool) 
 
     groups = itertools.groupby(lines, key=lambda line: bool(line.strip()))
     blocks = [list(block) for is_text, block in groups if is_text]
-    first, last = 0, len(blocks)
+    first, last, is_chatty = 0, len(blocks), False
     while first < last and all(map(is_remark, blocks[first])):
         first, is_chatty = first + 1, True
     if first == last:

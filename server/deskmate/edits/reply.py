@@ -13,14 +13,7 @@ from deskmate_tools.syntax import language_of
 
 _FENCE = re.compile(r"\s*+(`{3,}+)\s*+([\w+#.-]*+)[^`]*+")
 _REASONING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?:(?!<think>).)*?^</think>", re.S | re.M)
-_PREAMBLE = re.compile(
-    r"(here(’s|'s| is| are)|below is|sure|certainly|of course|okay|i(’ve|'ve| have))[ ,!].*[:.!]"
-    r"|(sure|certainly|of course)[.!]"
-    r"|(the )?(updated|fixed|corrected|revised|modified|rewritten|simplified|new) [\w ]+:",
-    re.IGNORECASE,
-)
 _LABEL = re.compile(r"\A\**(commit )?message:\** *", re.IGNORECASE)
-_DEMONSTRATION = re.compile(r"(#|//) *(example|usage|test)|print\(|console\.log\(", re.IGNORECASE)
 
 
 def new_text(
@@ -39,40 +32,16 @@ def new_text(
         if fences and (not lead or is_lead_in):
             opening = _FENCE.fullmatch(lines[fences[0]])
             is_certain = opening and (len(opening[1]) > 3 or opening[2] in ("md", "markdown"))
-            if not lead or is_certain or _PREAMBLE.fullmatch(lead[0]):
+            if not lead or is_certain or not any(map(_FENCE.fullmatch, original)):
                 return _unwrap(lines[fences[0] :], original)
-        text = _without_preamble(lines, own, ending=":" if not is_prose else (":", "."))
-        text = text or lines
-        return _without_postscript(text, original) if any(lines[: -len(text)]) else text
+        return lines
     if not fences or own.intersection(lead):
-        text = _without_preamble(lines, own, ending="")
-        is_chatty = any(line.strip() for line in lines[: len(lines) - len(text)])
-        return text if may_be_words else without_remarks(text, dedented(original), is_chatty)
+        return lines if may_be_words else without_remarks(lines, dedented(original))
     ends = [*fences[1::2], len(lines)]
     blocks = [lines[start + 1 : end] for start, end in zip(fences[::2], ends, strict=False)]
     # A reply may quote the old code first, or show a use of the new code after it.
     changed = [block for block in blocks if block and block != list(original)] or blocks
     return max(changed, key=lambda b: difflib.SequenceMatcher(None, b, original).ratio())
-
-
-def _without_preamble(lines: list[str], own: set[str], ending: str | tuple[str, ...]) -> list[str]:
-    for index, line in enumerate(line.strip() for line in lines):
-        if line and (line in own or not (line.endswith(ending) and _PREAMBLE.fullmatch(line))):
-            return lines[index:]
-    return []
-
-
-def _without_postscript(lines: list[str], original: Sequence[str]) -> list[str]:
-    """A model that spoke before a text speaks after it too, in a paragraph past its old end."""
-    last = next((line for line in reversed(original) if line.strip()), None)
-    gap = max((i for i, line in enumerate(lines[:-1]) if not line.strip()), default=0)
-    is_added = (
-        gap
-        and last not in lines[gap:]
-        and difflib.get_close_matches(last or "", lines[gap - 1 : gap])
-    )
-    is_sentence = len(lines) == gap + 2 and lines[-1][:1].isalpha()
-    return lines[:gap] if is_added and is_sentence else lines
 
 
 def message_in(reply: str) -> str:
@@ -92,8 +61,8 @@ def _leads_in(line: str, rest: list[str]) -> bool:
     """A subject may end with a colon too, but then a list follows it."""
     following = next((each for each in rest if each.strip()), "")
     announces = line.endswith((":", "：")) and not re.match(r"\s*[-*] ", following)
-    speaks_of_it = "commit" in line.lower().partition(" ")[2] and _FENCE.fullmatch(following)
-    is_said = announces or speaks_of_it or _PREAMBLE.fullmatch(line)
+    exclaims = line.endswith("!") and following.endswith((":", "："))
+    is_said = announces or exclaims or (line.endswith((".", "!")) and _FENCE.fullmatch(following))
     return not line or (bool(is_said) and not _FENCE.fullmatch(line))
 
 
@@ -110,17 +79,6 @@ def _unwrap(lines: list[str], original: Sequence[str]) -> list[str]:
         return lines
     is_closed = (len(fences) - len(own)) % 2 == 0 and len(fences) > 1
     return lines[1 : fences[-1] if is_closed else None]
-
-
-def without_demonstration(lines: list[str], original: Sequence[str]) -> list[str]:
-    """Small models like to follow a function with an example of calling it."""
-    if any(map(_DEMONSTRATION.match, original)):
-        return lines
-    for index in range(2, len(lines)):
-        after_a_body = not lines[index - 1].strip() and lines[index - 2][:1] in (" ", "\t", "}", "")
-        if after_a_body and _DEMONSTRATION.match(lines[index]):
-            return lines[:index]
-    return lines
 
 
 def fence_for(text: str) -> str:

@@ -60,6 +60,10 @@ class Target:
         is_whole = found and self.first <= found.head and found.end_line <= self.last
         return found if found and is_whole and not found.is_function else None
 
+    def overlaps(self, other: "Target") -> bool:
+        is_apart = self.last < other.first or other.last < self.first
+        return self.source.name == other.source.name and not is_apart
+
     def fenced(self, lines: list[str] | None = None) -> str:
         text = "\n".join(dedented(self.selected if lines is None else lines)).strip("\n")
         return fenced(text, self.language)

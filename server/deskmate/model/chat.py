@@ -34,7 +34,8 @@ class ChatModel(BaseChatModel):
 
     A call takes any field of `Sampling` as a keyword. It also takes hints, which a back end may
     ignore: `reply_start`, text that the reply should begin with; `reply_end`, where a reply so
-    begun can stop; `thinks`, to let the model reason first; `drafts`, for a reply that will mostly
+    begun can stop; `grammar`, in llguidance's Lark, for a reply without tools; `thinks`,
+    to let the model reason first; `drafts`, for a reply that will mostly
     copy its prompt; `lane`, under which the evaluated prompt is kept; and `background`, for work
     that gives way to turns.
 

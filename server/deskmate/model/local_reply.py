@@ -150,7 +150,7 @@ class LocalReply:
         options, tools, choice = self._options, self._tools, self._choice
         start = self._template.escape(options.get("reply_start") or "")
         stop = [*(options.get("stop") or ()), options.get("reply_end") or ""]
-        grammar, trigger = None, None
+        grammar, trigger = options.get("grammar"), None
         if choice == "none" and tools:
             grammar, stop = None if start else _PLAIN_START, [*stop, self._calls.marker]
         elif choice == "auto":

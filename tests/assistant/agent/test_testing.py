@@ -10,7 +10,7 @@ from deskmate.assistant.turn.request import Focus
 from deskmate.errors import UsageError
 from deskmate.shadow.testing.leave import Leave
 from tests.support.gates import bytes_and_modes
-from tests.support.turns import calls, says
+from tests.support.turns import calls, chooses, says
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
@@ -170,3 +170,12 @@ async def test_leave_can_be_taken_back(agent):
     assert "No test command is allowed" in (await agent.ask("/test-command off")).answer
     with pytest.raises(UsageError, match="no test command is allowed"):
         await agent.ask("/fix")
+
+
+async def test_a_review_starts_from_the_tests_that_the_users_change_breaks(bench, commit, write):
+    commit({"test_old.py": "def test_old():\n    assert not object()\n"})
+    write({"shop.py": SHOP.replace("* 3", "+ 3")})
+    turn = await bench.ask("Is my change fine?", chooses("review"), says("It is."))
+    assert "- With this change, `test_shop.py::test_two` fails." in turn.answer
+    assert "1 fails without the change too" in turn.answer
+    assert "test_two" in bench.prompt

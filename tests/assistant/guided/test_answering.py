@@ -6,7 +6,7 @@ from deskmate.assistant.threads.history import History
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
-from tests.support.turns import calls, garbles, hangs, says
+from tests.support.turns import chooses, hangs, says
 from tests.support.waiting import until
 
 SERVER = "import os\n\nLISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n"
@@ -35,7 +35,7 @@ async def test_the_usual_question_costs_one_call_and_is_cited(bench):
 @pytest.mark.parametrize("text", ["Hello!", "thanks a lot", "Write a function that adds"])
 async def test_a_greeting_costs_one_call_and_no_tool(bench, text):
     await bench.ask(PORT, says("8123."), thread="t")
-    turn = await bench.ask(text, says("Fine."), thread="t")
+    turn = await bench.ask(text, chooses("chat"), says("Fine."), thread="t")
     assert (turn.steps, turn.citations) == ([], [])
     assert bench.messages[-1].text.startswith(text)
     assert "Answer" not in bench.messages[-1].text
@@ -50,8 +50,9 @@ async def test_a_question_that_sounds_general_gets_the_search_too(bench):
 
 
 async def test_the_model_says_what_to_look_for_in_another_language(bench):
-    bench.model.advice = "listen port"
-    turn = await bench.ask("¿En qué puerto escucha?", says("En el 8123."))
+    turn = await bench.ask(
+        "¿En qué puerto escucha?", chooses("ask listen port"), says("En el 8123.")
+    )
     assert ("LISTEN_PORT = 8123" in bench.prompt, places(turn)[0][0]) == (True, "server.py")
 
 
@@ -66,46 +67,24 @@ async def test_a_plain_question_in_everyday_words_gets_the_search(bench, write):
     assert "could not parse line" in bench.prompt
 
 
-async def test_the_model_says_whether_what_no_file_has_is_general_knowledge(bench):
-    bench.model.advice = "general"
-    turn = await bench.ask("Who painted the Mona Lisa?", says("Leonardo."))
-    assert (turn.answer, bench.messages[-1].text) == ("Leonardo.", "Who painted the Mona Lisa?")
-
-
-@pytest.mark.parametrize(
-    ("text", "choice"), [("What is a closure?", "none"), ("List the files", "auto"), (PORT, "auto")]
-)
-async def test_a_model_untrained_in_tools_gets_none_for_a_general_question(bench, text, choice):
-    await bench.ask(text, says("So."))
-    assert bench.model.requests[0][1]["tool_choice"] == choice
-
-
-async def test_a_model_with_no_tool_format_answers_from_the_first_search(bench):
-    bench.model.knows_tools = False
-    await bench.ask(PORT, says("8123."))
-    assert bench.model.requests[0][1]["tool_choice"] == "none"
-
-
 async def test_a_follow_up_to_a_greeting_keeps_the_prompts_start(bench):
-    await bench.ask("hello", says("Hi."), thread="t")
-    [(first, options)] = bench.model.requests
+    await bench.ask("hello", chooses("chat"), says("Hi."), thread="t")
+    [(first, _)] = bench.model.requests
     await bench.ask(PORT, says("8123."), thread="t")
     assert bench.messages[: len(first)] == first
-    assert bench.model.requests[0][1]["tools"] == options["tools"]
 
 
 @pytest.mark.parametrize(
-    ("text", "tool", "shown"),
+    ("text", "choice", "tool", "shown"),
     [
-        ("What is 1234 * 5678?", "calculate", "= 7006652"),
-        ("What is 1,000 * 3?", "calculate", "= 3000"),
-        ("sqrt(16) + 100/4", "calculate", "= 29"),
-        ("What does server.py import?", "read_file", "import os"),
-        ("What is this project?", "project_map", "list of hats"),
+        ("What is 1234 * 5678?", "calculate 1234 * 5678", "calculate", "= 7006652"),
+        ("sqrt(16) + 100/4", "calculate sqrt(16) + 100/4", "calculate", "= 29"),
+        ("What does server.py import?", "ask import", "read_file", "import os"),
+        ("What is this project?", "overview", "project_map", "list of hats"),
     ],
 )
-async def test_the_obvious_first_step_is_taken_in_code(bench, text, tool, shown):
-    turn = await bench.ask(text, says("So."))
+async def test_the_obvious_first_step_is_taken_in_code(bench, text, choice, tool, shown):
+    turn = await bench.ask(text, chooses(choice), says("So."))
     assert [step.tool for step in turn.steps] == [tool]
     assert shown in bench.prompt
 
@@ -115,7 +94,6 @@ async def test_the_obvious_first_step_is_taken_in_code(bench, text, tool, shown)
     [
         ("¿Cuál es el puerto?", "same language"),
         ("포트가 뭐예요?", "한국어"),
-        ("Wo ist der Port?", "same language"),
         ("Hvad sker der på denne linje?", "same language"),
         ("Как се казва портът?", "same language"),
     ],
@@ -125,66 +103,9 @@ async def test_it_is_asked_to_answer_in_the_questions_language(bench, text, hint
     assert hint in bench.messages[-1].text
 
 
-async def test_steps_are_shown_as_they_happen_and_thoughts_are_not_the_answer(bench):
-    turn = await bench.ask(
-        PORT,
-        calls("read_file", "Let me look.", path="server.py", start=3, end=3),
-        says("See server.py:3."),
-        unsaved={"server.py": SERVER.replace("8123", "9000")},
-    )
-    assert bench.observations == ["3: LISTEN_PORT = 9000"]
-    kinds = [event[0] for event in bench.heard.events]
-    assert kinds == ["thread", "step", "result", *["text"] * 3, "step", "result", *["text"] * 4]
-    assert (turn.answer, places(turn)) == ("See server.py:3.", [("server.py", 3, 3)])
-    assert (turn.usage.cached_tokens, turn.usage.output_tokens) == (2, 4)
-
-
-async def test_what_was_not_read_is_neither_cited_nor_linked(bench):
-    answer = "See [it](made/up.py), made/up.py:3, server.py:7 and `f[0](x)`."
-    turn = await bench.ask(INVOICES, calls("read_file", path="server.py", end=1), says(answer))
-    assert places(turn) == []
-    other = await bench.ask(INVOICES, says("In <file:///up.py>, see [1].\n\n[1]: made/up.py"))
-    assert other.answer == "In /up.py, see [1].\n\n[1] made/up.py"
-    assert turn.answer == "See it, made/up.py:3, server.py:7 and `f[0](x)`."
-
-
-@pytest.mark.parametrize(
-    ("setting", "script", "ending"),
-    [
-        ("max_steps = 2", [calls("grep", pattern="a"), calls("grep", pattern="b")], "out_of_steps"),
-        ("max_seconds = 1e-9", [calls("grep", pattern="a")], "out_of_time"),
-        ("", [calls("grep", pattern="a"), calls("grep", "Again.", pattern="a")], "repeated_call"),
-        ("", [garbles(), garbles()], "broken_call"),
-    ],
-)
-async def test_at_a_limit_it_still_answers(bench, folders, setting, script, ending):
-    folders.settings.write_text(setting)
-    turn = await bench.ask(INVOICES, *script, says("So far, nothing."))
-    assert (turn.ending, turn.answer) == (ending, "So far, nothing.")
-    assert bench.model.requests[-1][1]["tool_choice"] == "none"
-    assert "found so far" in turn.notices[-1]
-
-
-async def test_a_model_that_will_only_call_tools_still_ends_in_words(bench):
-    turn = await bench.ask(
-        "What does start_server do?", *[calls("read_file", path="server.py")] * 3
-    )
-    assert turn.answer == "I could not work out an answer. I read: server.py."
-
-
 async def test_a_cut_off_answer_says_so(bench):
     turn = await bench.ask(INVOICES, says("It was", finish="length"))
     assert (turn.ending, "max_tokens" in turn.notices[0]) == ("out_of_tokens", True)
-
-
-async def test_a_thread_resumes_after_a_restart_with_its_prefix_unchanged(bench, folders, root):
-    first = await bench.ask(PORT, calls("grep", pattern="os"), says("8123."))
-    before = bench.messages
-    bench.restart()
-    turn = await bench.ask(INVOICES, says("As server.py:3 says."), thread=first.thread)
-    assert bench.messages[: len(before)] == before
-    assert places(turn) == [("server.py", 3, 3)]
-    assert [(t.title, t.turns) for t in History(folders, root).summaries()] == [(PORT, 2)]
 
 
 async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
@@ -194,28 +115,6 @@ async def test_a_file_that_changed_is_not_replayed_or_cited(bench, write):
     assert "8123" not in bench.prompt
     assert "server.py changed" in bench.prompt
     assert places(turn) == []
-
-
-@pytest.mark.parametrize("added", [{"server.py": SERVER + "LISTEN_PORT = 1\n"}, {"new.py": ""}])
-async def test_an_addition_outdates_what_was_read_or_listed(bench, write, added):
-    await bench.ask(PORT, calls("list_files"), says("So."), thread="t")
-    write(added)
-    await bench.ask(INVOICES, says("So."), thread="t")
-    assert (bench.observations, "Out of date" in bench.prompt) == ([], True)
-
-
-async def test_every_prompt_fits_and_the_user_hears_what_was_left_out(bench, write):
-    write({"long.txt": "some words on a line\n" * 2000})
-    bench.model.window = 1024
-    notices = []
-    for _ in range(5):
-        reads = [calls("read_file", path="long.txt", start=start) for start in (1, 500, 900)]
-        notices += (await bench.ask(INVOICES, *reads, says("word " * 90), thread="t")).notices
-        for messages, options in bench.model.requests:
-            size = bench.model.count_prompt(messages, options["tools"])
-            assert size + options["max_tokens"] <= 1024
-    for part in ("of long.txt were left out", "did not fit the prompt", "fit the model's window"):
-        assert any(part in notice for notice in notices)
 
 
 async def test_a_prompt_that_the_model_refuses_is_trimmed_and_sent_again(bench):

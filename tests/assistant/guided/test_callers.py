@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.turns import says
+from tests.support.turns import chooses, says
 
 ADD = "Add c to fn and update its callers"
 
@@ -12,8 +12,10 @@ async def updated(bench, write, language, old, new, call, request, *replies):
         "go": ("package a\nfunc fn({}) {{}}\n", "package a\nfunc main() {{\n\tlog({})\n}}\n"),
     }[language.replace("ts", "js")]
     write({f"lib.{language}": home.format(old), f"app.{language}": user.format(call)})
+    value = request.partition(" to pass ")[2].rstrip(".")
+    choice = chooses("change fn", f"callers fn {value}")
     turn = await bench.ask(
-        request, says(home.format(new).removeprefix("package a\n")), *map(says, replies)
+        request, choice, says(home.format(new).removeprefix("package a\n")), *map(says, replies)
     )
     after = {file.path: file.after for file in turn.proposal.files}
     start, end = user.format("\0").split("\0")
@@ -37,7 +39,6 @@ async def updated(bench, write, language, old, new, call, request, *replies):
         ("js", "a", "a, c = 'USD'", "`${fn(x)}`", f'{ADD} to pass "EUR"', '`${fn(x, "EUR")}`'),
         ("js", "a, b, d", "a, d", "fn(\n  x,\n  true,\n  0,\n)", "Remove b from fn and fix callers",
          "fn(\n  x,\n  0,\n)"),
-        ("py", "a", "a, c=30", "fn(x)", f"{ADD} to use c=5", "fn(x, c=5)"),
         ("ts", "a, b", "b, a", "fn<T>(x, 1)", "Swap a and b in fn and fix callers", "fn<T>(1, x)"),
         ("js", "a, b", "b, a", "fn?.(x, 1)", "Swap a and b in fn and fix callers", "fn?.(1, x)"),
         ("ts", "a: () => void", "a: () => void, c?: number", "fn(x)", ADD, "fn(x)"),
@@ -86,14 +87,20 @@ async def test_a_method_s_receiver_is_no_argument(bench, write):
     source = "class A:\n    def do_it(self, {}):\n        pass\n\n    def b(self):\n        {}\n"
     write({"a.py": source.format("a, b=0", "self.do_it(1, 2), A.do_it(A(), 3)")})
     replies = says("def do_it(self, a):\n    pass"), *[says("do_it(A(), 3)")] * 2
-    turn = await bench.ask("Remove b from do_it and update its callers", *replies)
+    turn = await bench.ask(
+        "Remove b from do_it and update its callers",
+        chooses("change do_it", "callers do_it"),
+        *replies,
+    )
     assert turn.proposal.files[0].after == source.format("a", "self.do_it(1), A.do_it(A(), 3)")
 
 
 async def test_a_javascript_method_is_followed_too(bench, write):
     source = "class A {{\n  {}({}) {{\n    go();\n  }}\n}}\nnew A().{}({});\n"
     write({"a.js": source.format("doIt", "a, b", "doIt", "1, 2")})
-    turn = await bench.ask("Rename doIt to runIt and drop b", says("runIt(a) {\n  go();\n}"))
+    turn = await bench.ask(
+        "Rename doIt to runIt and drop b", chooses("change doIt"), says("runIt(a) {\n  go();\n}")
+    )
     assert turn.proposal.files[0].after == source.format("runIt", "a", "runIt", "1")
 
 
@@ -105,7 +112,6 @@ async def test_a_javascript_method_is_followed_too(bench, write):
         ("py", "a, b=1", "b, a", "fn(x)", "Swap a and b in fn and fix callers"),
         ("js", "a, b = 1", "a, b", "fn(x)", "Make b required in fn and fix callers"),
         ("py", "a", "a, c: dict[str, int]", "fn(x)", ADD),
-        ("py", "a", "a, c=1", "fn(x)", f"{ADD} but do not pass None"),
         ("py", "a", "a, c=1", "fn(x)", f"{ADD} to pass true"),
         ("js", "a", "a, c = 1", "fn(x)", f"{ADD} to pass None"),
     ],
@@ -123,18 +129,18 @@ async def test_a_use_that_is_no_plain_call_is_named(bench, write):
 
 
 @pytest.mark.parametrize(
-    ("name", "before", "request_", "reply", "last_line"),
+    ("name", "before", "request_", "choice", "reply", "last_line"),
     [
         ("a.js", "const doIt = (a, b) => a;\ndoIt(1, 2);\n", "Remove b from doIt and fix callers",
-         "const doIt = a => a;", "doIt(1);"),
+         'change doIt', "const doIt = a => a;", "doIt(1);"),
         ("a.py", "def do_it(a, b):\n    pass\ndo_it(1, 2)\n",
-         "Make do_it shorter, under the name run_it",
+         "Make do_it shorter, under the name run_it", 'change do_it',
          "def _one(a):\n    pass\ndef run_it(a, b):\n    pass", "run_it(1, 2)"),
     ],
 )  # fmt: skip
 async def test_the_new_definition_is_read_as_it_was_written(
-    bench, write, name, before, request_, reply, last_line
+    bench, write, name, before, request_, choice, reply, last_line
 ):
     write({name: before})
-    turn = await bench.ask(request_, says(reply))
+    turn = await bench.ask(request_, chooses(choice), says(reply))
     assert turn.proposal.files[0].after.splitlines()[-1] == last_line

@@ -1,7 +1,7 @@
 import pytest
 
 from deskmate.assistant.turn.request import Focus
-from tests.support.turns import calls, says
+from tests.support.turns import chooses, says
 
 SOURCE = "def get(key):\n    return key\n\n\ndef handle():\n    return get(1)\n"
 
@@ -18,7 +18,7 @@ def after(turn):
 async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
     app = "import api, os\nfrom api import get\nget(api.get(os.environ.get('/get')))  # get it\n"
     write({"app.py": app, "other.py": "get = 1\n"})
-    turn = await bench.ask("Rename get to fetch")
+    turn = await bench.ask("Rename get to fetch", chooses("rename get fetch"))
     assert after(turn) == {
         "api.py": SOURCE.replace("get", "fetch"),
         "app.py": app.replace("get", "fetch", 3),
@@ -27,10 +27,12 @@ async def test_a_rename_reaches_real_uses_and_nothing_else(bench, write):
 
 
 async def test_a_small_model_writes_a_new_file_without_a_tool(bench):
-    turn = await bench.ask("Create a/new.py with the time", says("```python\nx = time.time()\n```"))
+    turn = await bench.ask(
+        "Create a/new.py with the time",
+        chooses("create a/new.py"),
+        says("```python\nx = time.time()\n```"),
+    )
     assert after(turn) == {"a/new.py": "import time\n\n\nx = time.time()\n"}
-    turn = await bench.ask("Create a Node.js server", says("Which one?"))
-    assert turn.proposal is None
 
 
 async def test_a_new_test_does_not_take_the_name_of_an_old_one(bench, write):
@@ -40,37 +42,25 @@ async def test_a_new_test_does_not_take_the_name_of_an_old_one(bench, write):
     assert after(turn) == {"test_api.py": f"{old}\n\ndef test_get_2():\n    assert get(2) == 2\n"}
 
 
-async def test_the_loop_can_rename_in_two_calls(bench):
-    turn = await bench.ask(
-        "Go ahead, please.",
-        calls("propose_edit", path="api.py", old="def get", new="def fetch"),
-        calls("propose_edit", path="api.py", old="get(1)", new="fetch(1)"),
-        says("Done."),
-    )
-    assert after(turn) == {"api.py": SOURCE.replace("get", "fetch")}
-
-
-@pytest.mark.parametrize("text", ["Change this function to call get twice", "Use get in handle"])
-async def test_the_function_that_is_meant_is_edited(bench, root, text):
+@pytest.mark.parametrize(
+    ("text", "choice"),
+    [
+        ("Change this function to call get twice", "change ?"),
+        ("Use get in handle", "change handle"),
+    ],
+)
+async def test_the_function_that_is_meant_is_edited(bench, root, text, choice):
     focus = Focus("api.py", root / "api.py", cursor=6)
-    turn = await bench.ask(text, says("def handle():\n    return get(2)"), focus=focus)
+    turn = await bench.ask(
+        text, chooses(choice), says("def handle():\n    return get(2)"), focus=focus
+    )
     assert after(turn) == {"api.py": SOURCE.replace("1", "2")}
 
 
-@pytest.mark.parametrize("tail", [" and update callers", ". Update its callers to pass five"])
-async def test_callers_are_updated_however_it_is_put(bench, tail):
+async def test_callers_that_would_break_are_updated_unasked(bench):
     replies = says("def get(key, n):\n    return key"), says("def handle():\n    return get(1, 5)")
-    assert "get(1, 5)" in after(await bench.ask(f"Add n to get{tail}", *replies))["api.py"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["But can it return None?", "Actually, explain it", "Don't apply that", "Update me on get"],
-)  # fmt: skip
-async def test_what_is_no_fixed_edit_goes_to_the_loop(bench, text):
-    await bench.ask("Simplify get", says("def get(key):\n    return 0"), thread="t")
-    turn = await bench.ask(text, says("Well."), thread="t")
-    assert (turn.answer, turn.proposal) == ("Well.", None)
+    turn = await bench.ask("Add n to get", chooses("change get"), *replies)
+    assert "get(1, 5)" in after(turn)["api.py"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-"""Renames, moves and deletions, which cost no model call."""
+"""Renames, moves and deletions, which cost no model call but the choice."""
 
 import pytest
 
 from deskmate.errors import UsageError
 from tests.support.orders import FILES, after
-from tests.support.turns import says
+from tests.support.turns import chooses, says
 
 COMMONJS = {
     "lib/add-up.js": "const { round } = require('./util')\nconst addUp = (a) => round(a)\n"
@@ -27,30 +27,31 @@ def replaced(files, old, new):
     return {name: text.replace(old, new) for name, text in files.items() if old in text}
 
 
+async def do(bench, *choices, **options):
+    """The request is worded just as the model takes it."""
+    return await bench.ask(", ".join(choices), chooses(*choices), **options)
+
+
 @pytest.mark.parametrize(
-    ("files", "request_", "old", "new"),
+    ("files", "old", "new"),
     [
-        (FILES, "Rename ORDER_PAID to ORDER_SETTLED everywhere", "ORDER_PAID", "ORDER_SETTLED"),
-        (FILES, "Can you rename `pay_order()` to `settle`?", "pay_order", "settle"),
-        (FILES, "pay_order should be called settle, tests included.", "pay_order", "settle"),
-        (
-            FILES,
-            "rename the function fire in events.py to emit and update its callers",
-            "fire",
-            "emit",
-        ),
-        (COMMONJS, "Rename padLeft to padStart", "padLeft", "padStart"),
-        (COMMONJS, "Rename addUp to sumUp", "addUp", "sumUp"),
-        (MODULES, "rename doubleIt -> twice", "doubleIt", "twice"),
+        (FILES, "ORDER_PAID", "ORDER_SETTLED"),
+        (FILES, "pay_order", "settle"),
+        (FILES, "fire", "emit"),
+        (COMMONJS, "padLeft", "padStart"),
+        (COMMONJS, "addUp", "sumUp"),
+        (MODULES, "doubleIt", "twice"),
     ],
 )
-async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, request_, old, new):
+async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, old, new):
     write(files)
-    assert after(await bench.ask(request_)) == replaced(files, old, new)
+    turn = await do(bench, f"rename {old} {new}")
+    assert after(turn) == replaced(files, old, new)
+    assert turn.answer.startswith(f"Understood as: rename `{old}` to `{new}`.")
 
 
 @pytest.mark.parametrize(
-    ("files", "request_", "expected"),
+    ("files", "choice", "expected"),
     [
         (
             {
@@ -58,7 +59,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
                 "run.py": "from shop import events\nimport shop.events\n"
                 "events.fire, shop.events.fire\n",
             },
-            "Rename events.py to signals.py and fix the imports",
+            "rename events.py signals.py",
             {
                 "shop/signals.py": FILES["shop/events.py"],
                 **replaced(FILES, ".events", ".signals"),
@@ -68,7 +69,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             MODULES,
-            "Move src/util.ts into src/lib/",
+            "move src/util.ts src/lib/",
             {
                 "src/lib/util.ts": MODULES["src/util.ts"].replace("./base", "../base"),
                 **replaced(MODULES, "./util", "./lib/util"),
@@ -76,7 +77,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             MODULES,
-            "doubleIt doesn't belong in util.ts. Move it to a new file maths.ts.",
+            "move doubleIt maths.ts",
             {
                 "src/maths.ts": "import { BASE } from './base.js';\n\n/** Doubles. */\n"
                 "export function doubleIt(n: number) {\n  return n * BASE;\n}\n",
@@ -87,7 +88,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             COMMONJS,
-            "move round from util.js to lib/round.js",
+            "move round lib/round.js",
             {
                 "lib/round.js": "function round (n) {}\n\nmodule.exports = { round }\n",
                 "lib/util.js": COMMONJS["lib/util.js"].replace(
@@ -98,7 +99,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             FILES,
-            "Move pay_order to shop/paying.py",
+            "move pay_order shop/paying.py",
             {
                 "shop/paying.py": "from shop.events import ORDER_PAID, fire\n\n\n"
                 "def pay_order(order):\n    fire(ORDER_PAID, order)\n",
@@ -108,7 +109,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             FILES,
-            "Remove the unused ORDER_SENT constant and its export",
+            "delete ORDER_SENT",
             {
                 "shop/events.py": FILES["shop/events.py"].replace('ORDER_SENT = "sent"\n', ""),
                 "shop/__init__.py": 'from .events import ORDER_PAID\n\n__all__ = ["ORDER_PAID"]\n',
@@ -116,7 +117,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             COMMONJS,
-            "We don't need addUp any more. Delete it.",
+            "delete addUp",
             {
                 "lib/add-up.js": None,
                 "index.js": "const util = require('./lib/util')\n"
@@ -125,7 +126,7 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
         (
             FILES,
-            "Export hold_order from the package",
+            "export hold_order",
             {
                 "shop/__init__.py": "from .events import ORDER_PAID, ORDER_SENT\n"
                 "from .orders import hold_order\n\n"
@@ -134,111 +135,131 @@ async def test_a_name_is_changed_wherever_it_is_used(bench, write, files, reques
         ),
     ],
 )
-async def test_imports_and_exports_follow(bench, write, files, request_, expected):
+async def test_imports_and_exports_follow(bench, write, files, choice, expected):
     write(files)
-    turn = await bench.ask(request_)
+    turn = await do(bench, choice)
     assert (after(turn), turn.proposal.warnings) == (expected, [])
 
 
 @pytest.mark.parametrize(
-    "request_",
+    ("request_", "choices"),
     [
-        "Remove fire from pay_order",
-        "Remove the call to fire in pay_order",
-        "Drop pay_order's event",
-        "Rename the order parameter of pay_order to sale",
-        "Move the event in pay_order to the end",
+        ("Remove fire from pay_order", ["delete fire", "pay_order"]),
+        (
+            "remove duplicates from the result of pay_order",
+            ["delete pay_order", "the result of pay_order"],
+        ),
+        ("Remove the event from pay_order", ["change pay_order event"]),
+        ("move the validation to the top of pay_order", ["move pay_order top"]),
     ],
 )
-async def test_a_part_of_a_definition_is_never_taken_for_the_whole(bench, write, request_):
+async def test_a_part_of_a_definition_is_never_taken_for_the_whole(bench, write, request_, choices):
     write(FILES)
-    turn = await bench.ask(request_, says("def pay_order(order):\n    pass"))
+    script = *map(chooses, choices), says("def pay_order(order):\n    pass")
+    turn = await bench.ask(request_, *script)
     assert after(turn) == replaced(FILES, "    fire(ORDER_PAID, order)", "    pass")
 
 
 @pytest.mark.parametrize(
-    ("request_", "cause"),
+    ("choice", "cause"),
     [
-        ("Rename events.py to orders.py", "exists already"),
-        ("Rename pay_order to hold_order", "has a `hold_order` already"),
-        ("Move fire to ../away.py", "outside the workspace"),
-        ("Delete shop/events.py", "unsaved text"),
+        ("rename events.py orders.py", "exists already"),
+        ("rename pay_order hold_order", "has a `hold_order` already"),
+        ("move fire ../away.py", "outside the workspace"),
+        ("delete shop/events.py", "unsaved text"),
     ],
 )
-async def test_what_cannot_be_done_is_refused_and_proposes_nothing(bench, write, request_, cause):
+async def test_what_cannot_be_done_is_refused_and_proposes_nothing(bench, write, choice, cause):
     write(FILES)
     with pytest.raises(UsageError, match=cause):
-        await bench.ask(request_, unsaved={"shop/events.py": FILES["shop/events.py"] + "# typed\n"})
+        await do(bench, choice, unsaved={"shop/events.py": FILES["shop/events.py"] + "# typed\n"})
     assert not bench.assistant.pending
 
 
 @pytest.mark.parametrize(
-    ("name", "before", "request_", "expected"),
+    ("name", "before", "choice", "expected"),
     [
         ("a.py", "def wait(): ...\ndef get(wait=5):\n    return wait\nwait()\n",
-         "Rename wait to pause",
+         "rename wait pause",
          "def pause(): ...\ndef get(wait=5):\n    return wait\npause()\n"),
         ("a.js", "const maxSize = 1\nsend({ maxSize }, (maxSize) => maxSize)\n",
-         "Rename maxSize to limit",
+         "rename maxSize limit",
          "const limit = 1\nsend({ maxSize: limit }, (maxSize) => maxSize)\n"),
         ("a.py", "class A:\n    def to_dict(s): ...\nclass B:\n    def to_dict(s): ...\n"
          "b.to_dict()\n",
-         "Rename A.to_dict to as_map",
+         "rename A.to_dict as_map",
          "class A:\n    def as_map(s): ...\nclass B:\n    def to_dict(s): ...\nb.to_dict()\n"),
         ("a.py", "class A:\n    def to_dict(s): ...\nclass B(A):\n    def to_dict(s): ...\n"
          "B().to_dict()\n",
-         "Rename A.to_dict to as_map",
+         "rename A.to_dict as_map",
          "class A:\n    def as_map(s): ...\nclass B(A):\n    def as_map(s): ...\nB().as_map()\n"),
-        ("a.py", "def a_1(): ...\ndef b_1(): ...\n", "Rename a_1 to a_2 and b_1 to b_2",
+        ("a.py", "def a_1(): ...\ndef b_1(): ...\n", "rename a_1 a_2\nrename b_1 b_2",
          "def a_2(): ...\ndef b_2(): ...\n"),
-        ("backup.py", "def backup(): ...\n\n\nprint(1)\n", "Delete the function backup",
+        ("backup.py", "def backup(): ...\n\n\nprint(1)\n", "delete backup",
          "print(1)\n"),
-        ("a.py", "import os; SETTING = 1\nos.sep\n", "Delete SETTING", "import os\nos.sep\n"),
-        ("a.js", "const A_B = 1; run() // c\n", "Delete A_B", "run() // c\n"),
-        ("a.py", "x = 1\n@overload\ndef f_1(a): ...\ndef f_1(): ...\n", "Delete f_1", "x = 1\n"),
+        ("a.py", "import os; SETTING = 1\nos.sep\n", "delete SETTING", "import os\nos.sep\n"),
+        ("a.js", "const A_B = 1; run() // c\n", "delete A_B", "run() // c\n"),
+        ("a.py", "x = 1\n@overload\ndef f_1(a): ...\ndef f_1(): ...\n", "delete f_1", "x = 1\n"),
     ],
 )  # fmt: skip
-async def test_only_what_is_meant_changes(bench, write, name, before, request_, expected):
+async def test_only_what_is_meant_changes(bench, write, name, before, choice, expected):
     write({name: before})
-    assert after(await bench.ask(request_)) == {name: expected}
+    assert after(await do(bench, choice)) == {name: expected}
 
 
 async def test_a_use_among_other_code_is_a_warning_and_stays(bench, write):
     write({"legacy.js": "", "app.js": "app.use('/x', auth, require('./legacy'))\n"})
-    turn = await bench.ask("Delete legacy.js")
+    turn = await do(bench, "delete legacy.js")
     assert (after(turn), turn.proposal.warnings[0][:9]) == ({"legacy.js": None}, "app.js:1:")
 
 
-@pytest.mark.parametrize(
-    "request_", ["Remove events.py from NOTES.md", "Remove pay_order from NOTES.md"]
-)
-async def test_removing_a_mention_deletes_nothing(bench, write, request_):
-    write({**FILES, "NOTES.md": "events.py pay_order\nMore\n"})
-    assert after(await bench.ask(request_, says("More"))) == {"NOTES.md": "More\n"}
+@pytest.mark.parametrize("name", ["events.py", "pay_order"])
+@pytest.mark.parametrize("holder", ["docs/notes.md", "the docs"])
+async def test_removing_a_mention_deletes_nothing(bench, write, name, holder):
+    write({**FILES, "docs/notes.md": "events.py pay_order\nMore\n"})
+    script = chooses(f"delete {name}"), chooses(holder), says("More")
+    assert after(await bench.ask(f"Remove {name} from {holder}", *script)) == {
+        "docs/notes.md": "More\n"
+    }
+
+
+async def test_a_file_is_not_deleted_to_take_it_out_of_version_control(bench, write):
+    write({**FILES, "NOTES.md": "See events.py\n"})
+    script = chooses("delete events.py"), chooses("version control")
+    with pytest.raises(UsageError, match="only edits files"):
+        await bench.ask("Remove events.py from version control", *script)
+
+
+async def test_a_definition_is_removed_from_its_own_file(bench, write):
+    write({"a.py": "def one(): ...\n\n\ndef two(): ...\n"})
+    turn = await bench.ask("Remove one from a.py", chooses("delete one"), chooses("a.py"))
+    assert after(turn) == {"a.py": "def two(): ...\n"}
 
 
 async def test_a_wish_for_a_better_name_is_no_name(bench, write):
     write({"a.py": "def do_it(): ...\ndo_it()\n"})
-    turn = await bench.ask("Rename do_it to something clearer", says("def save_all(): ..."))
+    turn = await bench.ask(
+        "Rename do_it to something clearer", chooses("rename do_it ?"), says("def save_all(): ...")
+    )
     assert after(turn) == {"a.py": "def save_all(): ...\nsave_all()\n"}
 
 
 @pytest.mark.parametrize(
-    ("other", "request_", "cause"),
+    ("other", "choice", "cause"),
     [
-        ("", "Move slug_of to b.py", "import each other"),
-        ("SEP = '/'\n", "Move slug_of to b.py", "has another of that name"),
+        ("", "move slug_of b.py", "import each other"),
+        ("SEP = '/'\n", "move slug_of b.py", "has another of that name"),
         (
             "from json import load\nfrom a import slug_of\nload\n",
-            "Rename slug_of to load",
+            "rename slug_of load",
             "clash at b.py:3",
         ),
     ],
 )
-async def test_a_change_that_could_not_work_is_refused(bench, write, other, request_, cause):
+async def test_a_change_that_could_not_work_is_refused(bench, write, other, choice, cause):
     write({"a.py": "SEP = '-'\ndef slug_of():\n    return SEP\nslug_of()\n", "b.py": other})
     with pytest.raises(UsageError, match=cause):
-        await bench.ask(request_)
+        await do(bench, choice)
 
 
 async def test_a_moved_constant_comes_before_its_use(bench, write):
@@ -248,7 +269,7 @@ async def test_a_moved_constant_comes_before_its_use(bench, write):
             "b.ts": "import { MAX_N } from './a'\nconst TWICE = MAX_N * 2\n",
         }
     )
-    moved = after(await bench.ask("Move MAX_N to b.ts"))["b.ts"]
+    moved = after(await do(bench, "move MAX_N b.ts"))["b.ts"]
     assert moved == "export const MAX_N = 1\n\nconst TWICE = MAX_N * 2\n"
 
 
@@ -256,33 +277,26 @@ NESTED = {"app/ui/old.py": "X = 1\n", "app/run.py": "from app.ui.old import X\n"
 
 
 @pytest.mark.parametrize(
-    "request_",
-    [
-        "Rename ui/old.py to ui/new.py",
-        "ui/old.py should be called new.py. Rename it with care.",
-        "old.py has a poor name, so rename it to new.py and change the code that loads it.",
-        "old.py -> app/ui/new.py",
-    ],
+    "choice",
+    ["rename ui/old.py ui/new.py", "rename ui/old.py new.py", "move old.py app/ui/new.py"],
 )
-async def test_a_file_stays_in_its_folder_and_nothing_else_is_edited(bench, write, request_):
+async def test_a_file_stays_in_its_folder_and_nothing_else_is_edited(bench, write, choice):
     write(NESTED)
-    assert after(await bench.ask(request_)) == {
+    assert after(await do(bench, choice)) == {
         "app/ui/new.py": "X = 1\n",
         "app/run.py": "from app.ui.new import X\n",
     }
 
 
-@pytest.mark.parametrize(
-    "request_", ["orders.pay_order -> settle, thanks", "pay_order is vague. Call it settle."]
-)
-async def test_a_rename_needs_no_verb_of_that_name(bench, write, request_):
+async def test_a_name_may_have_its_module_before_it(bench, write):
     write(FILES)
-    assert after(await bench.ask(request_)) == replaced(FILES, "pay_order", "settle")
+    turn = await do(bench, "rename orders.pay_order settle")
+    assert after(turn) == replaced(FILES, "pay_order", "settle")
 
 
 async def test_a_name_that_is_picked_off_a_require_is_renamed(bench, write):
     user = "var padLeft = require('./util').padLeft;\npadLeft('a');\n"
     write({"util.js": "exports.padLeft = function padLeft(s) {};\n", "main.js": user})
-    turn = await bench.ask("Rename padLeft to padStart")
+    turn = await do(bench, "rename padLeft padStart")
     after = {file.path: file.after for file in turn.proposal.files}
     assert (after["main.js"], turn.proposal.warnings) == (user.replace(".padLeft", ".padStart"), [])

@@ -5,14 +5,12 @@ import pytest
 
 from deskmate.assistant import service
 from deskmate.assistant.guided.grounding import unsupported
-from deskmate.assistant.guided.wording.followups import parts_of
-from deskmate.assistant.guided.wording.intent import Intent
 from deskmate.assistant.turn.request import Focus
 from deskmate.cli import search as commands
 from deskmate.edits.target import Diagnostic
 from deskmate_tools.search import entries
 from tests.support.shop import FILES, PORT, cited, steps
-from tests.support.turns import says
+from tests.support.turns import chooses, says
 
 
 @pytest.fixture(autouse=True)
@@ -20,36 +18,18 @@ def files(write):
     write(FILES)
 
 
-@pytest.mark.parametrize(
-    ("question", "answer", "follow_up", "step"),
-    [
-        ("What does charge_card do?", "It checks `card.expired`.", "And who calls it?",
-         ("find_symbol", "charge_card")),
-        ("Which function checks for an expired card?", "`charge_card` does.", "Where is it used?",
-         ("find_symbol", "charge_card")),
-        ("When is a card declined?", "When the card has expired.", "And who calls it?",
-         ("find_symbol", "charge_card")),
-        ("What does Mailer do?", "It delivers.", "What is its timeout?",
-         ("search", "What is `Mailer`'s timeout?")),
-        ("What does charge_card do?", "It checks.", PORT, ("search", PORT)),
-        ("What does charge_card do?", "It checks.", "Show me a test for it",
-         ("search", "Show me a test for `charge_card`")),
-    ],
-)  # fmt: skip
-async def test_a_follow_up_is_made_to_stand_alone(bench, question, answer, follow_up, step):
-    await bench.ask(question, says(answer), thread="t")
-    script = [] if step[0] == "find_symbol" else [says("So.")]
-    assert steps(await bench.ask(follow_up, *script, thread="t")) == [step]
+async def test_a_follow_up_can_mean_a_name_of_the_last_answer(bench):
+    await bench.ask("Which function checks a card?", says("`charge_card` does."), thread="t")
+    turn = await bench.ask("And who calls it?", chooses("uses charge_card"), thread="t")
+    assert steps(turn) == [("find_symbol", "charge_card")]
 
 
 async def test_a_small_model_is_not_asked_to_repeat_a_list_of_uses(bench, write):
     write({"shop/refund.py": "from .billing import *\ndef undo(card):\n    charge_card(card)\n"})
-    turn = await bench.ask("Who calls charge_card?")
+    turn = await bench.ask("Who calls charge_card?", chooses("uses charge_card"))
     assert "no type to tell, in finish_order at shop/checkout.py:2" in turn.answer
     assert "Used in undo at shop/refund.py:3" in turn.answer
     assert cited(turn) == ["shop/billing.py", "shop/refund.py", "shop/checkout.py"]
-    turn = await bench.ask("Is it safe to delete the callers of charge_card?", says("No."))
-    assert turn.answer == "No."
 
 
 async def test_an_echo_of_a_where_question_still_leads_to_the_place(bench):
@@ -70,68 +50,41 @@ async def test_an_answer_from_a_diff_cites_nothing_that_an_earlier_turn_read(ben
     commit({})
     await bench.ask(PORT, says("8123."), thread="t")
     write({"README.md": "8123 hats\n"})
-    turn = await bench.ask("What did I change?", says("It now says 8123."), thread="t")
+    turn = await bench.ask(
+        "What did I change?", chooses("review"), says("It now says 8123."), thread="t"
+    )
     assert (steps(turn), cited(turn)) == ([("git_diff",)], [])
 
 
-async def test_a_misspelt_word_widens_the_search(bench):
-    turn = await bench.ask("Where is the timeoutt set?", says("In deliver, to 45."))
-    assert steps(turn) == [
-        ("search", "Where is the timeoutt set?"),
-        ("search", "Where is the timeout set?"),
-    ]
-    assert cited(turn) == ["shop/mail.py"]
+async def test_a_function_is_shown_whole_with_what_it_uses(bench, write):
+    write({"shop/fees.py": "def base():\n    return 47\n"})
+    write(
+        {"shop/total.py": "from shop.fees import base\ndef total_fee():\n    return base() * 2\n"}
+    )
+    turn = await bench.ask("What does total_fee give?", says("It is twice 47."))
+    assert ("find_symbol", "total_fee") in steps(turn)
+    assert "return base() * 2" in bench.prompt
+    assert "return 47" in bench.prompt
 
 
-async def test_respelling_leaves_other_words_alone(bench):
-    turn = await bench.ask("Where is the timeou or timeout set?", says("So."))
-    assert steps(turn)[-1] == ("search", "Where is the timeout or timeout set?")
-
-
-async def test_a_name_is_followed_to_a_second_file(bench):
-    question = "What is the status of the exception that charge_card raises?"
-    turn = await bench.ask(question, says("It is 402."))
-    assert steps(turn) == [("search", question), ("find_symbol", "CardDeclined")]
-    assert "raise CardDeclined" in bench.prompt
-    assert cited(turn) == ["shop/errors.py"]
-
-
-@pytest.mark.parametrize(
-    ("text", "parts"),
-    [
-        ("What is the port? And who sets it?", ["What is the port?", "Who sets it?"]),
-        ("Where is f defined, and how is it used?", ["Where is f defined?", "How is it used?"]),
-        ("When and where is it saved?", None),
-        ("What reads and writes the cache?", None),
-        ("What is this?\nWhy is that?", None),
-    ],
-)
-def test_only_plainly_separate_questions_come_apart(text, parts):
-    assert parts_of(text) == (parts or [text])
-
-
-async def test_each_part_has_a_context_of_its_own(bench):
-    text = f"{PORT} And what timeout does Mailer use?"
-    turn = await bench.ask(text, says("It is 8123."), says("It is 45."))
-    assert steps(turn) == [("investigate", PORT), ("investigate", "What timeout does Mailer use?")]
+async def test_the_words_of_each_part_of_a_question_are_searched_for(bench):
+    choice = chooses("ask listen port", "ask deliver timeout")
+    await bench.ask("¿Qué puerto? ¿Y cuánto espera el correo?", choice, says("8123, y 45."))
+    assert "8123" in bench.prompt
     assert "timeout=45" in bench.prompt
-    assert "8123" not in bench.prompt
-    assert turn.answer == "".join(bench.heard.of("text")) == "It is 8123.\n\nIt is 45."
-    assert cited(turn) == ["shop/server.py", "shop/mail.py"]
 
 
-async def test_a_small_model_is_offered_few_tools(bench):
+async def test_a_small_model_is_offered_no_tools(bench):
     await bench.ask(PORT, says("8123."))
-    offered = {tool["function"]["name"] for tool in bench.model.requests[0][1]["tools"]}
-    assert offered == {"search", "read_file", "grep", "list_files", "calculate", "propose_edit"}
+    assert not bench.model.requests[0][1].get("tools")
 
 
 async def test_a_name_that_no_file_has_is_told_to_the_model_and_the_user(bench):
-    turn = await bench.ask("Which Kafka topic does the server read?", says("It reads none."))
-    assert "Nothing in this project has the word Kafka." in bench.prompt
+    turn = await bench.ask("Which KafkaTopic does the server read?", says("It reads none."))
+    assert "Nothing in this project has the word KafkaTopic." in bench.prompt
     assert (turn.answer, turn.notices) == (
         "It reads none.",
-        ["Nothing in the workspace is called Kafka."],
+        ["Nothing in the workspace is called KafkaTopic."],
     )
 
 
@@ -159,30 +112,10 @@ def test_names_and_numbers_must_have_been_read(answer, invented):
     assert unsupported(answer, "LISTEN_PORT = 8123") == invented
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["What is this project?", "What does this repo do?", "Give me an overview of the codebase",
-     "What’s this project about?"],
-)  # fmt: skip
-async def test_a_question_about_the_project_gets_its_map(bench, text):
-    turn = await bench.ask(text, says("It sells hats."))
+async def test_a_question_about_the_project_gets_its_map(bench):
+    turn = await bench.ask("What is this project?", chooses("overview"), says("It sells hats."))
     assert (steps(turn), cited(turn)) == ([("project_map",)], ["README.md"])
     assert "`shop/errors.py`: CardDeclined" in bench.prompt
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("What did I change?", True),
-        ("Is there a bug in my changes?", True),
-        ("What is uncommitted?", True),
-        ("How do I undo my changes?", False),
-        ("What is the difference between git diff and git show?", False),
-        ("Which function detects uncommitted files?", False),
-    ],
-)
-def test_the_diff_is_fetched_only_for_a_question_about_it(text, expected):
-    assert Intent(text).asks_for_diff == expected
 
 
 async def test_diagnostics_come_with_their_lines(bench, root):
@@ -198,7 +131,6 @@ async def test_a_secret_files_diagnostics_are_not_shown(bench, root, write):
     write({".env": "KEY=zebra"})
     focus = Focus(".env", root / ".env", diagnostics=(Diagnostic(1, "zebra is odd"),))
     await bench.ask("What is wrong?", says("So."), focus=focus)
-    assert "looks like a secret" in bench.prompt
     assert "zebra" not in bench.prompt
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from deskmate.assistant.guided.wording.intent import Intent
 from tests.support.orders import EVENTS, FILES, ORDERS, after
-from tests.support.turns import says
+from tests.support.turns import chooses, says
 
 HOLD = "def hold_order(order):\n    order.held = True\n    fire(ORDER_HELD, order)\n"
 
@@ -18,6 +17,7 @@ async def held(bench, write):
     write(FILES)
     return await bench.ask(
         "Add an ORDER_HELD event and fire it from hold_order, with a test",
+        chooses("add ORDER_HELD ?", "change hold_order", "test ?"),
         says('ORDER_HELD = "held"\n\nprint(ORDER_HELD)'),
         says(f"from somewhere import ORDER_HELD\n\nORDER_HELD = 1\n\n{HOLD}"),
         says("def test_holding():\n    assert not hold_order(1)"),
@@ -39,63 +39,71 @@ async def test_a_new_constant_is_defined_exported_used_imported_and_tested(bench
     }
     defining, using, _ = prompts(bench)
     assert ("ORDER_SENT" in defining, "def " in defining) == (True, False)
-    assert ("fire ORDER_HELD from hold_order" in using, "fire(ORDER_PAID, order)" in using) == (
-        True,
-        True,
-    )
+    assert 'ORDER_HELD = "held"' in using
     assert held.proposal.warnings == []
 
 
 async def test_a_follow_up_builds_on_it_and_never_mind_takes_it_back(bench, held):
     turn = await bench.ask(
-        "Also add ORDER_REFUNDED", says('ORDER_REFUNDED = "refunded"'), thread="t"
+        "Also add ORDER_REFUNDED",
+        chooses("add ORDER_REFUNDED ?"),
+        says('ORDER_REFUNDED = "refunded"'),
+        thread="t",
     )
     assert 'ORDER_HELD = "held"\nORDER_REFUNDED = "refunded"\n' in after(turn)["shop/events.py"]
     assert (after(turn).keys(), turn.replaces) == (after(held).keys(), held.proposal.id)
-    last = await bench.ask("Actually, never mind", thread="t")
+    last = await bench.ask("Actually, never mind", chooses("discard"), thread="t")
     assert (last.proposal, last.replaces, bench.assistant.pending) == (None, turn.proposal.id, {})
 
 
 async def test_a_place_that_fails_is_named_and_the_others_stay(bench, write):
     write(FILES)
     script = says('ORDER_HELD = "held"'), *[says("def hold_order(:")] * 3
-    turn = await bench.ask("Add ORDER_HELD and use it in hold_order", *script)
+    turn = await bench.ask(
+        "Add ORDER_HELD and use it in hold_order",
+        chooses("add ORDER_HELD ?", "uses hold_order"),
+        *script,
+    )
     assert "shop/orders.py" not in after(turn)
     assert turn.proposal.warnings[0].startswith("shop/orders.py:8 was not changed")
 
 
 @pytest.mark.parametrize(
-    ("name", "before", "request_", "reply", "expected"),
+    ("name", "before", "request_", "choice", "reply", "expected"),
     [
         ("a.py", "class Jobs:\n    def run(self):\n        pass\n\n\nX = 1\n",
-         "Add a method Jobs.count(tag=None)",
+         "Add a method Jobs.count(tag=None)", 'add count Jobs',
          "class Jobs:\n    def count(self, tag=None):\n        return 0",
          "class Jobs:\n    def run(self):\n        pass\n\n    def count(self, tag=None):\n"
          "        return 0\n\n\nX = 1\n"),
         ("a.js", "class Jobs {\n  run() {\n    go();\n  }\n}\n", "Jobs needs a size() method",
+         'add size Jobs',
          "size() {\n  return 0;\n}", "class Jobs {\n  run() {\n    go();\n  }\n\n  size() {\n"
          "    return 0;\n  }\n}\n"),
         ("a.js", "function isOdd(n) {}\n\nmodule.exports = { isOdd };\n",
-         "Add isEven(n) next to isOdd",
+         "Add isEven(n) next to isOdd", 'add isEven isOdd',
          "function isEven(n) {}", "function isOdd(n) {}\n\nfunction isEven(n) {}\n\n"
          "module.exports = { isOdd, isEven };\n"),
         ("a.ts", "export class Fault {\n}\n",
-         "Add a guard isFault(x) to a.ts, true only for Fault instances",
+         "Add a guard isFault(x) to a.ts, true only for Fault instances", 'add isFault a.ts',
          "function isFault(x) {}", "export class Fault {\n}\n\nfunction isFault(x) {}\n"),
-        ("a.py", "def f(a):\n    pass\n", "Add a `strict` keyword to f",
+        ("a.py", "def f(a):\n    pass\n", "Add a `strict` keyword to f", 'change f strict',
          "def f(a, strict=False):\n    pass", None),
-        ("a.py", "TRIES = 3\n", "MAX_TRIES is too low, TRIES should be 5", "TRIES = 5", None),
-        ("a.py", "def wait():\n    sleep(30)\n", "Make it sleep for a minute",
+        ("a.py", "TRIES = 3\n", "MAX_TRIES is too low, TRIES should be 5",
+         'change TRIES', "TRIES = 5", None),
+        ("a.py", "def wait():\n    sleep(30)\n", "Make it sleep for a minute", 'change ? sleep',
          "def wait():\n    sleep(60)", None),
-        ("a.md", "# Use\nRun it.\n", "Add a line to a.md about --fast",
+        ("a.md", "# Use\nRun it.\n", "Add a line to a.md about --fast", 'change a.md',
          "# Use\nRun it.\nOr --fast.", None),
     ],
 )  # fmt: skip
 async def test_the_reply_is_placed_by_the_syntax_tree(
-    bench, write, name, before, request_, reply, expected
+    bench, write, name, before, request_, choice, reply, expected
 ):
     write({name: before})
-    assert after(await bench.ask(request_, says(reply))) == {name: expected or f"{reply}\n"}
+    assert after(await bench.ask(request_, chooses(choice), says(reply))) == {
+        name: expected or f"{reply}\n"
+    }
 
 
 async def test_a_new_definition_joins_the_table_of_its_siblings(bench, write):
@@ -107,7 +115,12 @@ async def test_a_new_definition_joins_the_table_of_its_siblings(bench, write):
     entries = (
         'BY_NAME = {\n    "csv": CsvWriter,\n    "xml": XmlWriter,\n    "json": JsonWriter,\n}'
     )
-    turn = await bench.ask("Add a JsonWriter class", says("class JsonWriter: ..."), says(entries))
+    turn = await bench.ask(
+        "Add a JsonWriter class",
+        chooses("add JsonWriter ?"),
+        says("class JsonWriter: ..."),
+        says(entries),
+    )
     assert after(turn)["table.py"] == (
         f"from fmt import CsvWriter, XmlWriter, JsonWriter\n\n"
         f"ALL = [CsvWriter, XmlWriter, JsonWriter]\n{entries}\n"
@@ -118,51 +131,11 @@ async def test_of_a_long_class_only_the_method_that_is_meant_is_shown(bench, wri
     methods = "".join(f"    def step_{n}(self):\n        return {n}\n\n" for n in range(20))
     write({"a.py": f"class Mailer:\n{methods}    def send(self):\n        connect(timeout=45)\n"})
     await bench.ask(
-        "Mailer should use a timeout of 99", says("def send(self):\n    connect(timeout=99)")
+        "Mailer should use a timeout of 99",
+        chooses("change Mailer timeout"),
+        says("def send(self):\n    connect(timeout=99)"),
     )
     assert "step_" not in prompts(bench)[0]
-
-
-async def test_where_the_wording_leaves_it_open_the_model_says_what_is_wanted(bench, write):
-    write(FILES)
-    turn = await bench.ask(
-        "Teach hold_order to do nothing", says("change"), says("def hold_order(order):\n    pass")
-    )
-    assert list(after(turn)) == ["shop/orders.py"]
-    assert (
-        await bench.ask("hold_order looks odd", says("project"), says("It does."))
-    ).proposal is None
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("In orders.py, log each payment and add a test", True),
-        ("Could pay_order take a currency?", True),
-        ("It crashes. hold_order should accept None.", True),
-        ("I'd like a refund_order function", True),
-        ("When an order is held, pay_order should raise ValueError", True),
-        ("When should pay_order be called", False),
-        ("When an order is held, what should pay_order do?", False),
-        ("Should pay_order take a currency?", False),
-        ("Can you explain what pay_order should do?", False),
-        ("I need to understand pay_order", False),
-        ("Why does save_draft lose my changes?", False),
-        ("Give me an overview of the codebase", False),
-    ],
-)
-def test_a_request_for_a_change_is_told_from_a_question(text, expected):
-    assert Intent(text).asks_for_change == expected
-
-
-def test_a_wish_with_a_question_mark_is_left_to_the_model():
-    assert Intent("Paying twice crashes. Could it just return?").may_ask_for_change
-    assert not Intent("Paying twice crashes. Why does it?").may_ask_for_change
-
-
-def test_what_need_not_be_done_is_no_job():
-    clauses = Intent("Add ORDER_HELD. No need to update the tests.").clauses
-    assert [clause.asks_for_code for clause in clauses] == [True, False]
 
 
 async def test_errors_that_an_editor_lists_are_fixed_one_place_at_a_time(bench, write):
@@ -171,6 +144,7 @@ async def test_errors_that_an_editor_lists_are_fixed_one_place_at_a_time(bench, 
     )
     turn = await bench.ask(
         'Fix these errors:\na.py:2: "onne" is not defined\nb.py:5: "x" is not defined',
+        chooses("fix ?"),
         says("def one():\n    return 1"),
         says("def two():\n    return X"),
     )
@@ -188,6 +162,7 @@ async def test_a_quoted_string_leads_to_its_statement_and_its_test(bench, write)
     write({"a.py": f"{long}    o.s = '<>'\n", "tests/test_a.py": test})
     turn = await bench.ask(
         "The separator should be '|', not '<>'. Update the test.",
+        chooses("change ? separator", "retest ?"),
         says("o.s = '|'"),
         says(test.replace("<>", "|")),
     )
@@ -202,6 +177,7 @@ async def test_a_new_method_is_declared_in_its_stub_too(bench, write):
     write({"job.js": code, "types/job.d.ts": stub})
     turn = await bench.ask(
         "Add a method stop() to Job. It goes in types/job.d.ts as well.",
+        chooses("add stop Job"),
         says("stop() {}"),
         says("stop(): void;"),
     )
@@ -218,7 +194,10 @@ async def test_the_model_writes_the_export_of_a_method(bench, write):
     )
     line = "export const stopJob = () => job.stopJob()"
     turn = await bench.ask(
-        "Add stopJob() to Job, and export it from api.ts", says("stopJob() {}"), says(line)
+        "Add stopJob() to Job, and export it from api.ts",
+        chooses("add stopJob Job", "export ? api.ts"),
+        says("stopJob() {}"),
+        says(line),
     )
     assert after(turn)["api.ts"] == f"{api}\n{line}\n"
 
@@ -228,6 +207,7 @@ async def test_what_a_new_file_defines_can_be_exported(bench, write):
     write({"odd.ts": "export function isOdd(n) {}\n", "index.ts": index})
     turn = await bench.ask(
         "Add isEven in a new even.ts: true unless isOdd is. Export it from index.ts.",
+        chooses("add isEven ?", "export ? index.ts"),
         says("export default function isEven(n) {}"),
     )
     assert after(turn)["index.ts"] == f"{index}export {{ default as isEven }} from './even'\n"
@@ -237,14 +217,18 @@ async def test_a_class_outside_the_named_file_is_not_rewritten(bench, write):
     box = "class BigBox:\n    def __init__(self, size=1): ...\n"
     write({"a.py": "from b import BigBox\ndef make_box():\n    return BigBox()\n", "b.py": box})
     new = "def make_box(size):\n    return BigBox(size)"
-    turn = await bench.ask("make_box in a.py should hand a size to the BigBox", says(new))
+    turn = await bench.ask(
+        "make_box in a.py should hand a size to the BigBox", chooses("change make_box"), says(new)
+    )
     assert (after(turn), len(prompts(bench))) == ({"a.py": f"from b import BigBox\n{new}\n"}, 1)
 
 
 async def test_a_name_that_nothing_defines_is_found_where_it_is_written(bench, write):
     write({"a.mjs": "export const {\n  oldName,\n  other,\n} = all;\n", "b.mjs": "let name;\n"})
     new = "export const {\n  other,\n} = all;"
-    assert after(await bench.ask("Remove oldName", says(new))) == {"a.mjs": f"{new}\n"}
+    assert after(await bench.ask("Remove oldName", chooses("change ?"), says(new))) == {
+        "a.mjs": f"{new}\n"
+    }
 
 
 @pytest.mark.parametrize(("owner", "on"), [("res", "res"), ("Res", "Res.prototype")])
@@ -252,5 +236,9 @@ async def test_a_method_goes_after_the_others_that_are_assigned_so(bench, write,
     old = f"var {owner} = make();\n\n{on}.send = function () {{\n  return 1;\n}};\n"
     helper, new = "\nfunction helper() {}\n", f"{on}.empty = function () {{\n  return 0;\n}};\n"
     write({"response.js": old + helper})
-    turn = await bench.ask(f"Add a method {owner}.empty() that returns 0", says(f"```js\n{new}```"))
+    turn = await bench.ask(
+        f"Add a method {owner}.empty() that returns 0",
+        chooses(f"add {owner}.empty ?"),
+        says(f"```js\n{new}```"),
+    )
     assert [file.after for file in turn.proposal.files] == [f"{old}\n{new}{helper}"]

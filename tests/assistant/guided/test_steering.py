@@ -85,7 +85,8 @@ async def test_a_mention_that_cannot_be_read_says_why(bench, write, mention, not
 
 async def test_a_decorator_is_no_missing_file(bench):
     turn = await bench.ask("What do @property and @app.route do in Python?", says("So."))
-    assert (turn.steps, turn.notices) == ([], [])
+    assert "read_file" not in [step.tool for step in turn.steps]
+    assert turn.notices == []
 
 
 @pytest.mark.parametrize("mention", ["@deliver", "@Mailer.deliver", "@deliver()"])

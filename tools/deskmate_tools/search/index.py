@@ -134,10 +134,6 @@ class Index:
         """How many chunks hold the term."""
         return self._number("SELECT doc FROM frequencies WHERE term = ?", term)
 
-    def terms_starting(self, start: str) -> list[str]:
-        query = "SELECT term FROM frequencies WHERE term >= ?1 AND term < ?1 || char(0x10ffff)"
-        return [term for (term,) in self._execute(query, [start])]
-
     def best_files(self, field: Field, wanted: Iterable[str], limit: int) -> dict[str, float]:
         """By BM25. A term counts as often as it is given."""
         query = f"""SELECT path, score FROM (SELECT rowid AS id, -rank AS score FROM file_{field}

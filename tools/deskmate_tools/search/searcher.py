@@ -1,7 +1,6 @@
 """Searches one workspace, as it is now."""
 
 import copy
-import difflib
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -108,12 +107,6 @@ class Searcher:
         """The files that may hold a term."""
         stored = self.use(lambda index: index.files_holding(term))
         return list(dict.fromkeys([*self.workspace.unsaved_paths, *stored]))
-
-    def spelt_like(self, term: str) -> list[str]:
-        """The workspace's terms that this one may be a slip for."""
-        known = self.use(lambda index: index.terms_starting(term[:2]))
-        alike = (each for each in known if abs(len(each) - len(term)) < 2)
-        return difflib.get_close_matches(term, list(alike), 2, 0.84) if len(term) > 4 else []
 
     def use(self, work: Callable[[Index], T]) -> T:
         def fresh(index: Index) -> T:

@@ -213,11 +213,7 @@ def placement_for(
         source = open_file(workspace, file or test_file(files, target), may_be_new=True)
         return tests(target, source, files)
     if action.header.place == "rewrite":
-        return rewrite(
-            target,
-            drops_demonstration=mends.drops_demonstration,
-            keeps_docstring=mends.keeps_docstring,
-        )
+        return rewrite(target, mends=mends.mends_replies)
     return docstring(target) if action.header.place == "docstring" else signature(target)
 
 

@@ -1,6 +1,7 @@
 """Fixes the code that a stack trace went through."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,24 +23,48 @@ from deskmate.edits.reply import fenced
 from deskmate.edits.target import Diagnostic, Target
 from deskmate.errors import UsageError
 from deskmate.languages.codebase import Codebase
+from deskmate.languages.servers import UnavailableError
 from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.terms import words
 from deskmate_tools.spans import Observation
 from deskmate_tools.syntax import enclosing, language_of
 from deskmate_tools.traces import read_trace
 
-_MOST_TRIED, _LONGEST_FUNCTION = 2, 70
+_MOST_TRIED, _MOST_CHECKED, _LONGEST_FUNCTION = 2, 4, 70
+_CHAINED = re.compile(r"(?m)^(?=Traceback \(most recent call last\))")
 
 
 def targets_in_trace(code: Codebase, text: str) -> list[Target]:
-    """The functions of the innermost frames, each with the error as its problem."""
-    stops, targets = stops_in(code, text), dict[tuple[str, int], Target]()
-    error = read_trace(text).error or "the program fails here"
-    for stop in [each for each in stops if kind_of(each.path) != Kind.TEST] or stops:
-        target = replace(_target(code, stop), diagnostics=(Diagnostic(stop.line, error),))
-        targets.setdefault((stop.path, target.first), target)
-        if len(targets) == _MOST_TRIED:
-            break
-    return list(targets.values())
+    """The functions of the innermost frames, each with the error as its problem.
+
+    One in which the types show an error comes first, and then a chain's first exception.
+    """
+    targets: dict[tuple[str, int], Target] = {}
+    for trace in _CHAINED.split(text):
+        stops, error = stops_in(code, trace), read_trace(trace).error or "the program fails here"
+        own = [each for each in stops if kind_of(each.path) != Kind.TEST] or stops
+        for stop in own[:_MOST_CHECKED]:
+            target = replace(_target(code, stop), diagnostics=(Diagnostic(stop.line, error),))
+            targets.setdefault((stop.path, target.first), target)
+    checked = [_with_type_errors(code, each) for each in [*targets.values()][:_MOST_CHECKED]]
+    return sorted(checked, key=lambda each: len(each.diagnostics) == 1)[:_MOST_TRIED]
+
+
+def _with_type_errors(code: Codebase, target: Target) -> Target:
+    """Old code often has some. Only those count that share a name with the line that failed."""
+    path, failed = target.source.name, target.diagnostics[0].line
+    names = {*words(target.source.lines[failed - 1])} - {"self", "this"}
+    try:
+        with code.client(path) as client:
+            faults = client.faults([path])[path]
+    except UnavailableError:
+        return target
+    near = [
+        Diagnostic(fault.start.line, fault.message)
+        for fault in faults
+        if target.first <= fault.start.line <= target.last and names & {*words(fault.flagged)}
+    ]
+    return replace(target, diagnostics=(*near[:1], *target.diagnostics))
 
 
 def fix_one_of(edits: Sequence[Edit], instruction: str) -> Route:

@@ -2,34 +2,36 @@
 
 import re
 
+from deskmate.assistant.prompt.picking import pick
+from deskmate.assistant.prompt.templates import prompt
+from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.threads.history import History, listed
 from deskmate.assistant.threads.transcript import literal
 
-_IN_WORDS = re.compile(
-    r"(?:(?:please|also|and|oh|ok),? )*((?:can|could) you (?:please )?)?"
-    r"remember(?: that\b|:)\s*(.+)",
-    re.IGNORECASE | re.DOTALL,
+_LONGEST_SEQUEL = 500  # characters
+# A second spelling of /remember, for one sentence.
+_SPELT_OUT = re.compile(
+    r"(?is)(?:(?:please|also|and|oh|ok),? )*((?:can|could) you (?:please )?)?"
+    r"remember(?: that\b|:)\s*(.+)"
 )
-# "Use tabs." may well be more of the fact, so only what is plainly asked of us ends it.
-_REQUEST = re.compile(
-    r"(?:(?<=[.!])\s++|(?<![\s:])\n\s*+)(?=(?:(?:so|now|and),? )?"
-    r"(?:what|which|where|who|when|why|how|is|are|do|does|did|can|could|should|would|will)\b"
-    r"(?:[^.!?\n]|\.\w){1,500}\?(?:\s|$)"
-    r"|now,? (?:please )?(?:add|fix|change|rename|write|update|explain|show|tell)\b"
-    r"|(?:please )?(?:explain (?:how|what|why|this)|(?:show|tell) me(?! (?:when|if)))\b)",
-    re.IGNORECASE,
-)
-_THAT_THING = re.compile(r"\w+(?<!s) (in|from|with|about|where|when|we|you|I)\b")
+_END_OF_A_SENTENCE = re.compile(r"(?<=[.!])(?<![A-Z][a-z]\.)(?<!\.\w\.)\s+|(?<![\s:])\n\s*")
 
 
 def fact_in(text: str) -> tuple[str, str]:
-    """The fact, and the request that follows it. "Remember that bug?" is only a request."""
-    if not (match := _IN_WORDS.fullmatch(text)):
+    """The fact, and what follows it. "Remember that bug?" is only a request."""
+    if not (match := _SPELT_OUT.fullmatch(text)):
         return "", text
-    fact, *rest = _REQUEST.split(match[2], maxsplit=1)
-    fact = fact.rstrip().removesuffix("?") if match[1] else fact.rstrip()
-    is_no_fact = re.search(r"\?(\s|$)", fact) or (rest and _THAT_THING.match(fact))
-    return ("", text) if is_no_fact else (fact, "".join(rest))
+    fact, *rest = _END_OF_A_SENTENCE.split(match[2], maxsplit=1)
+    fact = fact.rstrip().removesuffix("?") if match[1] else fact
+    return ("", text) if re.search(r"\?(\s|$)", fact) else (fact.rstrip(), "".join(rest))
+
+
+async def is_a_fact_too(rest: str, fact: str, model: TurnModel) -> bool:
+    """Whether what follows a fact is more to remember, and no request."""
+    if "?" in rest or rest.startswith("/") or len(rest) > _LONGEST_SEQUEL:
+        return False
+    asked = prompt("fact_or_task", fact=fact[:_LONGEST_SEQUEL], rest=rest)
+    return await pick(["rule", "task"], asked, model) == "rule"
 
 
 def run_command(history: History, thread: str, name: str, argument: str) -> str:

@@ -73,8 +73,8 @@ class ModelHelp:
     """What an action does for a weak model. A capable one gets none of it."""
 
     language_hint: str = ""
-    drops_demonstration: bool = False
-    keeps_docstring: bool = False
+    mends_replies: bool = False
+    """An example that follows a rewrite is dropped, and a docstring that it lacks is put back."""
 
 
 def parse_action(

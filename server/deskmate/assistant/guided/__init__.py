@@ -1,4 +1,4 @@
-"""The profile for a weak model: the server reads one `Intent`, and follows a fixed chain.
+"""The profile for a weak model: it makes one choice, and a fixed chain follows.
 
-Every rule about the user's wording is in `wording/`. Without this package, the agent still works.
+Nothing here reads the user's wording. Without this package, the agent still works.
 """

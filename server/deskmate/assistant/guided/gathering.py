@@ -1,121 +1,102 @@
-"""Takes the obvious first steps in code, so that the usual question costs one model call."""
+"""Finds what a question needs, so that the model has only to put it into words."""
 
 import contextlib
+import re
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from deskmate.assistant.guided import jobs
-from deskmate.assistant.guided.following import follow
-from deskmate.assistant.guided.jobs import EverydayJob
-from deskmate.assistant.guided.judging import Finding, Verdict, look_for
-from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.guided.choosing import Choice
 from deskmate.assistant.prompt.early import EarlyExcerpts
 from deskmate.assistant.prompt.focus import show_focus
 from deskmate.assistant.prompt.mentions import Place, named_in
+from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.prompt.turn_model import TurnModel
+from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.assistant.toolset.following import callees_of, code_of
 from deskmate.assistant.toolset.reading_tools import problems
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus
+from deskmate.edits.members import members
 from deskmate.languages.codebase import Codebase
-from deskmate_memory.records import StoredTurn
+from deskmate.languages.servers import UnavailableError
 from deskmate_tools.calculate import calculate
+from deskmate_tools.defined import Defined
 from deskmate_tools.errors import ToolError
-from deskmate_tools.search.excerpts import excerpts, passage
+from deskmate_tools.search.excerpts import excerpts, passage, render
+from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.searcher import Results, Searcher
-from deskmate_tools.search.terms import query_terms, terms
+from deskmate_tools.search.terms import terms, words
 from deskmate_tools.spans import Budget, Observation, Span
 from deskmate_tools.symbols import outline
-from deskmate_tools.syntax import enclosing
-from deskmate_tools.workspace import Workspace
 
 _LEAST_WORTH_SEARCHING, _LEAST_WORTH_SHOWING = 150, 50  # tokens
-_LEAST_COVERAGE_OF_A_LOG = 0.3
+_ENOUGH, _A_LEAD = 0.55, 0.3  # of the question's weight, in one chunk
 
 
 class Gatherer:
     def __init__(
-        self, intent: Intent, model: TurnModel, early: EarlyExcerpts, tokens: int, most: int
+        self,
+        choice: Choice,
+        message: Message,
+        model: TurnModel,
+        early: EarlyExcerpts,
+        tokens: int,
+        most: int,
     ) -> None:
         """`tokens` is for a search. A job that is worth waiting for may take the `most`."""
-        self._intent, self._model, self._early = intent, model, early
-        self._left, self._spare = tokens, most - tokens
+        self._choice, self._message, self._model, self._early = choice, message, model, early
+        self._left, self._most = tokens, most
         self._step_began = time.monotonic()
         self.blocks: list[str] = []
-        self.job: EverydayJob | None = None
-        self.finding: Finding | None = None
-        """Where the answer has to come from a search alone."""
-        self.needs_advice = False
-        """The question's own words lead nowhere, so `follow_advice` is yet to be called."""
+        self.job: jobs.EverydayJob | None = None
+        self.is_weak = False
+        """All rests on a search that found no good match."""
+        self.missing: list[str] = []
+        """The names in the question that no file has."""
 
-    def add_sum(self) -> bool:
-        if expression := self._intent.arithmetic:
-            with contextlib.suppress(ToolError):
-                result = Observation(f"{expression} = {calculate(expression)}")
-                self._take(result, "calculate", expression=expression)
+    def gather(self, focus: Focus | None, files: WorkingFiles | None, *, is_told: bool) -> None:
+        """`is_told`: the user has spoken of the matter, so a weak match would only mislead."""
+        if self._choice.kind == "calculate" and self._add_sum():
+            return
+        if focus and focus.lines:
+            self._add_focus(focus, files)
+        if files:
+            self._add_named(files.searcher)
+            budget = self._model.budget(max(self._most, _LEAST_WORTH_SEARCHING))
+            if job := jobs.job_for(self._choice, self._message, files, budget, self._model.log):
+                self.job = job
+                self._take(job.shown, job.tool, **job.arguments)
+            elif self._left >= _LEAST_WORTH_SEARCHING:
+                self._add_search(files.code, is_told or self._choice.kind == "chat")
+        # A question that leads nowhere else may be about the place of the cursor.
+        is_open = self._choice.kind == "ask" and (self.is_weak or not self.blocks)
+        if focus and not focus.lines and is_open and not self._message.pasted:
+            self._add_focus(focus, files)
+        if files and self.is_weak and not self.blocks:
+            budget = self._model.budget(self._left)
+            self._take(jobs.overview(files.searcher, budget).shown, "project_map")
+
+    def _add_sum(self) -> bool:
+        with contextlib.suppress(ToolError):
+            sum_ = self._choice.other
+            self._take(Observation(f"{sum_} = {calculate(sum_)}"), "calculate", expression=sum_)
         return bool(self.blocks)
 
-    def add_focus(self, focus: Focus, workspace: Workspace | None) -> None:
-        intent = self._intent
-        if intent.pasted and not focus.lines:  # "this" is what was pasted
-            return
-        if focus.diagnostics and not focus.lines and intent.asks_for_problems:
-            self._run("diagnostics", lambda: problems(focus, workspace, self._model.budget()))
-        elif focus.lines or (intent.points_at_document and not intent.asks_for_diff):
-            # What the user selected is worth waiting for.
-            budget = self._model.budget(self._left * (2 if focus.lines else 1))
-            with self._model.log.surviving(ToolError):
-                self._take(show_focus(focus, workspace, budget, below=budget.tokens))
-
-    def add_from(self, code: Codebase, last: StoredTurn | None, *, is_told: bool) -> None:
-        """`is_told`: the user has spoken of the matter, so a weak match would only mislead."""
-        searcher = code.searcher
-        query = _following_on(self._intent, searcher, last) if last and last.spans else self._intent
-        self._add_named(searcher)
-        if job := jobs.job_for(query, code, self._for_a_job, self._model.log, self.blocks):
-            self._take_job(job)
-        elif query.pasted:
-            self._add_source_of_log(searcher, query)
-        if not query.pasted and self._left >= _LEAST_WORTH_SEARCHING and not (job and job.is_all):
-            self._add_search(searcher, query, last, is_told)
-
-    def follow_advice(self, code: Codebase, advice: str) -> None:
-        """It is the model's: a word for a job, or words to search for."""
-        finding, word = self.finding, "".join(advice.lower().split()[:1]).strip(".:")
-        assert finding is not None
-        searcher = code.searcher
-        if word == "changes":
-            with contextlib.suppress(ToolError):  # it is no repository
-                return self._take_job(jobs.review(code, self._for_a_job, self._model.log))
-        if word == "overview":
-            return self._take_job(jobs.overview(searcher, self._for_a_job))
-        if word != "general":
-            again = look_for(searcher, f"{advice} {finding.queries[-1]}".strip())
-            finding = replace(finding, queries=again.queries[-1:], results=again.results)
-        self.finding = None if word == "general" else finding
-        if finding.results.hits:
-            self._take_results(searcher, finding, finding.results)
-        elif word != "general":
-            self._take(jobs.overview(searcher, self._model.budget(self._left)).shown, "project_map")
-        return None
-
-    @property
-    def _for_a_job(self) -> Budget:
-        return self._model.budget(max(self._left + self._spare, _LEAST_WORTH_SEARCHING))
-
-    def _take_job(self, job: EverydayJob) -> None:
-        self.job, self.finding = job, None
-        self._take(job.shown, job.tool, **job.arguments)
-        self._left = max(self._left, 0 if job.is_all else _LEAST_WORTH_SEARCHING + 50)
-
-    def _run(self, tool: str, work: Callable[[], Observation], **arguments: Any) -> Observation:
+    def _add_focus(self, focus: Focus, files: WorkingFiles | None) -> None:
+        workspace = files.original.workspace if files else None
+        # What the user selected is worth waiting for.
+        budget = self._model.budget(2 * self._left if focus.lines else max(self._left, 300))
         try:
-            observation = work()
+            if focus.diagnostics and not focus.lines:
+                self._take(problems(focus, workspace, budget), "diagnostics")
+            else:
+                self._take(show_focus(focus, workspace, budget, below=budget.tokens))
         except ToolError as error:
-            observation = Observation(str(error), cut=str(error))
-        self._take(observation, tool, **arguments)
-        return observation
+            if focus.lines:
+                self._model.log.notice(str(error))
 
     def _take(self, observation: Observation, tool: str | None = None, **arguments: Any) -> None:
         if tool:
@@ -127,7 +108,7 @@ class Gatherer:
         self._left -= self._model.count(observation.text)
 
     def _add_named(self, searcher: Searcher) -> None:
-        named = named_in(searcher, self._intent.text)
+        named = named_in(searcher, self._message.words)
         for fault in named.faults:
             self._take(Observation(fault, cut=fault))
         for index, place in enumerate(named.places):
@@ -135,96 +116,76 @@ class Gatherer:
                 self._model.log.notice(f"There was no room for {place.path} in the prompt.")
                 continue
             share = max(self._left // (len(named.places) - index), _LEAST_WORTH_SHOWING)
-            tool, shown = _show(searcher, place, self._intent, self._model.budget(share))
+            tool, shown = _show(searcher, place, self._message.words, self._model.budget(share))
             lines = {} if place.is_whole else {"start": place.first, "end": place.last}
             self._take(shown, tool, path=place.path, **lines)
 
-    def _add_source_of_log(self, searcher: Searcher, query: Intent) -> None:
-        """The code that wrote its errors, if that is in the workspace."""
-        results = searcher.search(query.gist)
-        hits = [h for h in results.hits[:2] if h.named or h.coverage >= _LEAST_COVERAGE_OF_A_LOG]
-        if hits and self._left >= _LEAST_WORTH_SEARCHING:
-            budget = self._model.budget(self._left * 2 // 3)
-            found = excerpts(searcher, budget, replace(results, hits=hits))
-            self._take(found, "search", query=query.gist[:500])
-
-    def _add_search(
-        self, searcher: Searcher, query: Intent, last: StoredTurn | None, is_told: bool
-    ) -> None:
-        intent, log, finding = self._intent, self._model.log, look_for(searcher, query.text)
-        results, verdict = finding.results, finding.verdict
+    def _add_search(self, code: Codebase, needs_a_good_match: bool) -> None:
+        """By the question's own words, and if those find little by the model's too."""
+        searcher, query = code.searcher, self._message.gist
+        results = searcher.search(query)
+        if not _is_good(results) and self._choice.other:
+            query = f"{' '.join(self._choice.other.split())} {query}"
+            results = searcher.search(query)
         if notice := searcher.shortfall:
-            log.notice(notice)
-        follows_on = last is not None and bool(last.spans) and intent.refers_back
-        if (is_told or intent.is_statement) and verdict != Verdict.ENOUGH:
-            return
-        if self.blocks or (last and follows_on and last.question.startswith("/")):
-            # With text already in hand, only the definitions that the question names add to it.
-            shown = {(s.path, n) for s in spans_of(log) for n, _ in s.numbered() if "\n" in s.text}
-            leads_to = self.job.leads_to if self.job else ()
-            hits = [h for h in results.hits[:5] if h.named or (h.path, h.chunk.head) in leads_to]
-            if hits := [h for h in hits if (h.path, h.chunk.head) not in shown]:
-                self._take_results(searcher, finding, replace(results, hits=hits))
-            return
-        self.finding = None if follows_on or intent.asks_for_change else finding
-        is_vague = verdict == Verdict.NO_LEAD or (verdict != Verdict.ENOUGH and query.speaks_of_all)
-        has_words = len(query_terms(query.text)) > 1 and not query.is_general
-        self.needs_advice = bool(self.finding and is_vague and has_words and not searcher.unread)
-        if query.asks_where_defined:  # its uses would only mislead
-            results = replace(results, hits=[h for h in results.hits if h.named] or results.hits)
-        if query.points_elsewhere and self._add_followed(searcher, query.text, results):
-            self.needs_advice = False
-        elif not self.needs_advice and any(h.coverage or h.similarity for h in results.hits):
-            self._take_results(searcher, finding, results)
+            self._model.log.notice(notice)
+        hits = [hit for hit in results.hits if hit.coverage or hit.similarity]
+        if self.blocks:  # with text in hand, only the definitions that the question names add to it
+            shown = {(s.path, n) for s in spans_of(self._model.log) for n, _ in s.numbered()}
+            hits = [h for h in hits[:5] if h.named and (h.path, h.chunk.head) not in shown]
+        elif self._message.pasted:  # the code that wrote a log's errors
+            hits = [hit for hit in hits[:2] if hit.named or hit.coverage >= _A_LEAD]
+        elif needs_a_good_match:
+            hits = hits if _is_good(results) and len(results.weights) > 1 else []
+        else:
+            self.is_weak = not _is_good(results)
+            unmentioned = re.sub(r"@\S+", "", self._message.words)
+            names = [] if searcher.shortfall else sorted(identifiers(unmentioned))
+            self.missing = [name for name in names if {*terms(name)[:1]} & {*results.unknown}]
+        if hits:
+            self._add_hits(code, replace(results, hits=hits), query[:500])
 
-    def _take_results(self, searcher: Searcher, finding: Finding, results: Results) -> None:
-        for earlier in finding.queries[:-1]:
-            nothing = Observation("Nothing was found.")
-            self._model.log.step("search", nothing, self._step_began, query=earlier)
-        found = self._early.excerpts(searcher, self._model.budget(self._left), results)
-        self._take(found, "search", query=finding.queries[-1])
-
-    def _add_followed(self, searcher: Searcher, query: str, results: Results) -> bool:
-        """The definition that the question names, then the one that it leads to."""
-        start = next((hit for hit in results.hits if hit.named), None)
-        if start is None:
-            return False
-        budget, lines = self._model.budget(self._left // 2), searcher.workspace.lines(start.path)
-        whole = Span.of(start.path, lines, start.chunk.line, start.chunk.end_line)
-        if (second := follow(searcher, query, whole, results.weights, budget)) is None:
-            return False
-        name, definition = second
-        stress = dict.fromkeys(terms(name)[:1], 2 * max(results.weights.values()))
-        first = replace(results, hits=[start], weights=results.weights | stress)
-        self._take(excerpts(searcher, budget, first), "search", query=query)
-        self._take(definition, "find_symbol", name=name)
-        return True
+    def _add_hits(self, code: Codebase, results: Results, query: str) -> None:
+        """A function that the question names is shown whole, and last, with what it uses."""
+        best, whole = results.hits[0], Observation("")
+        found = code.outlines.around(best.path, best.chunk.end_line)[-1:] if best.named else []
+        if found and found[0].definition.is_function:
+            with contextlib.suppress(UnavailableError):
+                own = code.workspace.listing.paths
+                callees = (c for c in callees_of(code, found[0]) if c.path in own)
+                found += [each for each in callees if kind_of(each.path) == Kind.SOURCE][:2]
+            first, *called = map(code_of, found)
+            for spans in [first, *_constants_of(found[0]), *called]:
+                text = f"{render(spans)}\n\n{whole.text}".strip()
+                if self._model.count(text) <= self._left and (whole.text or spans is first):
+                    whole = Observation(text, (*whole.spans, *spans))
+        rest = replace(results, hits=results.hits[1:] if whole.text else results.hits)
+        room = self._left - self._model.count(whole.text)
+        if rest.hits and (room >= _LEAST_WORTH_SEARCHING or not whole.text):
+            budget = self._model.budget(room)
+            self._take(self._early.excerpts(code.searcher, budget, rest), "search", query=query)
+        if whole.text:
+            self._take(whole, "find_symbol", name=found[0].title)
 
 
-def _following_on(intent: Intent, searcher: Searcher, last: StoredTurn) -> Intent:
-    """Where the last turn named no definition, "who calls it?" means the one that it cited."""
-    cited = ""
-    if last.citations and intent.uses_of:
-        path, first, end = last.citations[0]
-        with contextlib.suppress(ToolError):
-            definition = enclosing(path, searcher.workspace.lines(path), first, end)
-            cited = f" `{definition.name}`" if definition else ""
-    return intent.after(
-        last.question, last.answer[:900] + cited, lambda n: bool(searcher.defining(n))
-    )
+def _constants_of(found: Defined) -> list[list[Span]]:
+    used = {*words(" ".join(span.text for span in code_of(found)))}
+    own = (each for each in members(found.path, found.lines) if each.kind == "constant")
+    return [[Span.of(found.path, found.lines, c.first, c.last)] for c in own if c.name in used]
 
 
-def _show(
-    searcher: Searcher, place: Place, intent: Intent, budget: Budget
-) -> tuple[str, Observation]:
+def _is_good(results: Results) -> bool:
+    return any(hit.named or hit.coverage >= _ENOUGH for hit in results.hits[:5])
+
+
+def _show(searcher: Searcher, place: Place, words: str, budget: Budget) -> tuple[str, Observation]:
     """As much of it as fits, and the tool that shows the like."""
     shown = passage(place.path, place.lines, place.first, place.last, budget)
     if place.is_outside or not (shown.cut and place.is_whole):
         return "read_file", shown
-    if intent.asks_for_outline and (heads := outline(searcher.workspace, budget, place.path)).spans:
-        return "outline", heads
-    results = searcher.search(intent.text.replace(place.spelt, ""), within=place.path)
-    if any(hit.coverage > 0.3 for hit in results.hits):  # those parts beat its first lines
+    results = searcher.search(words.replace(place.spelt, ""), within=place.path)
+    if any(hit.coverage > _A_LEAD for hit in results.hits):  # those parts beat its first lines
         cut = f"Only the parts of {place.path} that match the question were read."
-        shown = replace(excerpts(searcher, budget, results), cut=cut)
-    return "read_file", shown
+        return "read_file", replace(excerpts(searcher, budget, results), cut=cut)
+    heads = outline(searcher.workspace, budget, place.path)
+    return ("outline", heads) if heads.spans else ("read_file", shown)

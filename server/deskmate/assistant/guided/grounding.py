@@ -2,7 +2,6 @@
 
 import re
 
-from deskmate.assistant.guided.judging import Finding, Verdict
 from deskmate.assistant.prompt.grounding import BLOCK, unread_names, warn_of_blocks
 from deskmate.assistant.turn.events import EventLog
 from deskmate.assistant.turn.folds import answer_of
@@ -13,11 +12,11 @@ _LINES_OF_A_FILE = re.compile(r"(\.[A-Za-z]\w{0,9}):\d+(?:-\d+)?")
 _LIST_MARK = re.compile(r"^[ \t#*]*(Step )?\d+[.):] ", re.MULTILINE)
 
 
-def warn_of_inventions(finding: Finding | None, read: str, log: EventLog) -> None:
+def warn_of_inventions(read: str, log: EventLog, *, is_weak: bool) -> None:
     """After a weak match the warning is part of the answer, since a pipe shows no notices."""
     invented = ", ".join(unsupported(answer_of(log), read)[:5])
     warn_of_blocks(read, log)
-    if invented and finding and finding.verdict != Verdict.ENOUGH:
+    if invented and is_weak:
         log.say(f"\n\nThat may be made up: nothing that was read has {invented}.")
     elif invented:
         log.notice(f"Not in what was read, so check: {invented}.")

@@ -1,44 +1,33 @@
-"""Sends a message down the chain that its intent calls for."""
+"""Has the model choose what a message wants, and sends it down the chain for that."""
 
 import asyncio
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 
+from deskmate.assistant.actions.fixing import from_failing_tests
 from deskmate.assistant.actions.parsing import Action, ModelHelp
-from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.actions.route import fix_route
 from deskmate.assistant.actions.route import route as run_action
-from deskmate.assistant.guided.answering import answer, answer_in_parts, judgement
-from deskmate.assistant.guided.changing.route import ChangeRoutes, take_back
-from deskmate.assistant.guided.wording.intent import Intent
+from deskmate.assistant.guided.answering import answer, language_hint
+from deskmate.assistant.guided.changing.changer import Changer
+from deskmate.assistant.guided.changing.places import Places
+from deskmate.assistant.guided.choosing import QUESTIONS, Choice, Request, choose, spellings_in
 from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.request import Question
-from deskmate_tools.search.query import identifiers
+from deskmate_tools.syntax import language_of
 from deskmate_tools.traces import read_trace
 
-
-def help_for(instruction: str) -> ModelHelp:
-    intent = Intent(instruction)
-    return ModelHelp(
-        intent.language_hint, not intent.wants_a_demonstration, not intent.is_about_documentation
-    )
+_MOST_NAMES, _LONGEST_NOTE = 8, 120
+_LINES_OF_A_FILE = re.compile(r"@\S+:\d+(-\d+)?")
 
 
-def command(
-    action: Action,
-    question: Question,
-    context: TurnContext,
-    model: TurnModel,
-    actions: Mapping[str, Action],
-) -> Route:
-    """An `/edit` that adds a definition has only that written, and not all that is around it."""
-    intent = Intent.of(question.text)
-    if action is built_in()["edit"] and any(each.adds_a_definition for each in intent.clauses):
-        changes = ChangeRoutes(question.focus, context, model, actions, help_for)
-        if question.focus and (found := changes.change(intent)):
-            return found
+def command(action: Action, question: Question, context: TurnContext, model: TurnModel) -> Route:
+    def help_for(instruction: str) -> ModelHelp:
+        return ModelHelp(language_hint(instruction), mends_replies=True)
+
     return run_action(action, question, context.files, context.memory, model, help_for)
 
 
@@ -50,47 +39,67 @@ def route(
     *,
     plans: bool = False,
 ) -> Route:
-    intent, focus, files = Intent.of(question.text), question.focus, context.files
-    changes = ChangeRoutes(focus, context, model, actions, help_for)
-
-    def as_question() -> Route:
-        has_subject = (focus and focus.lines) or intent.is_general or intent.asks_for_change
-        is_one_job = intent.pasted or intent.asks_for_overview or intent.asks_for_diff
-        is_one_job = is_one_job or intent.parts[0].asks_for_overview
-        if files and not (has_subject or is_one_job) and len(intent.parts) > 1:
-            return answer_in_parts(intent.parts, context, model)
-        return answer(intent, focus, context, model)
-
-    def as_change() -> Route:
-        may_fix = intent.pasted and not intent.names_a_place
-        fix = (
-            files
-            and may_fix
-            and fix_route(actions["fix"], Message(question.text), files, model, help_for)
-        )
-        # Each line of a checker's list names a place, and says what is to be done there.
-        request = Intent(question.text) if read_trace(intent.pasted).is_a_list else intent
-        return fix or changes.change(request) or as_question()
-
-    async def by_the_models_word() -> Outcome:
-        is_change = (await judgement("_kind", intent, model)).lower().startswith("change")
-        chosen = as_change if is_change else as_question
-        return await (await asyncio.to_thread(chosen)).run()
-
+    files, focus = context.files, question.focus
     if plans:
-        return answer(intent, focus, context, model, plans=True)
-    if files and intent.takes_back and files.copy.changes():
-        return take_back(files, model.log)
-    if refined := changes.refine(intent):
-        return refined
-    if intent.asks_for_change:
-        return as_change()
-    names = list(identifiers(intent.text[:2000]))[:12]
-    is_specific = intent.states_a_wish or intent.quotations or (intent.pasted and intent.text)
-    if (
-        files
-        and intent.may_ask_for_change
-        and (is_specific or any(map(files.searcher.defining, names)))
-    ):
-        return Route("a message that the model took for a question or a change", by_the_models_word)
-    return as_question()
+        return answer(Choice("ask"), question, context, model, plans=True)
+
+    def mend(request: str) -> Route:
+        return command(actions["fix"], Question(request), context, model)
+
+    def chain_for(choices: list[Choice]) -> Route:
+        changes = [choice for choice in choices if choice.kind not in QUESTIONS]
+        if files and changes and changes[0].kind == "failing":
+            return from_failing_tests(files, model.log, mend)
+        if files and changes and choices[0] in changes:
+            # After a change, "use it in f" is often taken for the question of who uses f.
+            changes = [replace(c, kind="change") if c.kind == "uses" else c for c in choices]
+            changes = [choice for choice in changes if choice.kind not in QUESTIONS]
+            return Changer(files, question, context.memory, model, actions).route(changes)
+        if changes and focus and focus.lines:  # with no folder, only a selection can change
+            return command(actions["edit"], question, context, model)
+        # A question of several parts has the words of all of them searched for.
+        words = " ".join(choice.other for choice in choices if choice.kind == "ask")
+        first = choices[0]
+        return answer(
+            replace(first, other=words) if first.kind == "ask" else first, question, context, model
+        )
+
+    async def run() -> Outcome:
+        request = await asyncio.to_thread(_request, question, context)
+        choices = await choose(request, model) if request.words else [Choice("ask")]
+        return await (await asyncio.to_thread(chain_for, choices)).run()
+
+    # While the user types, the likeliest and longest prompt is the one worth reading ahead.
+    return Route(
+        "the model's choice, and the chain for that",
+        run,
+        lambda: answer(Choice("ask"), question, context, model).first_call(),
+    )
+
+
+def _request(question: Question, context: TurnContext) -> Request:
+    message, files, last = Message(question.text), context.files, context.memory.recent.last
+    # What follows a paste is often the last line of it.
+    words = message.words.partition("\n\n")[0] if message.pasted else message.words
+    words = _LINES_OF_A_FILE.sub("", words).replace("@", "").strip()  # those only say where
+    said = spellings_in(words)
+    said += [each.partition(".")[0] for each in said if each[0].isupper()]  # of a new method
+    said += spellings_in(f"{last.question} {last.answer[:300]}") if last else []
+    names = list(filter(Places(files, message.words).knows, dict.fromkeys(said))) if files else []
+    names.sort(key=lambda name: bool(language_of(name)))  # a file mostly says only where
+    servers = sorted({tool.server for tool in context.mcp_tools}.intersection(said))
+    notes = [f"Before: {last.question[:_LONGEST_NOTE]}"] if last else []
+    if message.pasted:
+        gist = read_trace(message.pasted).error or message.pasted.strip("`\n").partition("\n")[2]
+        notes.append(f"Pasted: {' '.join(gist.split())[:_LONGEST_NOTE]}")
+    if servers:
+        notes.append(f"To ask the server {servers[0]}, reply: consult {servers[0]}")
+    possible: dict[str, object] = {
+        "consult": servers,
+        "review": not message.pasted,
+        "overview": not message.pasted,
+        "refine": last and last.proposal and last.proposal.rewrites,
+        "discard": files and files.copy.changes(),
+    }
+    lacks = [kind for kind, is_possible in possible.items() if not is_possible]
+    return Request(words, [*names[:_MOST_NAMES], *servers], notes, lacks)

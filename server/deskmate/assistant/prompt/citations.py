@@ -24,11 +24,14 @@ def cite(
     evidence: Sequence[Span],
     new: Collection[Span],
     *,
-    asks_where: bool = False,
+    is_a_match: bool = False,
 ) -> list[Citation]:
-    """`new` is the evidence that was read for this question, and not for an earlier one."""
+    """`new` is the evidence that was read for this question, and not for an earlier one.
+
+    `is_a_match`: it fits the question well, so even an answer that only echoes that is cited.
+    """
     stated, said = _stated(answer, evidence), _telling(answer) - _telling(question)
-    inferred = _inferred(question, answer, evidence, set(new), asks_where)
+    inferred = _inferred(question, answer, evidence, set(new), is_a_match)
 
     def held(citations: list[Citation]) -> set[str]:
         lines = ((s.path, *line) for s in evidence for line in s.numbered())
@@ -79,7 +82,7 @@ def _stated(answer: str, evidence: Sequence[Span]) -> list[Citation]:
 
 
 def _inferred(
-    question: str, answer: str, evidence: Sequence[Span], new: set[Span], asks_where: bool
+    question: str, answer: str, evidence: Sequence[Span], new: set[Span], is_a_match: bool
 ) -> list[Citation]:
     """The lines that hold the answer's rarest words, above all those that the question lacked."""
     asked, said = _telling(question), _telling(answer)
@@ -105,7 +108,7 @@ def _inferred(
     telling = [
         e for e in lines if e[2] - asked or (e[2] and e[0].path.rpartition("/")[2] in answer)
     ]
-    if not telling and asks_where:  # the place is the answer, even to an echo
+    if not telling and is_a_match:
         telling = [entry for entry in lines if entry[2] and entry[0] in new]
     ranked = sorted(((support(entry), entry) for entry in telling), key=lambda pair: -pair[0])
     found: list[Citation] = []

@@ -67,11 +67,6 @@ def show_focus(
     return Observation(text, shown.spans if document.in_workspace else (), shown.cut)
 
 
-def file_named(workspace: Workspace, word: str) -> str | None:
-    """The file that a word of a question names, if it names just one."""
-    return matches[0] if len(matches := files_named(workspace, word)) == 1 else None
-
-
 def files_named(workspace: Workspace, word: str) -> list[str]:
     """The one at that path from where the user is, else all whose paths end so."""
     for base in workspace.bases:

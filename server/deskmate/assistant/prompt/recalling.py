@@ -11,8 +11,7 @@ from deskmate.assistant.turn import events
 from deskmate.assistant.turn.thread_memory import ThreadMemory
 from deskmate_memory.facts import Fact
 from deskmate_memory.recall import Recalled
-from deskmate_memory.subjects import asks_nothing, same_subject
-from deskmate_memory.words import telling
+from deskmate_memory.words import asks_nothing, telling
 from deskmate_tools.spans import Budget, Observation
 from deskmate_tools.workspace import Workspace
 
@@ -65,15 +64,11 @@ class Recaller:
         return Observation(self._quoted(query, found, self.model.tokens.context))
 
     def _find(self, query: str, *, elsewhere: bool = False) -> list[Recalled]:
-        """Without what has been overtaken: by a later statement, a fact, or a change to a file."""
+        """Without the answers that a change to a file has overtaken."""
         kept, memory, workspace = [], self.memory, self.workspace
-        for each in (found := memory.recall.find(query, memory.thread, elsewhere=elsewhere)):
+        for each in memory.recall.find(query, memory.thread, elsewhere=elsewhere):
             turn = each.turn
-            later = [
-                o.turn.question for o in found if o.thread == each.thread and o.number > each.number
-            ]
-            restated = [t for t in [*later, *(fact.text for fact in memory.facts)] if "?" not in t]
-            if turn.ending == "not_found" or any(same_subject(turn.question, t) for t in restated):
+            if turn.ending == "not_found":
                 continue
             if not workspace or all(workspace.version(p) == v for p, v in turn.versions.items()):
                 kept.append(each)

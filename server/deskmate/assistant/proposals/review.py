@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+from deskmate.assistant.proposals.testing import Finding, Tests
+from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.alignment import differences
 from deskmate.edits.checks import propose
@@ -23,6 +25,7 @@ from deskmate_tools.errors import ToolError
 from deskmate_tools.git import Changed, uncommitted_files
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.spans import Budget, Observation, Span, shorten
+from deskmate_tools.workspace import Workspace
 
 _MOST_TOLD = 4  # differences in one definition
 _MOST_CALLERS, _MOST_WHOLE, _LINES_AROUND, _LEAST_FOR_A_FILE = 4, 40, 3, 40
@@ -73,9 +76,9 @@ class Altered:
         return told
 
 
-def review_changes(code: Codebase, budget: Budget, log: EventLog) -> Observation:
+def review_changes(working: WorkingFiles, budget: Budget, log: EventLog) -> Observation:
     """The user hears what is proven, whatever the model makes of it."""
-    review = Review.of_uncommitted(code, log)
+    review = Review.of_uncommitted(working, log)
     if not review.files:
         return Observation("Nothing has changed since the last commit.")
     for problem in review.problems:
@@ -87,21 +90,23 @@ def review_changes(code: Codebase, budget: Budget, log: EventLog) -> Observation
 
 
 class Review:
-    def __init__(self, code: Codebase, files: Sequence[Changed]) -> None:
-        self._codebase, self.files = code, files
+    def __init__(
+        self, code: Codebase, files: Sequence[Changed], tests: Tests | None = None
+    ) -> None:
+        self._codebase, self.files, self._tests = code, files, tests
         self._code = [each for each in files if (each.before, each.after) != (None, None)]
 
     @classmethod
-    def of_uncommitted(cls, code: Codebase, log: EventLog) -> Self:
-        files, left_out = uncommitted_files(code.workspace)
+    def of_uncommitted(cls, working: WorkingFiles, log: EventLog) -> Self:
+        files, left_out = uncommitted_files(working.workspace)
         if left_out:
             log.notice(f"Files left out as secret, ignored or too many: {left_out}.")
-        return cls(code, files)
+        return cls(working.code, files, working.tests)
 
     @property
     def verdict(self) -> str:
         """In Markdown."""
-        judged = f"{'. '.join(self._types.verdicts)}. No code was run."
+        judged = f"{'. '.join(self._types.verdicts)}. Tests: {self._tested.summary}."
         if not self.problems:
             return f"The checks found nothing. {judged}"
         rows = (f"- {each}" for each in self.problems)
@@ -127,7 +132,8 @@ class Review:
     @cached_property
     def problems(self) -> list[str]:
         """What no longer parses or fits. What was wrong before is left out."""
-        return [*propose([*map(_change, self._code)]).problems, *self._types.told()]
+        unparsed = propose([*map(_change, self._code)]).problems
+        return [*unparsed, *self._types.told(), *self._tested.warnings]
 
     def shown(self, budget: Budget, *, with_callers: bool) -> Observation:
         """Each definition whole, before and after. Where those do not fit, less of each."""
@@ -151,12 +157,21 @@ class Review:
         return Observation(diffs, cut=cut if is_cut else None)
 
     @cached_property
+    def _committed(self) -> Workspace:
+        new = {file.name: None for file in self._code}
+        old = {file.old_name: _text(file.before) for file in self._code}
+        return self._codebase.workspace.with_changes(new | old)
+
+    @cached_property
     def _types(self) -> TypeReport:
-        was = {file.name: None for file in self._code} | {
-            file.old_name: _text(file.before) for file in self._code
-        }
         now, changes = self._codebase.workspace, [*map(_change, self._code)]
-        return check_types(self._codebase.judges, now.with_changes(was), now, changes)
+        return check_types(self._codebase.judges, self._committed, now, changes)
+
+    @cached_property
+    def _tested(self) -> Finding:
+        if not (self._tests and self._tests.can_run):
+            return Finding("not run")
+        return self._tests.starting_from(self._committed).verdict([*map(_change, self._code)])
 
     @property
     def _spans(self) -> tuple[Span, ...]:

@@ -1,11 +1,13 @@
 """Has a change judged by the workspace's tests, and blames on it only what it has broken."""
 
 import asyncio
+import copy
 import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from deskmate.assistant.turn.events import EventLog
 from deskmate.edits.proposal import FileChange, Proposal
@@ -82,6 +84,12 @@ class Tests:
             return bool(self._command and find_sandbox(self._workspace.root))
         except NoSandboxError:
             return False
+
+    def starting_from(self, workspace: Workspace) -> Self:
+        """To judge changes of another state, such as the last commit's."""
+        other = copy.copy(self)
+        other._workspace, other._verdicts = workspace, {}
+        return other
 
     def run(self, workspace: Workspace, select: Sequence[str] = ()) -> Run:
         """What fails here is taken to be what the turn is about. Raises ToolError."""

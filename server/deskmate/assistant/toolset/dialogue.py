@@ -113,7 +113,7 @@ class Dialogue:
             self.log.say(f"I could not work out an answer. I read: {read or 'nothing'}.")
         return reply
 
-    def outcome(self, ending: Ending, *, asks_where: bool = False) -> Outcome:
+    def outcome(self, ending: Ending, *, is_a_match: bool = False) -> Outcome:
         """Only lines that the editor has can be cited, and not those of the working copy."""
         files, own, steps = self._files, spans_of(self.log), steps_of(self.log)
         for refusal in files.refusals.values() if files else ():
@@ -127,7 +127,7 @@ class Dialogue:
         is_cited = is_cited and not (files and files.is_touched)
         answer, readable = answer_of(self.log), frozenset(span.path for span in evidence)
         cited = (
-            cite(self._question, answer, evidence, own, asks_where=asks_where) if is_cited else []
+            cite(self._question, answer, evidence, own, is_a_match=is_a_match) if is_cited else []
         )
         return Outcome(ending, cited, self.prompts.history.cut, readable=readable)
 

@@ -36,7 +36,7 @@ def reading_tools(
     @tool
     def review_changes() -> Observation:
         """Show each uncommitted definition before and after, its callers, and what it breaks."""
-        return review.review_changes(files.code, budget, recaller.model.log)
+        return review.review_changes(files, budget, recaller.model.log)
 
     @tool
     def find_symbol(name: str) -> Observation:

@@ -6,10 +6,11 @@ from deskmate.edits import python
 from deskmate.edits.checks import RejectedError
 from deskmate.edits.indenting import indent_of
 from deskmate.edits.layout import dedented, fitted
+from deskmate.edits.members import members
 from deskmate.edits.placements.members import are_only_methods, with_definitions
 from deskmate.edits.placements.placement import Placement, with_imports
 from deskmate.edits.proposal import FileChange
-from deskmate.edits.reply import fence_for, new_text, without_demonstration
+from deskmate.edits.reply import fence_for, new_text
 from deskmate.edits.target import Target
 from deskmate.edits.text import Lines
 from deskmate.edits.working_copy import change_to
@@ -18,7 +19,7 @@ from deskmate_tools.search.kinds import PROSE
 _NO_PROSE = re.compile(r"(CMakeLists|requirements|constraints|robots)[^.]*\.txt$")
 
 
-def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool) -> Placement:
+def rewrite(target: Target, *, mends: bool) -> Placement:
     source, old = target.source, target.lines
     is_prose = source.name.endswith(PROSE) and not _NO_PROSE.search(source.name)
     fence = fence_for("\n".join([*old, "```"] if is_prose else old))  # prose may gain a block
@@ -39,12 +40,13 @@ def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool)
             new = fitted(new, old, source.lines, source.name) or [""]
             new[-1] += target.after
         else:
-            if target.definition and drops_demonstration:
-                new = without_demonstration(new, dedented(old))
-            if python.is_python(source.name) and target.definition:
-                imports, new = python.take_imports(new, old)
-                if keeps_docstring:
-                    new = python.with_docstring_kept(new, dedented(old))
+            is_python = python.is_python(source.name) and target.definition
+            imports, new = python.take_imports(new, old) if is_python else (imports, new)
+            if mends and target.definition:
+                mended = _without_demonstration(new, target)
+                mended = python.with_docstring_kept(mended, dedented(old)) if is_python else mended
+                is_all_that_changed = not imports and dedented(mended) == dedented(old)
+                new = new if is_all_that_changed else mended
             new = fitted(_without_owner(new, target), old, source.lines, source.name)
         change = Lines(target.first - 1, target.last, tuple(new))
         return with_imports(source, [change], imports)
@@ -55,6 +57,14 @@ def rewrite(target: Target, *, drops_demonstration: bool, keeps_docstring: bool)
         "drafts": True,
     }
     return Placement(target.fenced(), place, options)
+
+
+def _without_demonstration(new: list[str], target: Target) -> list[str]:
+    """Small models like to follow a function with an example of calling it."""
+    own, found = target.definition, members(target.source.name, new)
+    end = max((each.last for each in found if each.kind != "constant"), default=len(new))
+    is_demonstrated = own and own.end_line == target.last and f"{own.name}(" in " ".join(new[end:])
+    return new[:end] if is_demonstrated else new
 
 
 def _without_owner(new: list[str], target: Target) -> list[str]:

@@ -23,8 +23,6 @@ class Wish(NamedTuple):
 
     may_remove: bool = False
     """A parameter is meant to go."""
-    is_plain: bool = True
-    """No more is asked than to pass `value`."""
     value: str = ""
     keyword: str = ""
 
@@ -85,9 +83,9 @@ def _is_plain_call(arguments: Node, old: Definition) -> bool:
 
 
 def _stated(wish: Wish, added: list[str], constants: str) -> dict[str, str] | None:
-    """The value that callers are to pass. None if more is asked of them than that."""
+    """The value that callers are to pass. None if that is no plain literal."""
     if not wish.value:
-        return {} if wish.is_plain else None
+        return {}
     fits = len(added) == 1 and wish.keyword in ("", *added)
     return (
         {added[0]: wish.value}

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from deskmate.edits.members import Member, members
 from deskmate_tools.search.terms import terms
-from deskmate_tools.syntax import CONSTRUCTORS, language_of, parse, text_of, walk
+from deskmate_tools.syntax import language_of, parse, text_of, walk
 
 _LONGEST_CLASS, _LONGEST_FUNCTION, _LONGEST = 20, 70, 35  # lines that are rewritten whole
 _BLOCKS = ("block", "body", "compound_statement")
@@ -15,24 +15,23 @@ _TEST = re.compile(r"(async )?def test|(\w+\.)?(it|test)(\.\w+)?\(")
 
 
 def narrowed(
-    path: str, lines: list[str], member: Member, weights: Mapping[str, float], to_constructor: bool
+    path: str, lines: list[str], member: Member, weights: Mapping[str, float]
 ) -> tuple[int, int]:
     """A long class to the method that fits some terms best, and a long function to a statement."""
     size = member.last - member.first + 1
     weights = {term: weight for term, weight in weights.items() if term not in terms(member.name)}
 
-    def fit(each: Member) -> tuple[bool, float]:
+    def fit(each: Member) -> float:
         held, named = set(terms("\n".join(lines[each.first - 1 : each.last]))), terms(each.name)
-        score = sum(
+        return sum(
             2 * weight if term in named else weight
             for term, weight in weights.items()
             if term in held
         )
-        return to_constructor and each.name in CONSTRUCTORS, score
 
     methods = [m for m in members(path, lines) if m.owner == member.title and m.kind == "function"]
     if methods and size > _LONGEST_CLASS:
-        return narrowed(path, lines, max(methods, key=fit), weights, False)
+        return narrowed(path, lines, max(methods, key=fit), weights)
     if size > _LONGEST_FUNCTION:
         return _best_statement(path, lines, member.first, member.last, weights)
     return member.first, member.last

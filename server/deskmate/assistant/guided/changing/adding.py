@@ -1,105 +1,124 @@
-"""Whether a clause asks for a new definition or file, and where that belongs."""
+"""Has a new definition written where it belongs, and lists it wherever its siblings are."""
 
-import posixpath
+import asyncio
 import re
-from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 
+from deskmate.assistant.actions.parsing import Action
+from deskmate.assistant.actions.registry import built_in
+from deskmate.assistant.guided.changing.exporting import list_like_siblings
+from deskmate.assistant.guided.changing.mechanical import as_a_step
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.changing.scanning import lines_with
-from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.assistant.guided.changing.writing import Writer
+from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.prompt.mentions import paths_in
+from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.edits.members import Kind as MemberKind
 from deskmate.edits.members import likeness
 from deskmate.edits.placements.addition import Addition
-from deskmate.edits.proposal import Source
 from deskmate.edits.target import Target
 from deskmate_tools.search.kinds import Kind, kind_of
 from deskmate_tools.search.terms import terms
+from deskmate_tools.syntax import language_of
 
-_MOST_FILES, _LONGEST_PATTERN = 60, 60
+_MOST_FILES, _MOST_TABLES = 60, 5
 
 
-def addition_in(
-    clause: Clause,
-    text: str,
-    places: Places,
-    files: WorkingFiles,
-    users: list[str],
+async def add(
+    choice: Choice,
+    request: str,
     anchor: Target | None,
+    writer: Writer,
+    actions: Mapping[str, Action],
+) -> bool:
+    """False if that is no new definition, or has no place."""
+    files, places = writer.files, writer.places
+    addition = await asyncio.to_thread(_addition, choice, request, anchor, files, places)
+    if addition is None:
+        return False
+    if not await writer.write(built_in()["_add"], addition.target, request, addition.placement()):
+        # It may be a part of that function, such as a parameter.
+        holder = None if places.file(choice.name) else places.definition(choice.name)
+        if is_a_part := bool(holder and holder.member.kind == "function"):
+            writer.failures.popitem()
+        return not is_a_part
+    made, name, home = writer.last, addition.name, addition.home.name
+    for stub in places.stubs_of(addition.owner) if addition.owner else []:
+        if stub.name != home:
+            beside = replace(addition, home=stub, pattern=stub)
+            asked = prompt("declare", name=name)
+            await writer.write(built_in()["_add"], beside.target, asked, beside.placement())
+    siblings = [each.name for each in addition.siblings]
+    if siblings and not (addition.owner or name.startswith("_")):
+
+        def list_it() -> list[Target]:
+            with as_a_step(files, writer.model.log, "export", name=name):
+                tables = list_like_siblings(files, name, home, siblings)
+            return [Target(files.open(path), a, b) for path, a, b in tables[:_MOST_TABLES]]
+
+        for table in await asyncio.to_thread(list_it):
+            asked = prompt("entry", name=name, like=siblings[-1])
+            await writer.write(actions["edit"], writer.moved_along(table), asked)
+    writer.last = made
+    return True
+
+
+def _addition(
+    choice: Choice, request: str, anchor: Target | None, files: WorkingFiles, places: Places
 ) -> Addition | None:
-    """`text` is all that is said of it, and `users` the files of the request's other places."""
-    paths, subjects = places.files_in(clause, may_be_new=True), places.subjects(clause)
-    names = [n for n in clause.names if not (n.only_refers or n.is_holder)]
-    name = next((n for n in names if n.is_code or (n.has_noun and n.kind)), None)
-    if clause.verb != Verb.ADD or name is None or name.kind is None:
-        return None
-    owner, _, new = name.spelling.rpartition(".")
-    holders = [owner] if owner else [n.spelling for n in clause.names if n.is_holder]
-    holder = next(filter(None, map(places.named, holders)), None)
-    if anchor and not holder and name.kind == "function" and clause.means_a_method:
-        holder = next((f for f in places.around(anchor) if f.member.kind == "class"), None)
-    inside = holder.member.title if holder and holder.member.kind == "class" else ""
-    may_be_assigned = owner and not inside and name.kind == "function"
-    assigned = _last_assigned_to(owner, places, files) if may_be_assigned else None
-    # Beside a definition, a bare word is a part of it, such as a parameter or an entry.
-    is_bare = name.kind == "function" and not (name.has_noun or owner)
-    is_in_a_value = holder and holder.member.kind == "constant" and not assigned
-    is_a_part = (is_bare and subjects) or is_in_a_value
-    if is_a_part or any((f.member.owner, f.member.name) == (inside, new) for f in subjects):
-        return None
-    example = next(
-        (each for each in places.examples(clause) if each.member.kind == name.kind), assigned
+    spelt_owner, _, name = choice.other.rpartition(".")
+    kind: MemberKind = (
+        "constant" if name.isupper() else "class" if name[:1].isupper() else "function"
     )
-    if holder and inside and name.kind != "class":
-        owner, homes = inside, [holder.path]
-    elif example and not paths:
-        owner, homes = example.member.owner, [example.path]
-    else:
-        users = [*(each.path for each in subjects), *users]
-        owner, homes = "", paths or _homes_of_the_alike(new, places, files, users) or users
-    if not homes and (found := places.by_search(text)):
-        homes = [found.source.name]
-    if not homes:
-        return None
-    home, weights = files.open(homes[0], may_be_new=True), files.searcher.search(text, 1).weights
-    pattern = home if home.lines else _pattern_for(home, files, text)
-    return Addition(
-        new, name.kind, owner, home, pattern, weights, example.member.name if example else ""
+    pointed = [anchor] if anchor else places.pointed_at()
+    path = places.file(choice.name)
+    holder = places.definition(spelt_owner or ("" if path else choice.name))
+    holder = _last_assigned_to(spelt_owner or choice.name, places, files) or holder
+    holder = holder or next((found for each in pointed for found in places.around(each)[:1]), None)
+    owner, like = "", ""
+    if holder and holder.member.kind == "class" and kind == "function":
+        owner = holder.member.title
+    elif holder and holder.member.kind == kind:
+        owner, like = holder.member.owner, holder.member.name
+    new_files = [p for p, _, _ in paths_in(request) if language_of(p) and not places.knows(p)]
+    homes = [holder.path] if holder and owner else [*filter(None, [path]), *new_files]
+    homes = homes or (
+        [holder.path] if holder and like else _homes_of_the_alike(name, places, files)
     )
+    near = holder.target if holder else next(iter(pointed or places.by_search(request)), None)
+    if not (name and (homes or near)):
+        return None
+    around = places.around(near)[:1] if near and not (homes or holder) else []
+    if around and around[0].member.kind == "class" and kind == "function":
+        owner = around[0].member.title
+    home = files.open(homes[0], may_be_new=True) if homes or not near else near.source
+    if any((f.member.owner, f.member.name) == (owner, name) for f in places.members_of(home.name)):
+        return None
+    pattern = home if home.lines or not near else near.source
+    weights = files.searcher.search(request, 1).weights
+    return Addition(name, kind, owner, home, pattern, weights, like)
 
 
 def _last_assigned_to(owner: str, places: Places, files: WorkingFiles) -> Found | None:
     """Without a class, JavaScript writes a method as `res.send = function`, or on a prototype."""
     head = re.compile(rf"^{re.escape(owner)}(\.prototype)?\.[\w$]+ *=")
-    rows = set(lines_with(files, head))
-    counts = Counter(path for path, _ in rows)
-    members = places.members_of(max(sorted(counts), key=counts.__getitem__)) if counts else []
-    own = (f for f in members if f.member.kind == "function" and (f.path, f.member.first) in rows)
-    return max(own, key=lambda found: found.member.first, default=None)
+    rows = list(lines_with(files, head)) if owner else []
+    members = places.members_of(rows[-1][0]) if rows else []
+    own = [f for f in members if f.member.kind == "function" and (f.path, f.member.first) in rows]
+    return own[-1] if own else None
 
 
-def _pattern_for(new: Source, files: WorkingFiles, text: str) -> Source:
-    """A short file from the same folder, that has to do with the request."""
-    folder, suffix = posixpath.dirname(new.name), posixpath.splitext(new.name)[1]
-    found = (hit.path for hit in files.searcher.search(text, 100).hits)
-    beside = (files.open(p) for p in found if posixpath.dirname(p) == folder and p.endswith(suffix))
-    return next((each for each in beside if len(each.lines) <= _LONGEST_PATTERN), new)
-
-
-def _homes_of_the_alike(
-    name: str, places: Places, files: WorkingFiles, users: list[str]
-) -> list[str]:
-    """The files that define most names like it. One alone does not outweigh where it is used."""
+def _homes_of_the_alike(name: str, places: Places, files: WorkingFiles) -> list[str]:
+    """The files that define most names like it."""
     holding = {path for term in terms(name) for path in files.searcher.holding(term)}
-    paths = sorted(
-        p for p in holding.intersection(files.workspace.listing.paths) if kind_of(p) == Kind.SOURCE
-    )
-    counts = {
-        path: sum(
-            likeness(name, f.member.name) >= 2
-            for f in places.members_of(path)
-            if not f.member.owner
-        )
-        for path in paths[:_MOST_FILES]
-    }
-    enough = [path for path, count in counts.items() if count > bool(users)]
-    return sorted(enough, key=lambda path: (-counts[path], path not in users))
+    listed = holding.intersection(files.workspace.listing.paths)
+    paths = sorted(path for path in listed if kind_of(path) == Kind.SOURCE)[:_MOST_FILES]
+
+    def count(path: str) -> int:
+        own = (found.member for found in places.members_of(path) if not found.member.owner)
+        return sum(likeness(name, member.name) >= 2 for member in own)
+
+    return sorted(filter(count, paths), key=count, reverse=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.editing import until_accepted
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.guided.wording.clauses import Clause, Verb
+from deskmate.assistant.guided.choosing import Choice
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.refactorings import rename_symbol
@@ -27,6 +27,7 @@ from deskmate.languages.places import Place
 from deskmate.languages.servers import UnavailableError
 from deskmate.languages.symbols import Uses, definition_in, uses_of
 from deskmate_tools.errors import ToolError
+from deskmate_tools.search.terms import words
 from deskmate_tools.syntax import Definition, language_of
 
 _MOST_NAMED = 5
@@ -35,7 +36,7 @@ _MOST_NAMED = 5
 async def update_callers(
     target: Target,
     change: FileChange,
-    asked: Clause | None,
+    asked: Choice | None,
     request: str,
     files: WorkingFiles,
     model: TurnModel,
@@ -45,7 +46,9 @@ async def update_callers(
     if not (old and old.is_function and target.first <= old.head):
         return
     new = successor(old, change, re.findall(r"\w+", request))
-    wish = (asked or Clause("", Verb.CALLERS)).wish_for_callers(request)
+    keyword, _, value = (asked.other if asked and asked.other in request else "").rpartition("=")
+    gone = {*words(parameters_of(old))} - {*words(parameters_of(new))}
+    wish = Wish(not gone.isdisjoint(words(request)), value, keyword)
     updater = _Updater(old, new, wish, request, model, time.monotonic() + model.limits.seconds)
     try:
         if new.name != old.name:

@@ -52,7 +52,10 @@ def list_like_siblings(
     """Returns the file and lines of each table whose entries are more than a name."""
     word = re.compile(rf"\b({'|'.join(map(re.escape, siblings))})\b")
     paths = {path for path, _ in lines_with(files, word) if family_of(path) == family_of(home)}
-    indexes, tables = indexes_above(files.workspace.listing.paths, home), []
+    # An index imports the siblings from their own file, which may not be this one.
+    has_siblings = word.search(files.open(home).text)
+    indexes = indexes_above(files.workspace.listing.paths, home) if has_siblings else []
+    tables = []
     for path in sorted(paths, key=lambda path: (path != home, -path.count("/"))):
         before = files.open(path).lines
         lines = listed_like_siblings(path, before, name, siblings, is_index=path in indexes)

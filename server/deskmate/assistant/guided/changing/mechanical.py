@@ -1,15 +1,15 @@
-"""The clauses that take no judgement: renames, moves and deletions. No model is called."""
+"""The choices that take no judgement: renames, moves, deletions and exports. No model is called."""
 
 import contextlib
 import posixpath
+import re
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
+from deskmate.assistant.guided.changing.exporting import export, indexes_above
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.changing.relocating import cut_definition, move_definition, unlist
-from deskmate.assistant.guided.wording.clauses import Clause, Verb
-from deskmate.assistant.prompt.focus import file_named
+from deskmate.assistant.guided.choosing import Choice
 from deskmate.assistant.proposals.refactorings import rename_path, rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog
@@ -18,7 +18,6 @@ from deskmate.edits.refactoring.siblings import is_named_for
 from deskmate.languages.servers import UnavailableError
 from deskmate_tools.errors import ToolError
 from deskmate_tools.spans import Observation
-from deskmate_tools.syntax import language_of
 
 
 @contextlib.contextmanager
@@ -38,87 +37,69 @@ def as_a_step(files: WorkingFiles, log: EventLog, step: str, **arguments: str) -
 class Mechanic:
     def __init__(self, files: WorkingFiles, places: Places, log: EventLog) -> None:
         self._files, self._places, self._log = files, places, log
-        self.subject: Found | None = None
-        """What the last clause was about, as it is called now."""
-        self._was_a_file = False
 
-    def take(self, clause: Clause, earlier: Sequence[Clause]) -> bool:
-        """False if it is no such clause. `earlier` tells what an "it" in it may mean."""
-        places, objects = self._places, clause.objects
-        if self._was_a_file and clause.points_back and not (clause.paths or clause.has_code):
-            return True  # "… and update what imports it": that is part of a file's move
-        if clause.verb not in (Verb.RENAME, Verb.MOVE, Verb.DELETE) or objects is None:
+    def do(self, choice: Choice) -> bool:
+        """False if it takes judgement after all, as a rename with no new name does."""
+        path = self._places.file(choice.name)
+        found = None if path else self._places.definition(choice.name)
+        if path and choice.kind == "delete":
+            self._delete_file(path)
+        elif path and choice.other and choice.kind in ("rename", "move"):
+            to = self._beside(path, choice.other)
+            with self._step("rename", path=path, to=to):
+                self._tell(rename_path(self._files, path, to).left)
+        elif not found:
+            raise ToolError(
+                f"What is it that you want to {choice.kind}? Name a definition or a file"
+            )
+        elif choice.kind == "delete":
+            self._delete(found)
+        elif choice.kind == "rename":
+            return bool(choice.other) and self._rename(found, choice.other.rpartition(".")[2])
+        elif found.member.owner or (choice.kind == "move" and not re.search("[./]", choice.other)):
             return False
-        files = [path for word in objects if (path := file_named(self._files.workspace, word))]
-        named = [found for word in objects if (found := places.named(word))]
-        meant = [each for told in earlier for each in places.subjects(told)][-1:]
-        if not (objects or meant):
-            files = [path for told in earlier for path in places.files_in(told)][-1:]
-        subjects = [] if files else named if objects else meant
-        # "Remove `force` from save" is about a part of `save`, whatever else has that name.
-        others = [each for each in places.subjects(clause) if each not in subjects]
-        elsewhere = set(places.files_in(clause)) - {*files, *(each.path for each in subjects)}
-        is_a_part = elsewhere or any(each.member.kind != "class" for each in others)
-        if len(files or named) < len(objects) or (clause.verb == Verb.DELETE and is_a_part):
-            return False
-        self._was_a_file = bool(files)
-        if clause.verb == Verb.DELETE:
-            return self._delete(subjects, files, clause.means_a_file)
-        goals = [goal for goal in clause.destinations if goal not in objects]
-        paths = [
-            goal for goal in goals if language_of(goal) or "/" in goal or (files and "." in goal)
-        ]
-        if files:
-            return len(files) == 1 and bool(paths) and self._rename_file(files[0], paths[-1])
-        if clause.verb == Verb.MOVE:
-            is_top_level = subjects and not any(each.member.owner for each in subjects)
-            return bool(is_top_level and paths) and self._move(subjects, paths[-1])
-        return self._rename(subjects, [g.rpartition(".")[2] for g in goals if g not in paths])
-
-    def _rename(self, subjects: Sequence[Found], names: list[str]) -> bool:
-        if len(names) != len(subjects):
-            return False
-        for found, new in zip(subjects, names, strict=False):
-            old, title = found.member, replace(found.member, name=new).title
-            with self._step("rename", name=old.title, to=new):
-                try:
-                    self._tell(rename_symbol(self._files, found.path, old.title, new).left)
-                except UnavailableError:
-                    return False  # so the model makes the edits
-            self.subject = self._now(found.path, title)
-        return bool(subjects)
-
-    def _rename_file(self, path: str, goal: str) -> bool:
-        to = self._beside(path, goal)
-        with self._step("rename", path=path, to=to):
-            self._tell(rename_path(self._files, path, to).left)
+        elif choice.kind == "move":
+            self._move(found, self._beside(found.path, choice.other))
+        else:
+            self._export(found, self._places.file(choice.other))
         return True
 
-    def _move(self, subjects: Sequence[Found], goal: str) -> bool:
-        for found in subjects:
-            name, to = found.member.name, self._beside(found.path, goal)
-            if self._now(to, name):
-                raise ToolError(f"{to} has a `{name}` already.")
-            with self._step("move", name=name, to=to):
-                move_definition(self._files, found.path, name, to)
-            self.subject = self._now(to, name)
+    def _rename(self, found: Found, new: str) -> bool:
+        with self._step("rename", name=found.member.title, to=new):
+            try:
+                self._tell(rename_symbol(self._files, found.path, found.member.title, new).left)
+            except UnavailableError as error:
+                self._log.notice(f"Uses were found by their spelling, since {error}.")
+                return False
         return True
 
-    def _delete(self, subjects: Sequence[Found], paths: list[str], means_a_file: bool) -> bool:
-        for path, member in ((each.path, each.member) for each in subjects):
-            is_alone = is_all_there_is(self._files.workspace.lines(path), member)
-            if not member.owner and is_named_for(path, member.name) and (means_a_file or is_alone):
-                paths.append(path)
-            else:
-                with self._step("remove", name=member.title):
-                    self._unlist(path, [] if member.owner else [member.title])
-                    cut_definition(self._files, path, member.title)
-        for path in paths:
-            with self._step("remove", path=path):
-                found = self._places.members_of(path)
-                self._unlist(path, [each.member.name for each in found if not each.member.owner])
-                self._files.delete(path)
-        return bool(subjects or paths)
+    def _move(self, found: Found, to: str) -> None:
+        name = found.member.name
+        if any(each.member.title == name for each in self._places.members_of(to)):
+            raise ToolError(f"{to} has a `{name}` already.")
+        with self._step("move", name=name, to=to):
+            move_definition(self._files, found.path, name, to)
+
+    def _export(self, found: Found, index: str | None) -> None:
+        above = indexes_above(self._files.workspace.listing.paths, found.path)
+        with self._step("export", name=found.member.name):
+            export(self._files, index or [*above, found.path][0], found.member.name, found.path)
+
+    def _delete(self, found: Found) -> None:
+        path, member = found.path, found.member
+        is_alone = is_all_there_is(found.source.lines, member)
+        if is_alone and not member.owner and is_named_for(path, member.name):
+            self._delete_file(path)
+            return
+        with self._step("remove", name=member.title):
+            self._unlist(path, [] if member.owner else [member.title])
+            cut_definition(self._files, path, member.title)
+
+    def _delete_file(self, path: str) -> None:
+        with self._step("remove", path=path):
+            found = self._places.members_of(path)
+            self._unlist(path, [each.member.name for each in found if not each.member.owner])
+            self._files.delete(path)
 
     def _unlist(self, path: str, names: list[str]) -> None:
         try:
@@ -134,9 +115,6 @@ class Mechanic:
     def _tell(self, left: str) -> None:
         if left:
             self._log.notice(left)
-
-    def _now(self, path: str, title: str) -> Found | None:
-        return next((f for f in self._places.members_of(path) if f.member.title == title), None)
 
     def _beside(self, path: str, goal: str) -> str:
         """A bare name is in the same folder, and a folder keeps the file's name."""

@@ -3,25 +3,23 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from deskmate.assistant.guided.changing.scanning import STUBS, lines_with
-from deskmate.assistant.guided.wording.clauses import Clause, Verb, quotations_in
-from deskmate.assistant.prompt.focus import file_named, files_named
-from deskmate.assistant.prompt.mentions import paths_in
+from deskmate.assistant.guided.changing.scanning import STUBS, lines_with, quotations_in
+from deskmate.assistant.prompt.focus import files_named
+from deskmate.assistant.prompt.mentions import named_in, paths_in
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.members import Member, members
 from deskmate.edits.proposal import Source
-from deskmate.edits.refactoring.narrowing import narrowed, statement_at
+from deskmate.edits.refactoring import narrowing
 from deskmate.edits.target import Target
 from deskmate_tools.errors import ToolError
-from deskmate_tools.search.kinds import PROSE, Kind, kind_of
-from deskmate_tools.search.terms import words
-from deskmate_tools.syntax import language_of
+from deskmate_tools.search.kinds import Kind, kind_of
+from deskmate_tools.search.query import identifiers
+from deskmate_tools.search.terms import query_terms, terms, words
 
 _LEAST_COVERAGE = 0.15
-_LINES_AT_THE_END, _MOST_LITERALS = 20, 3
+_LINES_AT_THE_END, _MOST_LITERALS, _MOST_LISTED = 20, 3, 6
 
 
 @dataclass(frozen=True)
@@ -35,181 +33,133 @@ class Found:
         return Target(self.source, self.member.first, self.member.last)
 
 
-@dataclass
-class Job:
-    """One thing that is asked for."""
-
-    clause: Clause
-    before: list[Clause] = field(default_factory=list)
-    after: list[Clause] = field(default_factory=list)
-    """The clauses that lead up to it, and those that say more of it."""
-    subject: Found | None = None
-    """What it is about, if none of them names anything."""
-
-    def text(self, new_name: str = "") -> str:
-        own = self.clause.about(new_name) if new_name else self.clause.text
-        parts = [*(each.text for each in self.before), own, *(each.text for each in self.after)]
-        return " ".join([*(p if p[-1] in ".?!;:" else f"{p}." for p in parts[:-1]), parts[-1]])
-
-
 class Places:
+    """A name that fits several raises ToolError, which asks the user."""
+
     def __init__(self, files: WorkingFiles, request: str, current_file: str = "") -> None:
-        self._files, self._said = files, set(words(request))
+        self._files, self._request, self._said = files, request, set(words(request))
         self._near = (*(f"/{path}" for path, _, _ in paths_in(request)), f"/{current_file}")
 
-    def files_in(self, clause: Clause, *, may_be_new: bool = False) -> list[str]:
-        """A name that no file has is a file's only with a folder, or a suffix of code."""
-        found = []
-        for path in clause.paths:
-            is_a_path = "/" in path or (language_of(path) and not path[0].isupper())
-            there = self._likeliest(files_named(self._files.workspace, path), clause)
-            found.append(there or (path if may_be_new and is_a_path else ""))
-        return list(dict.fromkeys(filter(None, found)))
+    def knows(self, name: str) -> bool:
+        with contextlib.suppress(ToolError):
+            is_a_file = re.search(r"[./]", name) and files_named(self._files.workspace, name)
+            return bool(is_a_file or self._all_named(name))
+        return False
 
-    def _likeliest(self, paths: list[str], clause: Clause) -> str | None:
-        """Of files with one name, the one that the user is in, or that has what they name."""
-        if len(paths) < 2:
-            return next(iter(paths), None)
-        homes = {each.path for name in clause.names for each in self._all_named(name.spelling)}
-        near = [p for p in paths if p in homes] or [p for p in paths if f"/{p}" == self._near[-1]]
-        if len(near) != 1:
-            raise ToolError(f"Several files have that name. Name one of: {', '.join(paths[:6])}")
-        return near[0]
+    def file(self, name: str) -> str | None:
+        paths = files_named(self._files.workspace, name) if re.search(r"[./]", name) else []
+        paths = [path for path in paths if f"/{path}" == self._near[-1]] or paths
+        if len(paths) > 1:
+            raise ToolError(
+                f"Which {name} do you mean? Name one of: {', '.join(paths[:_MOST_LISTED])}"
+            )
+        return next(iter(paths), None)
 
-    def new_file_in(self, clause: Clause) -> Source | None:
-        named = [
-            *self.files_in(clause, may_be_new=True),
-            *(p for p in clause.paths if p.endswith(PROSE)),
-        ]
-        source = self._files.open(named[0], may_be_new=True) if named else None
-        return source if source and not source.exists else None
+    def definition(self, name: str) -> Found | None:
+        def rank(found: Found) -> tuple[bool, ...]:
+            return (
+                not found.path.endswith(STUBS),
+                f"/{found.path}".endswith(self._near),
+                kind_of(found.path) == Kind.SOURCE,
+                found.member.owner in self._said,
+                not found.member.owner,
+                found.member.kind != "constant",
+            )
+
+        found = self._all_named(name) if name else []
+        best = [each for each in found if rank(each) == max(map(rank, found))]
+        if len(best) > 1:
+            listed = ", ".join(f"`{f.member.title}` in {f.path}" for f in best[:_MOST_LISTED])
+            raise ToolError(f"Which `{name}` do you mean? Name one of: {listed}")
+        return next(iter(best), None)
 
     def members_of(self, path: str) -> list[Found]:
         return _members(self._files.open(path, may_be_new=True))
 
     def around(self, target: Target) -> list[Found]:
         """The outermost first."""
-        return [
-            f for f in _members(target.source) if f.member.first <= target.first <= f.member.last
-        ]
-
-    def named(self, name: str) -> Found | None:
-        """The likeliest definition, or None if nothing tells it from the next."""
-
-        def rank(found: Found) -> tuple[bool, ...]:
-            member, is_near = found.member, f"/{found.path}".endswith(self._near)
-            return (
-                not found.path.endswith(STUBS),
-                is_near,
-                kind_of(found.path) == Kind.SOURCE,
-                member.owner in self._said,
-                not member.owner,
-                member.kind != "constant",
-            )
-
-        ranked = sorted(self._all_named(name), key=rank, reverse=True)
-        return ranked[0] if ranked and rank(ranked[0]) not in map(rank, ranked[1:]) else None
+        found = _members(target.source)
+        return [each for each in found if each.member.first <= target.first <= each.member.last]
 
     def stubs_of(self, title: str) -> list[Source]:
         """The files that declare a class's types."""
         return [each.source for each in self._all_named(title) if each.path.endswith(STUBS)]
 
-    def subjects(self, clause: Clause) -> list[Found]:
-        """A plain word counts only where nothing is written as code."""
-        names = [name for name in clause.names if not name.only_refers]
-        found = self._each(name.spelling for name in names if name.is_code)
-        return (
-            found
-            or [
-                f
-                for f in self._each(name.spelling for name in names)
-                if f.member.kind != "constant"
-            ][:2]
-        )
+    def pointed_at(self) -> list[Target]:
+        """By a mention, or by a file's name with a line."""
+        targets = []
+        for place in named_in(self._files.searcher, self._request).places:
+            if not (place.is_whole or place.is_outside):
+                is_one_line = re.search(rf"{re.escape(place.spelt)}:\d+\b(?!-)", self._request)
+                last = place.first if is_one_line else place.last
+                targets.append(self._at(place.path, place.first, last))
+        return list(dict.fromkeys(targets))
 
-    def examples(self, clause: Clause) -> list[Found]:
-        return self._each(
-            name.spelling for name in clause.names if name.only_refers and name.is_code
-        )
-
-    def targets(self, job: Job, *, is_whole: bool) -> list[Target]:
-        """Lines that are named, else definitions that are, else the best match of a search."""
-        clauses, text = [job.clause, *reversed(job.before), *job.after], job.text()
-        lines = [
-            (file_named(self._files.workspace, p), line) for p, line, _ in paths_in(text) if line
-        ]
-        if at_lines := [self._at(path, line, line, text) for path, line in lines if path and line]:
-            return list(dict.fromkeys(at_lines))
-        subjects = next(
-            filter(None, map(self.subjects, clauses)), [job.subject] if job.subject else []
-        )
-        files = [path for clause in clauses for path in self.files_in(clause)]
-        if job.clause.verb == Verb.DELETE and files and files[-1] not in [f.path for f in subjects]:
-            subjects, files = [], files[-1:]  # it is to go from that file
-        if any(each.path in files for each in subjects):  # a class from elsewhere is only used
-            subjects = [f for f in subjects if f.path in files or f.member.kind != "class"]
-        if not (subjects or files) and (spelt := self._by_spelling(job)):
-            return spelt
-        if subjects and (not files or any(map(language_of, files))):
-            return [
-                each.target
-                if is_whole
-                else self._narrowed(each, text, job.clause.means_the_constructor)
-                for each in subjects
-            ]
-        found = [self.by_search(text, path) for path in files] or [self.by_search(text)]
-        return [target for target in found if target]
-
-    def spelling(self, name: str, text: str) -> list[Target]:
-        """Every place that has the word, whatever it means there."""
+    def spelling(self, name: str) -> list[Target]:
         lines = lines_with(self._files, re.compile(rf"\b{re.escape(name)}\b"))
-        return list(dict.fromkeys(self._near_line(path, number, text) for path, number in lines))
+        return list(dict.fromkeys(self._near_line(path, line) for path, line in lines))
 
-    def by_search(self, text: str, within: str | None = None) -> Target | None:
+    def listings(self, name: str, holder: str) -> list[Target]:
+        """The lines that name it, in the files whose paths have a word of `holder`."""
+        found, spelt = [], re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+        wanted = {*query_terms(holder)} - {*terms(name)}
+        for path in self._files.searcher.holding(terms(name)[0]) if terms(name) else []:
+            if wanted.intersection(terms(path.rpartition(".")[0] or path)):
+                source = self._files.open(path)
+                rows = [n for n, line in enumerate(source.lines, 1) if spelt.search(line)][:1]
+                found += [
+                    Target(source, max(n - 1, 1), min(n + 1, len(source.lines))) for n in rows
+                ]
+        return found
+
+    def by_search(self, text: str, within: str | None = None) -> list[Target]:
+        """The best first."""
         hits = self._files.searcher.search(text, 30, within).hits
         hits = [h for h in hits if within or (kind_of(h.path) == Kind.SOURCE and h.chunk.head)]
-        if hits and hits[0].coverage >= _LEAST_COVERAGE:
-            return self._at(hits[0].path, hits[0].chunk.line, hits[0].chunk.end_line, text)
-        if source := self._files.open(within) if within else None:
-            return Target(source, max(len(source.lines) - _LINES_AT_THE_END, 1), len(source.lines))
-        return None
+        hits = [hit for hit in hits[:_MOST_LISTED] if hit.coverage >= _LEAST_COVERAGE]
+        if within and not hits:
+            source = self._files.open(within)
+            return [
+                Target(source, max(len(source.lines) - _LINES_AT_THE_END, 1), len(source.lines))
+            ]
+        return [self._at(hit.path, hit.chunk.line, hit.chunk.end_line) for hit in hits]
 
-    def _by_spelling(self, job: Job) -> list[Target]:
+    def by_spelling(self) -> list[Target]:
         """The few places of a string that the user quotes, or of a name that nothing defines."""
-        text = job.text()
-        names = [n.spelling for n in job.clause.names if n.is_code and not n.only_refers]
-        patterns = [
-            *(f"['\"]{re.escape(quoted)}['\"]" for quoted in quotations_in(text)),
-            *(rf"\b{re.escape(name)}\b" for name in names),
-        ]
+        patterns = [f"['\"]{re.escape(quoted)}['\"]" for quoted in quotations_in(self._request)]
+        patterns += [rf"\b{re.escape(name)}\b" for name in sorted(identifiers(self._request))]
         for pattern in map(re.compile, sorted(patterns, key=len, reverse=True)[:_MOST_LITERALS]):
             lines = list(itertools.islice(lines_with(self._files, pattern), _MOST_LITERALS + 1))
             if 0 < len(lines) <= _MOST_LITERALS:
-                return list(dict.fromkeys(self._near_line(path, n, text) for path, n in lines))
+                return list(dict.fromkeys(self._near_line(path, number) for path, number in lines))
         return []
 
-    def _near_line(self, path: str, line: int, text: str) -> Target:
+    def _near_line(self, path: str, line: int) -> Target:
         """Outside a definition with its neighbours, so that a reply can also leave it out."""
-        found = self._at(path, line, line, text)
+        found = self._at(path, line, line)
         if any(each.member.kind != "constant" for each in self.around(found)):
             return found
         last = min(found.last + 2, len(found.source.lines))
         return Target(found.source, max(found.first - 2, 1), last)
 
-    def _at(self, path: str, first: int, last: int, text: str) -> Target:
+    def _at(self, path: str, first: int, last: int) -> Target:
         source = self._files.open(path)
-        around = self.around(Target(source, last, last))
-        if around and around[-1].member.kind != "class":
-            best = self._narrowed(around[-1], text, False)
-            is_missed = first == last and not best.first <= first <= best.last
-            return Target(source, *statement_at(path, source.lines, first)) if is_missed else best
-        return Target(source, min(first, len(source.lines)), min(last, len(source.lines)))
+        first, last = min(first, len(source.lines)), min(last, len(source.lines))
+        around = [f for f in self.around(Target(source, last, last)) if f.member.first <= first + 3]
+        if not around or (around[-1].member.kind == "class" and around[-1].member.first != first):
+            return Target(source, first, last)
+        best = self.narrowed(around[-1])
+        is_missed = first == last and not best.first <= first <= best.last
+        return (
+            Target(source, *narrowing.statement_at(path, source.lines, first))
+            if is_missed
+            else best
+        )
 
-    def _narrowed(self, found: Found, text: str, to_constructor: bool) -> Target:
-        weights = self._files.searcher.search(text, 1).weights
+    def narrowed(self, found: Found) -> Target:
+        weights = self._files.searcher.search(self._request, 1).weights
         return Target(
-            found.source,
-            *narrowed(found.path, found.source.lines, found.member, weights, to_constructor),
+            found.source, *narrowing.narrowed(found.path, found.source.lines, found.member, weights)
         )
 
     def _all_named(self, name: str) -> list[Found]:
@@ -219,15 +169,8 @@ class Places:
         for path in dict.fromkeys(path for path, _ in self._files.searcher.defining(last)):
             with contextlib.suppress(ToolError):
                 found += [each for each in self.members_of(path) if each.member.name == last]
-        owned = [
-            each for each in found if owner and each.member.owner.lower().endswith(owner.lower())
-        ]
+        owned = [f for f in found if owner and f.member.owner.lower().endswith(owner.lower())]
         return owned if owned or owner[:1].isupper() else found
-
-    def _each(self, names: Iterable[str]) -> list[Found]:
-        """Where a class is named with one of its members, the member is meant."""
-        found = list(dict.fromkeys(filter(None, map(self.named, list(names)[:10]))))
-        return [each for each in found if all(each.member.title != f.member.owner for f in found)]
 
 
 def _members(source: Source) -> list[Found]:

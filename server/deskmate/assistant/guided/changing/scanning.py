@@ -4,7 +4,6 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from deskmate.assistant.guided.wording.clauses import quotations_in
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.refactoring.narrowing import tests_with
 from deskmate.edits.target import Target
@@ -15,11 +14,10 @@ from deskmate_tools.syntax import language_of
 
 STUBS = (".d.ts", ".pyi")
 _MOST_TESTS = 2
+_QUOTATION = re.compile(r"""(?<!\w)(["'])(.{1,200}?)\1(?!\w)""")
 
 
-def outdated_tests(
-    files: WorkingFiles, names: Sequence[str], paths: Sequence[str], request: str
-) -> list[Target]:
+def outdated_tests(files: WorkingFiles, names: Sequence[str], request: str) -> list[Target]:
     """Those that have a quoted text which the change took out. Else those with one of the
     names, and if any do, a word which it took out."""
     hunks = [
@@ -28,17 +26,17 @@ def outdated_tests(
         for hunk, _ in change.hunks
     ]
     texts = [q for q in quotations_in(request) if any(q in a and q not in b for a, b in hunks)]
-    if tests := _tests(files, paths, lambda text: any(each in text for each in texts)):
+    if tests := _tests(files, lambda text: any(each in text for each in texts)):
         return tests[:_MOST_TESTS]
-    tests = _tests(files, paths, lambda text: not set(names).isdisjoint(words(text)))
+    tests = _tests(files, lambda text: not set(names).isdisjoint(words(text)))
     gone = {word for old, new in hunks for word in {*words(old)} - {*words(new)}}
     outdated = [test for test in tests if gone.intersection(words(" ".join(test.lines)))]
     return (outdated or tests)[:_MOST_TESTS]
 
 
-def _tests(files: WorkingFiles, paths: Sequence[str], fits: Callable[[str], bool]) -> list[Target]:
+def _tests(files: WorkingFiles, fits: Callable[[str], bool]) -> list[Target]:
     texts = _texts(files, Kind.TEST)
-    sources = map(files.open, paths or [p for p, lines in texts if fits(" ".join(lines))])
+    sources = map(files.open, [p for p, lines in texts if fits(" ".join(lines))])
     return [Target(s, *rows) for s in sources for rows in tests_with(s.name, s.lines, fits)]
 
 
@@ -48,11 +46,8 @@ def lines_with(files: WorkingFiles, pattern: re.Pattern[str]) -> Iterator[tuple[
             yield from ((path, n) for n, line in enumerate(lines, 1) if pattern.search(line))
 
 
-def use_of(files: WorkingFiles, names: Sequence[str]) -> str:
-    """A line that uses one of them in a function, to show how that is done."""
-    use = re.compile(rf"^\s+(?=\w.*\(.*\);?$).*\b({'|'.join(map(re.escape, names))})\b")
-    uses = (files.workspace.lines(path)[number - 1] for path, number in lines_with(files, use))
-    return next(uses, "").strip()[:160]
+def quotations_in(request: str) -> list[str]:
+    return [match[2] for match in _QUOTATION.finditer(request)]
 
 
 def _texts(files: WorkingFiles, kind: Kind) -> Iterator[tuple[str, list[str]]]:

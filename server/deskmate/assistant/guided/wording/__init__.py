@@ -1,1 +1,0 @@
-"""Every rule that reads the user's wording. The rest of Deskmate sees only `Intent`."""
