@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from langchain_core.tools import BaseTool
 
-from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.guided.choice import Choice
 from deskmate.assistant.guided.gathering import Gatherer
 from deskmate.assistant.guided.grounding import warn_of_inventions
 from deskmate.assistant.prompt.citations import citations_of

@@ -9,9 +9,11 @@ from importlib import resources
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from deskmate.assistant.prompt.picking import PICKING_LANE
+from deskmate.assistant.guided.choice import Choice, tidied
+from deskmate.assistant.prompt.picking import PICKING_LANE, pick
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel
+from deskmate_tools.search.query import identifiers
 from deskmate_tools.syntax import language_of
 
 LANE = "/_choose"
@@ -36,17 +38,9 @@ _FORMS = {
     "export": "NAME NAME", "callers": "NAME TEXT", "test": "NAME", "retest": "NAME", "failing": "",
     "refine": "", "discard": "",
 }  # fmt: skip
-_SPELLING = re.compile(r"\.{0,2}/?[A-Za-z_$][\w$./-]*[\w$/]|\b[A-Za-z]\b", re.ASCII)
+_SPELLING = re.compile(r"\.{0,2}/?[A-Za-z_$][\w$./-]*[\w$/]|(?<![\w'’])[A-Za-z]\b", re.ASCII)
+_ANY_WORD = "/ [A-Za-z_$][A-Za-z0-9_$.]{0,60}/"
 _MOST_CHOICES, _MOST_TOKENS, _LONGEST_REQUEST, _MOST_SPELLINGS = 4, 60, 700, 120
-
-
-@dataclass(frozen=True)
-class Choice:
-    kind: str
-    name: str = ""
-    """Of what exists. Empty if the request names none."""
-    other: str = ""
-    """A new name, a file, a value, what it is removed from, or words to search for."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +59,21 @@ def spellings_in(text: str) -> list[str]:
     return list(dict.fromkeys(_SPELLING.findall(text[:2000])))[:_MOST_SPELLINGS]
 
 
+def as_code_in(text: str) -> list[str]:
+    """The names that are spelt as no word is: `a_b`, `aB`, `a()` or in backticks."""
+    marked = identifiers(text)
+    said = (each for each in spellings_in(text) if not language_of(each) and "/" not in each)
+    return [each for each in said if each.rpartition(".")[2] in marked]
+
+
 async def choose(request: Request, model: TurnModel) -> list[Choice]:
     """A reply that is no choice makes it a question, which changes nothing."""
     reply = await model.call(call_for(request, model))
-    choices = [_settled(each, request) for each in _choices_in(str(reply.text), request)]
-    # A small model pads a good choice with others that lack a part.
-    first = [each for each in choices[:1] if each.kind in ("change", "fix")]
-    whole = [*first, *filter(_is_whole, choices)] or choices[:1]
-    whole = _once_each(whole)[:_MOST_CHOICES] or [Choice("ask")]
-    if [each.kind for each in whole] == ["callers"]:  # nothing has changed for them
-        return [replace(whole[0], kind="uses")]
+    whole = tidied([*_choices_in(str(reply.text), request)], request.names)[:_MOST_CHOICES]
+    if any(each.kind == "test" for each in whole[1:]):
+        asked = prompt("wants_a_test", request=request.words[:_LONGEST_REQUEST])
+        if await pick(["yes", "no"], asked, model) == "no":
+            whole = [whole[0], *(each for each in whole[1:] if each.kind != "test")]
     if any(each.kind == "delete" for each in whole):
         holder = await _removed_from(request, model)
         whole = [replace(each, other=holder) if each.kind == "delete" else each for each in whole]
@@ -93,38 +92,6 @@ async def _removed_from(request: Request, model: TurnModel) -> str:
     }
     said = str((await model.call(ModelCall(asked, options))).text)
     return said.strip().rpartition("from:")[2].partition("\n")[0].strip('-`". ')
-
-
-def _settled(choice: Choice, request: Request) -> Choice:
-    """A name may stand among the words, and only a path is where a file or a definition can go."""
-    if choice.kind == "move" and choice.name and not _is_a_path(choice.other):
-        return Choice("change", choice.name)
-    if choice.kind == "rename" and language_of(choice.name) and not _is_a_path(choice.other):
-        return Choice("change", choice.other if choice.other in request.names else choice.name)
-    if choice.kind in ("change", "fix") and not choice.name:
-        named = [word for word in choice.other.split() if word in request.names]
-        return replace(choice, name="".join(named[:1]))
-    return choice
-
-
-def _is_whole(choice: Choice) -> bool:
-    if choice.kind == "rename":
-        return bool(choice.name and choice.other)
-    if choice.kind in ("add", "create"):
-        return bool(choice.other) and choice.other != choice.name
-    return bool(choice.name) or choice.kind not in ("change", "fix", "uses", "follow", "delete")
-
-
-def _once_each(choices: list[Choice]) -> list[Choice]:
-    """A rewrite gets the whole request, so one for each name is enough."""
-    kept: dict[object, Choice] = {}
-    for each in choices:
-        kept.setdefault(each.name if each.name and each.kind in ("change", "fix") else each, each)
-    return [*kept.values()]
-
-
-def _is_a_path(word: str) -> bool:
-    return "." in word or "/" in word
 
 
 def call_for(request: Request, model: TurnModel) -> ModelCall:
@@ -152,6 +119,8 @@ def _grammar(request: Request) -> str:
     def one_of(words: Sequence[str]) -> str:
         return " | ".join(json.dumps(f" {word}") for word in [*words, "?"])
 
+    new = [each for each in as_code_in(request.words) if each not in request.names]
+    new += as_code_in(request.words) if new else []
     kinds = (kind for kind in _FORMS if kind not in request.lacks)
     lines = " | ".join(f'"{kind}" {_FORMS[kind]}'.replace("TEXT", "TEXT?") for kind in kinds)
     return "\n".join(
@@ -160,7 +129,7 @@ def _grammar(request: Request) -> str:
             f"line: {lines}",
             f"NAME: {one_of(request.names)}",
             f"SAID: {one_of(spellings_in(request.words))}",
-            r"WORD: / [A-Za-z_$][A-Za-z0-9_$.]{0,60}/",
+            f"WORD: {one_of(new) if new else _ANY_WORD}",
             r"TEXT: /( [!-~]{1,30}){1,6}/",
         ]
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from deskmate.assistant.guided import jobs
-from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.guided.choice import Choice
 from deskmate.assistant.prompt.early import EarlyExcerpts
 from deskmate.assistant.prompt.focus import show_focus
 from deskmate.assistant.prompt.mentions import Place, named_in

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.guided.choice import Choice
 from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.proposals.review import Review
 from deskmate.assistant.proposals.working_files import WorkingFiles

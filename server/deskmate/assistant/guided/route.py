@@ -11,12 +11,14 @@ from deskmate.assistant.actions.route import route as run_action
 from deskmate.assistant.guided.answering import answer, language_hint
 from deskmate.assistant.guided.changing.changer import Changer
 from deskmate.assistant.guided.changing.places import Places
-from deskmate.assistant.guided.choosing import QUESTIONS, Choice, Request, choose, spellings_in
+from deskmate.assistant.guided.choice import Choice
+from deskmate.assistant.guided.choosing import QUESTIONS, Request, choose, spellings_in
 from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.toolset.turn_context import Route, TurnContext
 from deskmate.assistant.turn.outcome import Outcome
 from deskmate.assistant.turn.request import Question
+from deskmate_tools.search.terms import FILLER
 from deskmate_tools.syntax import language_of
 from deskmate_tools.traces import read_trace
 
@@ -82,11 +84,12 @@ def _request(question: Question, context: TurnContext) -> Request:
     # What follows a paste is often the last line of it.
     words = message.words.partition("\n\n")[0] if message.pasted else message.words
     words = _LINES_OF_A_FILE.sub("", words).replace("@", "").strip()  # those only say where
-    said = spellings_in(words)
+    said = [each for each in spellings_in(words) if each not in FILLER]
     said += [each.partition(".")[0] for each in said if each[0].isupper()]  # of a new method
     said += spellings_in(f"{last.question} {last.answer[:300]}") if last else []
     names = list(filter(Places(files, message.words).knows, dict.fromkeys(said))) if files else []
-    names.sort(key=lambda name: bool(language_of(name)))  # a file mostly says only where
+    # A file mostly says only where, and a plain word may be a name by chance.
+    names.sort(key=lambda name: (bool(language_of(name)), name.isalpha() and name.islower()))
     servers = sorted({tool.server for tool in context.mcp_tools}.intersection(said))
     notes = [f"Before: {last.question[:_LONGEST_NOTE]}"] if last else []
     if message.pasted:

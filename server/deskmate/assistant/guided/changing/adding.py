@@ -12,7 +12,7 @@ from deskmate.assistant.guided.changing.mechanical import as_a_step
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.changing.scanning import lines_with
 from deskmate.assistant.guided.changing.writing import Writer
-from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.guided.choice import Choice
 from deskmate.assistant.prompt.mentions import paths_in
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.proposals.working_files import WorkingFiles
@@ -84,7 +84,7 @@ def _addition(
     elif holder and holder.member.kind == kind:
         owner, like = holder.member.owner, holder.member.name
     new_files = [p for p, _, _ in paths_in(request) if language_of(p) and not places.knows(p)]
-    homes = [holder.path] if holder and owner else [*filter(None, [path]), *new_files]
+    homes = [holder.path] if holder and owner else [*new_files, *filter(None, [path])]
     homes = homes or (
         [holder.path] if holder and like else _homes_of_the_alike(name, places, files)
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from deskmate.assistant.actions.chain import Chain
 from deskmate.assistant.actions.editing import until_accepted
 from deskmate.assistant.actions.registry import built_in
-from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.guided.choice import Choice
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.refactorings import rename_symbol

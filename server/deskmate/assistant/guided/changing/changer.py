@@ -16,7 +16,8 @@ from deskmate.assistant.guided.changing.mechanical import Mechanic
 from deskmate.assistant.guided.changing.places import Places
 from deskmate.assistant.guided.changing.scanning import outdated_tests
 from deskmate.assistant.guided.changing.writing import Writer
-from deskmate.assistant.guided.choosing import Choice, spellings_in
+from deskmate.assistant.guided.choice import Choice
+from deskmate.assistant.guided.choosing import as_code_in, spellings_in
 from deskmate.assistant.prompt.focus import open_focus
 from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.prompt.picking import pick
@@ -38,9 +39,7 @@ from deskmate.errors import UsageError
 from deskmate_memory.records import StoredRewrite
 from deskmate_tools.errors import ToolError
 from deskmate_tools.search.kinds import Kind, kind_of
-from deskmate_tools.search.query import identifiers
 from deskmate_tools.search.terms import terms, words
-from deskmate_tools.syntax import language_of
 from deskmate_tools.traces import read_trace
 
 _MOST_PLACES = 5
@@ -113,6 +112,8 @@ class Changer:
     async def _do(self, choice: Choice, choices: Sequence[Choice], anchor: Target | None) -> None:
         writer, places, chosen = self._writer, self._places, choice
         callers = next((each for each in choices if each.kind == "callers"), None)
+        if choice.kind == "delete" and not (choice.name or anchor) and as_code_in(self._request):
+            choice = Choice("change")  # nothing defines it, so it is found by its spelling
         if choice.kind == "delete" and not await asyncio.to_thread(self._is_deleted, choice):
             if len(choices) == 1:
                 self._understood[choice] = replace(choice, kind="unlist")
@@ -169,8 +170,7 @@ class Changer:
     async def _found_for(self, choice: Choice, *, is_whole: bool = False) -> list[Target]:
         """What is named, else what the cursor is in, else what is quoted, else the model's pick."""
         places, focus = self._places, self._focus
-        as_code = [each for each in spellings_in(self._request) if identifiers(each)]
-        named = (each for each in as_code if not language_of(each) and places.knows(each))
+        named = filter(places.knows, as_code_in(self._request))
         choice = replace(choice, name=choice.name or next(named, ""))
         within = places.file(choice.name)
         if not within and (found := places.definition(choice.name)):

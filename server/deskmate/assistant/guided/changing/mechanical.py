@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from deskmate.assistant.guided.changing.exporting import export, indexes_above
 from deskmate.assistant.guided.changing.places import Found, Places
 from deskmate.assistant.guided.changing.relocating import cut_definition, move_definition, unlist
-from deskmate.assistant.guided.choosing import Choice
+from deskmate.assistant.guided.choice import Choice
 from deskmate.assistant.proposals.refactorings import rename_path, rename_symbol
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.turn.events import EventLog

@@ -1,0 +1,91 @@
+"""The model says what a request means, and code does no more than that."""
+
+import pytest
+
+from deskmate.assistant.guided.choice import Choice, tidied
+from deskmate.assistant.guided.choosing import spellings_in
+from deskmate.errors import UsageError
+from tests.support.orders import FILES, after
+from tests.support.turns import chooses, says
+
+PASSING = says("def pay_order(order):\n    pass")
+
+
+@pytest.fixture(autouse=True)
+def files(write):
+    write(FILES)
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("rename a.py b.py; fix a.py imports", "rename a.py b.py"),
+        ("rename f b.py; move f a.py", "move f b.py"),
+        ("move f b.py; change a.py", "move f b.py"),
+        ("delete f; export f", "delete f"),
+        ("change f one; fix f two; change g", "change f one; change g"),
+        ("add A x; add B x; rename f f", "add A x"),
+        ("change a.py; change b.py", "change a.py; change b.py"),
+        ("callers f", "uses f"),
+    ],
+)
+def test_padding_is_dropped(given, kept):
+    def read(text):
+        return [Choice(*line.split()) for line in text.split("; ")]
+
+    assert tidied(read(given), []) == read(kept)
+
+
+def test_the_end_of_a_contraction_is_no_name():
+    assert spellings_in("don't keep x") == ["don", "keep", "x"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "choice", "asked"),
+    [
+        ("Rename frobnicate to twiddle", "rename frobnicate twiddle", "Name a definition"),
+        ("Delete the old stuff", "delete pay_order", "Name a definition"),
+        ("Rename fire to emit", "rename fire emit", "Which `fire` do you mean"),
+        ("fix it", "fix ?", "Which code do you mean"),
+    ],
+)
+async def test_what_is_unclear_gets_a_question(bench, write, request_, choice, asked):
+    write({"shop/oven.py": "def fire(): ...\n"})
+    with pytest.raises(UsageError, match=asked):
+        await bench.ask(request_, chooses(choice))
+    assert not bench.assistant.pending
+
+
+@pytest.mark.parametrize("reply", ["", "Sure! I will delete pay_order.", '{"kind": "delete"}'])
+async def test_a_reply_that_is_no_choice_makes_it_a_question(bench, reply):
+    turn = await bench.ask("Delete pay_order", chooses(reply), says("It pays."))
+    assert (turn.answer, turn.proposal) == ("It pays.", None)
+
+
+@pytest.mark.parametrize("mention", ["@pay_order", "@shop/orders.py:4-5"])
+async def test_a_mention_settles_the_place_and_nothing_else(bench, mention):
+    turn = await bench.ask(f"{mention} should do nothing", chooses("change ?"), PASSING)
+    assert "    pass\n" in after(turn)["shop/orders.py"]
+    assert turn.answer.startswith("Understood as: change `pay_order`.")
+
+
+async def test_a_test_that_nobody_asked_for_is_not_written(bench):
+    script = chooses("change pay_order", "test pay_order"), chooses("no"), PASSING
+    assert [*after(await bench.ask("pay_order should do nothing", *script))] == ["shop/orders.py"]
+
+
+async def test_a_parameter_that_is_taken_for_a_new_function_is_added_all_the_same(bench):
+    reply = says("def hold_order(order, for_days=1):\n    order.held = True")
+    turn = await bench.ask(
+        "Add for_days to hold_order", chooses("add for_days hold_order"), *[reply] * 4
+    )
+    assert "def hold_order(order, for_days=1)" in after(turn)["shop/orders.py"]
+    assert turn.proposal.warnings == []
+
+
+async def test_a_constructors_new_method_goes_on_its_prototype(bench, write):
+    old = "function Job() {}\n\nJob.prototype.run = function () {};\n"
+    new = "Job.prototype.stop = function () {};"
+    write({"job.js": old})
+    turn = await bench.ask("Give Job a stop() method", chooses("add stop Job"), says(new))
+    assert after(turn) == {"job.js": f"{old}\n{new}\n"}
