@@ -114,7 +114,7 @@ async def serving(
         *(*python, "-m", "deskmate", "serve", "--stdio"),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        env={**os.environ, **(env or {})},
+        env={"DESKMATE_SEED": "1", **os.environ, **(env or {})},
     )
     client = Client(process)
     reader = asyncio.create_task(client.read_forever())

@@ -13,7 +13,7 @@ from tests.support.editors import PRICE, four_files
 from tests.support.fake_server import call, text
 
 pytestmark = pytest.mark.slow
-READING = [("git_diff", {}), ("review_changes", {}), ("project_map", {}), ("list_files", {})]
+READING = [("git_diff", {}), ("git_diff", {"path": "limits.py"}), ("read_file", {"path": "."})]
 
 
 @pytest.fixture

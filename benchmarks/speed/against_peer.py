@@ -6,6 +6,7 @@ import itertools
 import time
 
 from langchain_core.messages import HumanMessage
+from langchain_core.tools import tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from benchmarks.bare import open_model
@@ -14,12 +15,6 @@ from benchmarks.speed.bench import Asked, Bench, Function
 from benchmarks.speed.peer import Peer, peer
 from benchmarks.traces import last_calls
 from deskmate.engine.messages import Finished, Generate, Sampling, Text
-from deskmate.folders import Folders
-from deskmate_tools.search.searcher import Searcher
-from deskmate_tools.search.store import IndexStore
-from deskmate_tools.spans import Budget
-from deskmate_tools.toolbox import workspace_tools
-from deskmate_tools.workspace import Workspace
 
 PLAIN = "--flash-attn off"
 NGRAM = (
@@ -123,16 +118,27 @@ async def _undrafted(bench: Bench, prompt: str) -> float:
 
 async def calling(bench: Bench) -> None:
     """Through the chat model, as a client cannot tell when a call began. Prompts are cached."""
-    store = IndexStore(bench.root, Folders.from_environment().indexes)
-    searcher = Searcher(Workspace(bench.root), store)
-    tools = workspace_tools(lambda: searcher, Budget(600, len))[:4]
+
+    @tool
+    def search(query: str) -> None:
+        """Find code and docs by keywords."""
+
+    @tool
+    def read_file(path: str, start: int = 0, end: int = 0) -> None:
+        """Read a file or some lines."""
+
+    @tool
+    def grep(pattern: str, glob: str = "") -> None:
+        """Find lines by regex."""
+
+    tools = [search, read_file, grep]
     calls = [
         {
             "type": "object",
             "properties": {"name": {"const": each["name"]}, "arguments": each["parameters"]},
             "required": ["name", "arguments"],
         }
-        for each in (convert_to_openai_tool(tool)["function"] for tool in tools)
+        for each in (convert_to_openai_tool(offered)["function"] for offered in tools)
     ]
     schema = {"type": "array", "items": {"oneOf": calls}, "minItems": 1, "maxItems": 1}
     model = (await open_model()).bind_tools(tools, tool_choice="any")

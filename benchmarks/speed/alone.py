@@ -26,9 +26,6 @@ async def following_up(bench: Bench) -> None:
     async def turn(client: Client, work: str) -> None:
         nonlocal held, compactions
         answered = await client.chat(next(questions), thread="long")
-        # The parts of a split question have prompts of their own, and not the thread's.
-        while any(step["tool"] == "investigate" for step in answered["steps"]):
-            answered = await client.chat(next(questions), thread="long")
         notices = answered["notices"]
         if calls := await last_calls(client, thread="long"):
             again = max(held - calls[0].cached, 0)

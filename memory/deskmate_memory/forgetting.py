@@ -59,10 +59,10 @@ class _Trace:
         record |= {name: masked(record[name]) for name in ("question", "prompt", "answer")}
         for rewrite in record["proposal"]["rewrites"] if turn.proposal else ():
             rewrite["instruction"] = masked(rewrite["instruction"])
-        for step in record["steps"]:
+        for step, stored in zip(record["steps"], turn.steps, strict=True):
             if self.repeats(json.dumps([step["arguments"], step["thought"]], ensure_ascii=False)):
                 step.update(arguments={}, thought="")
-            if step["tool"] == "recall" and step["observation"]:
+            if stored.quotes_other_turns:
                 step["observation"] = FORGOTTEN
         return StoredTurn(**record)
 
@@ -128,7 +128,7 @@ def delete_threads(file: Path, names: Sequence[str]) -> None:
                 return turn
             steps = [
                 step.model_copy(update={"observation": FORGOTTEN})
-                if step.tool == "recall" and step.observation
+                if step.quotes_other_turns
                 else step
                 for step in turn.steps
             ]

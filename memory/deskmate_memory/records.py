@@ -27,6 +27,11 @@ class StoredStep(BaseModel, frozen=True):
     reasoning: str = Field("", exclude=True)
     """Models need it back within a turn. It is not stored."""
 
+    @property
+    def quotes_other_turns(self) -> bool:
+        is_recall = self.tool == "recall" or self.arguments.get("in_threads")
+        return bool(is_recall and self.observation)
+
 
 class StoredRewrite(BaseModel, frozen=True):
     """One rewritten passage, kept so that a follow-up can refine it."""

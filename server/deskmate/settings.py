@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     model: str | None = None
     endpoint: str | None = None
     endpoint_timeout: float = Field(300, gt=0)
+    endpoint_fields: dict[str, Any] = {}
     local_servers: list[str] = ["http://127.0.0.1:11434/v1", "http://127.0.0.1:1234/v1"]
     window: int | None = Field(None, ge=1024)
     gpu_layers: int | None = Field(None, ge=0)
@@ -71,12 +72,15 @@ class Settings(BaseSettings):
 
     profile: Literal["auto", "agent", "guided"] = "auto"
     reasoning: Literal["auto", "on", "off"] = "auto"
+    reasoning_effort: Literal["low", "medium", "high"] | None = None
 
     max_tokens: int | None = Field(None, ge=16)
-    temperature: float = Field(0, ge=0, le=2)
-    top_p: float = Field(0.95, gt=0, le=1)
-    frequency_penalty: float = Field(0, ge=-2, le=2)
-    presence_penalty: float = Field(0, ge=-2, le=2)
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+    min_p: float | None = Field(None, ge=0, le=1)
+    frequency_penalty: float | None = Field(None, ge=-2, le=2)
+    presence_penalty: float | None = Field(None, ge=-2, le=2)
     seed: int | None = Field(None, ge=0)
 
     max_steps: int | None = Field(None, ge=1)
@@ -115,6 +119,13 @@ class Settings(BaseSettings):
             raise ValueError("it must hold no credentials: put the key in DESKMATE_API_KEY")
         path = parts.path.rstrip("/").removesuffix("/infill")
         return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
+
+    @field_validator("endpoint_fields")
+    @classmethod
+    def _not_our_own(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if taken := fields.keys() & {"model", "messages", "tools", "tool_choice", "stream"}:
+            raise ValueError(f"Deskmate sets `{min(taken)}` itself")
+        return fields
 
     @classmethod
     def settings_customise_sources(

@@ -192,6 +192,18 @@ async def test_the_plan_mode_and_the_model_can_be_chosen(root, fake, folders):
     assert "propose_edit" not in json.dumps(fake.requests[-1]["tools"])
 
 
+async def test_the_models_own_plan_is_shown_as_it_stands(root, fake):
+    fake.script += [
+        call("update_plan", {"steps": ["Look", "Edit"], "done": 1}),
+        text("Which file?"),
+    ]
+    async with acp_editor(root) as editor:
+        await editor.new()
+        await editor.prompt("Tidy up")
+    [plan] = editor.of("plan")
+    assert [each.status for each in plan.entries] == ["completed", "pending"]
+
+
 async def test_the_clients_mcp_server_is_called_only_with_leave(root, fake, tmp_path):
     server = schema.McpServerStdio(
         name="team wiki",

@@ -7,6 +7,9 @@ import pytest
 
 from deskmate.assistant.prompt.pasted import Message
 from deskmate.assistant.turn.request import Focus, Question, Scope
+from deskmate.edits.checks import RejectedError
+from deskmate.edits.placements.members import with_definitions
+from deskmate.edits.proposal import Source
 from deskmate.edits.target import Diagnostic
 from tests.support.fake_server import text as text_reply
 from tests.support.turns import calls, chooses, says
@@ -127,11 +130,9 @@ async def test_a_traceback_does_not_take_over_another_request(bench):
          "@x.setter\ndef x(self, value): ..."),
     ],
 )  # fmt: skip
-async def test_a_definition_never_overwrites_a_namesake(agent, write, name, text, owner, code):
-    write({name: text})
-    call = calls("propose_definition", path=name, code=code, owner=owner)
-    turn = await agent.ask("Add one more", call, says("I could not."))
-    assert (turn.proposal, "several definitions" in agent.observations[0]) == (None, True)
+def test_a_definition_never_overwrites_a_namesake(name, text, owner, code):
+    with pytest.raises(RejectedError, match="several definitions"):
+        with_definitions(Source(name, "", text), owner, code.split("\n"))
 
 
 @pytest.mark.slow
@@ -149,14 +150,6 @@ def test_a_slow_pipe_is_read_to_its_end_and_the_wait_is_told(fake, root):
 async def test_a_new_method_alone_is_placed_in_its_class(either, root, lines):
     focus = Focus("cart.py", root / "cart.py", lines=lines)
     turn = await either.ask("/edit Add a method Cart.count()", says(COUNT), focus=focus)
-    assert after(turn) == {"cart.py": WITH_COUNT}
-
-
-async def test_the_agent_has_code_place_a_method(agent):
-    wrong = calls("propose_definition", path="cart.py", code=COUNT, owner="Basket")
-    right = calls("propose_definition", path="cart.py", code=COUNT, owner="Cart")
-    turn = await agent.ask("Let a cart count its items", wrong, right, says("Done."))
-    assert "Its classes are: Cart" in agent.observations[0]
     assert after(turn) == {"cart.py": WITH_COUNT}
 
 
@@ -244,7 +237,7 @@ async def test_what_code_can_prove_is_reported_by_code(
 async def test_the_agent_sees_each_definition_whole_with_its_callers(agent, commit, write):
     commit({})
     write({"prices.py": "def price_of(item, tax):\n    return item.cents\n"})
-    turn = await agent.ask("Did I break anything?", calls("review_changes"), says("No."))
+    turn = await agent.ask("Did I break anything?", calls("git_diff"), says("No."))
     [shown] = agent.observations
     assert f"Before:\n```\n{PRICES}```\nAfter:\n```\ndef price_of(item, tax):" in shown
     assert "Used by:\ncart.py:13: return sum(" in shown

@@ -270,7 +270,7 @@ async def test_a_deleted_thread_leaves_those_that_recalled_it(agent, bench, past
     agent.model.window = 8192
     await bench.ask(
         "Where are invoices printed?",
-        calls("recall", query="code name"),
+        calls("search", query="code name", in_threads=True),
         says("Found."),
         thread="new",
     )
@@ -394,7 +394,7 @@ async def test_with_a_full_disk_the_answer_is_shown_and_nothing_is_lost(bench, p
 
     with monkeypatch.context() as full:
         full.setattr(sqlite3, "connect", without_room)
-        turn = await bench.ask("Hello", says("Hi! " * 2000), thread="t")
+        turn = await bench.ask("Hello", says("".join(f"Hi! {n} " for n in range(1000))), thread="t")
     assert turn.answer.startswith("Hi!")
     assert "not saved" in turn.notices[-1]
     assert "disk is full" in turn.notices[-1]

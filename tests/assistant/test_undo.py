@@ -192,12 +192,12 @@ async def test_deleting_a_thread_removes_what_was_kept_for_an_undo(desk, folders
 
 
 async def test_a_failed_turn_stays_in_its_thread(desk, agent):
-    steps = [calls("read_file", path="b.txt"), calls("list_files")]
+    steps = [calls("read_file", path="b.txt"), calls("read_file", path="*")]
     with pytest.raises(DeskmateError):
         await agent.ask("What is b?", *steps, DeskmateError("The server is gone."), thread="t")
     [turn] = desk.turns()
     assert (turn.question, turn.error) == ("What is b?", "This turn failed. The server is gone.")
-    assert [step.tool for step in turn.steps][-2:] == ["read_file", "list_files"]
+    assert [step.tool for step in turn.steps][-2:] == ["read_file", "read_file"]
 
 
 async def test_what_the_editor_has_undone_does_not_hold_up_the_walk_back(desk):

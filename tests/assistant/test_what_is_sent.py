@@ -126,7 +126,11 @@ async def test_a_notebook_that_was_run_is_its_cells_to_git_too(agent, write, com
     assert ("RATE = 2" in agent.prompt, "HUSH" in agent.prompt) == (True, False)
     missed = calls("propose_edit", path="train.ipynb", old="outputs", new="x")
     edit = calls("propose_edit", path="train.ipynb", old="a = 1\nRATE = 2", new="RATE = 3")
-    looks = [calls("git_diff"), calls("review_changes"), calls("grep", pattern="HUS+")]
+    looks = [
+        calls("git_diff", path="train.ipynb"),
+        calls("git_diff"),
+        calls("grep", pattern="HUS+"),
+    ]
     turn = await agent.ask("Go on", *looks, missed, edit, says("Done."))
     assert "HUSH" not in agent.prompt
     [cell] = json.loads(turn.proposal.files[0].after)["cells"]

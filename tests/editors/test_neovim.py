@@ -440,3 +440,13 @@ def test_a_retry_goes_to_the_first_target_and_an_unnamed_buffer_is_sent(start, f
     )
     editor.shows("/chat", "It prints.")
     assert "print(77)" in fake.prompt
+
+
+def test_the_models_plan_is_a_checklist(start, fake):
+    editor = start()
+    fake.script += [
+        call("update_plan", {"steps": ["Look", "Edit"], "done": 1}),
+        text("Which file?"),
+    ]
+    editor.command("Deskmate ask Tidy up")
+    editor.shows("/chat", "> - [x] Look\n> - [ ] Edit\n")

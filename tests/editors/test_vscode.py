@@ -67,6 +67,7 @@ def test_the_manifest_and_the_code_name_the_same_commands():
 def test_chat(fake, code):
     fake.script += [
         call("read_file", {"path": "limits.py"}),
+        call("update_plan", {"steps": ["Look", "Tell"], "done": 2}),
         text(f"8123 {UNTRUSTED}\n```py\nmore = 1\n```"),
     ]
     code.run("Deskmate: Open Chat")
@@ -77,6 +78,7 @@ def test_chat(fake, code):
     box.press("Enter")
     expect(code.chat.locator(".step").first).to_have_text("→ read_file limits.py")
     expect(code.chat.get_by_role("button", name="Retry")).to_be_visible()
+    expect(code.chat.locator(".plan div")).to_have_text(["☑ Look", "☑ Tell"])
     expect(code.chat.locator(".answer img, .answer a[href^=command]")).to_have_count(0)
     code.chat.get_by_role("button", name="Insert").click()
     eventually(code.text, "more = 1")

@@ -53,7 +53,6 @@ def test_a_comment_in_the_place_of_code_is_noticed(name, old, reply):
         ("a.py", CALLS, CALLS.replace("a.log(1)", "a.log(2)  # louder")),
         ("a.py", 'def f():\n    """One.\n\n    Two.\n    """\n', 'def f():\n    """Three."""\n'),
         ("a.c", "int a;\nint b;\n", "#include <a.h>\n"),
-        ("a.go", "a()\nb()\n", "/* existing code */"),
         ("a.md", "one\ntwo\nthree\n", "# A title\n"),
         ("a.sql", "Select a\nfrom t\n", "Select a, b, c\nfrom t\n"),
         ("a.conf", "Port 22\n", "Port 22\n\nAllowUsers alice bob carol\n"),

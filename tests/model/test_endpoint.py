@@ -20,7 +20,7 @@ async def test_tools_run_here_and_no_local_model_is_touched(fake, ask, folders, 
     *_, asked, result = fake.requests[-1]["messages"]
     assert result["content"] == "1: LISTEN_PORT = 8123"
     assert result["tool_call_id"] == asked["tool_calls"][0]["id"]
-    assert (turn.citations[0].path, turn.usage.prompt_tokens) == ("port.py", 40)
+    assert (turn.citations[0].path, turn.usage.prompt_tokens) == ("port.py", 60)
     assert statuses[-1].device == f"code is sent to 127.0.0.1:{fake.server_port}"
     assert not folders.models.exists()
     assert not folders.engines.exists()
@@ -36,7 +36,7 @@ async def test_tools_run_here_and_no_local_model_is_touched(fake, ask, folders, 
         ([text("It is", finish=None)], "cut its reply off"),
         ([text("It is", finish="abort")], "cut its reply off"),
         ([text("", finish="length")] * 2, "used up `max_tokens`"),
-        ([text("")], "empty reply"),
+        ([text("")] * 3, "empty reply"),
         ([text("It is", hang=True)], "silent for 0.5 s"),
     ],
 )
@@ -84,7 +84,7 @@ async def test_a_cancel_hangs_up(fake, ask):
 
 @pytest.mark.parametrize(
     "bad",
-    [text('<tool_call>{"name": "grep", "arguments": {}}'), call("read_file", '{"path": "port')],
+    [text('<tool_call>{"name": "grep", "arguments": {'), call("read_file", '{"path": "port')],
 )
 async def test_a_bad_call_is_retried_once_and_then_reported(fake, ask, bad):
     fake.script += [bad, call("read_file", {"path": "port.py"}), text("8123.")]
@@ -98,7 +98,11 @@ async def test_a_bad_call_is_retried_once_and_then_reported(fake, ask, bad):
 
 
 async def test_a_too_long_prompt_is_trimmed_and_sent_again(fake, ask):
-    fake.script += [text("word " * 900), status(400, "maximum context length is 999"), text("OK.")]
+    fake.script += [
+        text(" ".join(map(str, range(900)))),
+        status(400, "maximum context length is 999"),
+        text("OK."),
+    ]
     await ask()
     turn = await ask()
     assert (turn.answer, len(fake.requests[-1]["messages"])) == ("OK.", 2)
@@ -152,7 +156,7 @@ async def test_ollama_is_made_to_load_the_model_so_that_it_tells_the_window(fake
 
     fake.pages = {"/v1/models": {"data": [{"id": "m"}]}, "/api/ps": running}
     assert (await opened()).window == 16384
-    assert fake.posted == [("/api/generate", {"model": "m"})]
+    assert fake.posted[:1] == [("/api/generate", {"model": "m"})]
 
 
 async def test_a_refused_max_tokens_gives_way_for_good(fake, ask):

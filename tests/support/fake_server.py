@@ -36,7 +36,7 @@ class FakeServer(ThreadingHTTPServer):
         self.pages = {"/v1/models": {"data": [{"id": "fake", "max_model_len": 8192}]}}
         self.script, self.requests, self.headers, self.posted = [], [], [], []
         self.choices = []
-        """Under `guided`, what it takes each request for. Without one, a question."""
+        """Its replies when it is asked what words mean. Those requests are not recorded."""
         self.hung_up = threading.Event()
         self.stopping = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -66,14 +66,22 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/api/chat":
+            self.server.requests.append(request)
+            self.send_response(200)
+            self.send_header("Content-Type", "application/x-ndjson")
+            self.end_headers()
+            self.wfile.write("\n".join(map(json.dumps, self.server.script.pop(0))).encode())
+            return
         if not self.path.startswith("/v1"):
             self.server.posted.append((self.path, request))
             self.do_GET()
             return
-        is_a_choice = request.get("messages", [{}])[0].get("content") == prompt("choose")
-        script = self.server.choices or [text("ask")] if is_a_choice else self.server.script
-        self.server.requests.append(request)
-        self.server.headers.append(self.headers)
+        first = str(request.get("messages", [{}])[0].get("content"))
+        is_aside = first == prompt("choose") or first.startswith("A coding assistant was asked")
+        script = self.server.choices or [text("ask")] if is_aside else self.server.script
+        self.server.requests += [] if is_aside else [request]
+        self.server.headers += [] if is_aside else [self.headers]
         reply = script.pop(0) if script else status(400, "out of script")
         if "status" in reply:
             self.answer(reply["status"], {"error": {"message": reply["message"]}})

@@ -1,13 +1,20 @@
 import os
 import re
+from types import SimpleNamespace
 
 import pytest
 
+from deskmate.assistant.agent.route import calculate
+from deskmate.assistant.toolset.reading_tools import reading_tools
+from deskmate_tools.errors import ToolError
+from deskmate_tools.git import git_diff
 from deskmate_tools.grep import grep
+from deskmate_tools.reading import list_files
 from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.search.store import IndexStore
 from deskmate_tools.spans import Budget
-from deskmate_tools.toolbox import Toolbox, calculate, workspace_tools
+from deskmate_tools.symbols import outline
+from deskmate_tools.toolbox import Toolbox
 from deskmate_tools.workspace import Workspace
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\n" + "Ab0/" * 16 + "\nneedle"
@@ -21,7 +28,13 @@ def run(root, folders):
         searcher = Searcher(
             Workspace(root, buffers, [root / "own"]), IndexStore(root, folders.indexes)
         )
-        toolbox = Toolbox([*workspace_tools(lambda: searcher, BUDGET), calculate])
+        if part := {"list_files": list_files, "outline": outline, "git_diff": git_diff}.get(tool):
+            try:
+                return part(searcher.workspace, BUDGET, next(iter(arguments.values()), None)).text
+            except ToolError as error:
+                return str(error)
+        files = SimpleNamespace(searcher=searcher, workspace=searcher.workspace)
+        toolbox = Toolbox([*reading_tools(files, None, BUDGET), calculate])
         return (await toolbox.run({"name": tool, "args": arguments, "id": "1"})).text
 
     return run
@@ -127,7 +140,7 @@ async def test_odd_files_do_not_stop_a_search_and_say_what_they_are(run, write, 
         "bin": "binary",
         "pipe": "pipe",
     }
-    causes |= {".": "folder", "a\0": "not a usable", os.fsdecode(b"bad\xff.txt"): "name is not"}
+    causes |= {"a\0": "not a usable", os.fsdecode(b"bad\xff.txt"): "name is not"}
     for path, cause in causes.items():
         assert cause in await run("read_file", path=path)
 

@@ -74,11 +74,16 @@ def _changed(
 def git_diff(workspace: Workspace, budget: Budget, requested: str | None) -> Observation:
     """What differs from the last commit: staged, saved, new, unsaved or proposed."""
     found, left_out = _all_uncommitted(workspace, workspace.locate(requested or ".").relative)
+    if not found and requested and not (workspace.root / requested).exists():
+        raise ToolError(
+            f"There is no path {requested}. Only the last commit can be compared with, no branch."
+        )
     diffs = {name: diff for name, (_, diff) in found.items()}
     text, is_cut = condensed(diffs, budget, numbered=True)
     cuts = ["Only the start of each long diff is shown."] if is_cut else []
     cuts += [f"Files left out as secret, ignored or too many: {left_out}."] if left_out else []
-    shown = text or "Nothing has changed since the last commit."
+    where = f" in {requested}" if requested else ""
+    shown = text or f"Nothing has changed{where} since the last commit."
     return Observation("\n".join([shown, *(f"[{c}]" for c in cuts)]), cut=" ".join(cuts) or None)
 
 

@@ -1,4 +1,4 @@
-"""`read_file` and `list_files`."""
+"""Reads a file's lines, and lists files."""
 
 import contextlib
 import os

@@ -269,7 +269,9 @@ class Workspace:
         by_name: dict[str, list[str]] = {}
         for path in self.listing.paths:
             by_name.setdefault(path.rpartition("/")[2].lower(), []).append(path)
-        names = difflib.get_close_matches(PurePosixPath(wrong).name.lower(), by_name, 3, 0.6)
+        name = PurePosixPath(wrong).name.lower()
+        unspaced = [each for each in by_name if each.replace(" ", "") == name.replace(" ", "")]
+        names = unspaced or difflib.get_close_matches(name, by_name, 3, 0.6)
         paths = [path for name in names for path in by_name[name]]
         return difflib.get_close_matches(wrong, paths, 3, 0)
 

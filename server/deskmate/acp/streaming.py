@@ -9,6 +9,7 @@ from deskmate.acp import updates
 from deskmate.acp.client import Client
 from deskmate.assistant.turn import events
 from deskmate.assistant.turn.folds import abridged
+from deskmate.assistant.turn.plan import PLAN_TOOL
 from deskmate.edits.reply import fenced
 
 
@@ -56,6 +57,11 @@ class Stream:
             case events.StepEnded(number, result):
                 self._open.remove(key := f"{self._turn}-{number}")
                 self.send(updates.step_ended(key, abridged(result)))
+                is_a_plan = (
+                    isinstance(self._last, events.StepBegun) and self._last.tool == PLAN_TOOL
+                )
+                if is_a_plan and (plan := updates.checklist(result)).entries:
+                    self.send(plan)
             case events.Shown(spans) if spans and isinstance(self._last, events.StepEnded):
                 places = updates.locations(((s.path, s.line) for s in spans), self._root)
                 key = f"{self._turn}-{self._last.id}"

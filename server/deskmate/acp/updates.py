@@ -8,6 +8,7 @@ from typing import Any
 from acp import schema
 
 from deskmate.assistant.threads.transcript import EarlierTurn, literal
+from deskmate.assistant.turn.plan import items_of
 from deskmate.assistant.turn.result import Citation, ProposalView
 from deskmate.edits.reply import fenced
 from deskmate.uris import path_of
@@ -16,12 +17,12 @@ from deskmate_tools.spans import shorten
 _KINDS: dict[str, Any] = {
     tool: kind
     for kind, tools in {
-        "read": "read_file outline git_diff project_map read_frames review_changes diagnostics",
-        "search": "search grep list_files find_symbol follow_calls recall",
-        "edit": "propose_edit propose_definition edit add create call",
+        "read": "read_file outline git_diff project_map read_frames diagnostics",
+        "search": "search grep find_symbol follow_calls recall",
+        "edit": "propose_edit edit add create call",
         "delete": "propose_delete remove",
         "move": "propose_rename propose_rename_symbol rename move",
-        "think": "investigate prompt calculate",
+        "think": "update_plan prompt calculate",
     }.items()
     for tool in tools.split()
 }
@@ -52,6 +53,14 @@ def plan(answer: str) -> schema.AgentPlanUpdate:
     entries = (
         schema.PlanEntry(content=item, priority="medium", status="pending")
         for item in _PLAN_ITEM.findall(answer)
+    )
+    return schema.AgentPlanUpdate(entries=list(entries))
+
+
+def checklist(result: str) -> schema.AgentPlanUpdate:
+    entries = (
+        schema.PlanEntry(content=item, priority="medium", status="completed" if done else "pending")
+        for item, done in items_of(result)
     )
     return schema.AgentPlanUpdate(entries=list(entries))
 

@@ -16,6 +16,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from deskmate.assistant.turn import events
+from deskmate.assistant.turn.plan import items_of
 from deskmate.assistant.turn.result import Turn
 from deskmate.cli.printing import printable
 
@@ -76,6 +77,9 @@ class Display:
             case events.StepBegun(_, tool, arguments):
                 values = (json.dumps(each, ensure_ascii=False)[:100] for each in arguments.values())
                 self._aside(f"→ {tool} {' '.join(values)}", "dim")
+            case events.StepEnded(_, result) if len(items_of(result)) == result.count("\n") + 1:
+                for item in result.split("\n"):
+                    self._aside(f"  {item}", "dim")
             case events.StepEnded(_, result):
                 first, *rest = result.split("\n")
                 self._aside(f"  {first[:200]}" + (f" (+{len(rest)} lines)" if rest else ""), "dim")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import deskmate
 from deskmate import gpu_backend
+from deskmate.assistant.agent.route import calculate
 from deskmate.cli.completion import completion_in_use
 from deskmate.cli.display import Display
 from deskmate.cli.languages import states
@@ -28,7 +29,6 @@ from deskmate.model_store.store import ModelStore
 from deskmate.settings import Settings, load_settings
 from deskmate.shadow.testing.leave import Leave
 from deskmate_tools.repository import repository_top
-from deskmate_tools.toolbox import calculate
 
 _BINDING = "llama-cpp-python"
 

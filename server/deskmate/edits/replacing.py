@@ -40,6 +40,18 @@ def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -
     return next((each for each in readings if _parses(name, text, each)), readings[0])
 
 
+def miscopied(old: str, new: str) -> str | None:
+    """How the text looks like a tool's result or a JSON string, and not like a file's lines."""
+    for name, text in (("new", new), ("old", old)):
+        rows = [line for line in text.split("\n") if line.strip()]
+        if rows and all(re.match(r"\d+:( |$)", row) for row in rows):
+            return f"`{name}` has line numbers, which are no part of a file. Leave them out"
+    unquoted = re.sub(r"""([`'"]).*?\1""", "", new)
+    if "\n" not in new.strip() and "\\n" in unquoted and "\\n" not in old:
+        return "`new` has a backslash and an n where lines should break. Write real line breaks"
+    return None
+
+
 def _shifted(old: str, new: str, found: Sequence[str], file: Sequence[str], name: str) -> list[str]:
     """`new` is as far off in its depth as the quote was."""
     quoted, actual, given = margin_of(lines_of(old)), margin_of(found), lines_of(new)

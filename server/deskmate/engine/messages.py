@@ -41,6 +41,9 @@ class Sampling:
     frequency_penalty: float = 0
     presence_penalty: float = 0
     seed: int | None = None
+    top_k: int = 0
+    """0 for no limit."""
+    min_p: float = 0
 
 
 @dataclass(frozen=True)
@@ -214,6 +217,8 @@ class Description:
     prompt_speed: float
     notices: tuple[str, ...]
     parameters: int = 0
+    sampling: dict[str, float] = field(default_factory=dict)
+    """What the GGUF advises."""
 
 
 @dataclass(frozen=True)

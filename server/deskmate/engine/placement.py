@@ -10,7 +10,8 @@ from deskmate.engine.messages import EngineConfig, Gpu
 Cache = Literal["f16", "q8_0"]
 
 _RESERVE = 700 * 2**20  # on each GPU, for the driver's context and the compute buffers
-_GPU_WINDOWS, _CPU_WINDOWS = (16384, 8192), (8192, 4096, 2048)
+_GPU_WINDOWS, _CPU_WINDOWS = (65536, 32768, 16384, 8192), (8192, 4096, 2048)
+_MOST_WITH_CPU_EXPERTS = 32768  # more would take the room of experts, and slow every token
 _SHARE_OF_F16: dict[Cache, float] = {"f16": 1, "q8_0": 17 / 32}
 
 
@@ -83,6 +84,8 @@ def _with_cpu_experts(footprint: Footprint, room: int) -> Iterator[Plan]:
     """A token uses few of the experts, so the CPU keeps up with them better than with a layer."""
     moved = list(itertools.accumulate(footprint.expert_bytes))
     for window, cache in footprint.cache_bytes.items():
+        if window > _MOST_WITH_CPU_EXPERTS and len(footprint.cache_bytes) > 1:
+            continue
         excess = footprint.weight_bytes + cache - room
         if least := next((n for n, size in enumerate(moved, 1) if size >= max(excess, 1)), 0):
             counts = [*range(least, len(moved), max(len(moved) // 8, 1)), len(moved)]

@@ -30,9 +30,13 @@ class Sampler:
         return token
 
     def _draw(self, scores: Logits) -> int:
-        scaled = (scores - scores.max()) / self._sampling.temperature
-        likely = np.flatnonzero(scaled > -_NEGLIGIBLE)
+        sampling = self._sampling
+        scaled = (scores - scores.max()) / sampling.temperature
+        least = np.log(sampling.min_p) / sampling.temperature if sampling.min_p else -_NEGLIGIBLE
+        likely = np.flatnonzero(scaled >= max(least, -_NEGLIGIBLE))
+        if 0 < sampling.top_k < len(likely):
+            likely = likely[np.argpartition(-scaled[likely], sampling.top_k)[: sampling.top_k]]
         likely = likely[np.argsort(-scaled[likely], kind="stable")]
         cumulative = np.cumsum(np.exp(scaled[likely], dtype=np.float64))
-        last = np.searchsorted(cumulative, self._sampling.top_p * cumulative[-1])
+        last = np.searchsorted(cumulative, sampling.top_p * cumulative[-1])
         return int(likely[np.searchsorted(cumulative, self._random.random() * cumulative[last])])

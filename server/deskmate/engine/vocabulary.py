@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +22,12 @@ def metadata(model: llama_cpp.llama_model_p, key: str) -> str | None:
     buffer = ctypes.create_string_buffer(256)
     found = llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer)) >= 0
     return buffer.value.decode(errors="replace") if found else None
+
+
+def _advised_sampling(model: llama_cpp.llama_model_p) -> dict[str, float]:
+    keys = {"temperature": "temp", "top_p": "top_p", "top_k": "top_k", "min_p": "min_p"}
+    told = {name: metadata(model, f"general.sampling.{key}") for name, key in keys.items()}
+    return {name: json.loads(value) for name, value in told.items() if value}
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class Vocabulary:
         self.infill = _infill_marks(vocab)
         is_bpe = llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_BPE
         self.pre_tokenizer = metadata(model, "tokenizer.ggml.pre") if is_bpe else None
+        self.sampling = _advised_sampling(model)
 
         if template is None and (own := llama_cpp.llama_model_chat_template(model, None)):
             template = own.decode(errors="replace")

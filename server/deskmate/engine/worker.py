@@ -62,6 +62,7 @@ class ChatWorker:
             speed.prompt,
             model.notices,
             context.parameters,
+            vocabulary.sampling,
         )
 
     def look_up(self, request: messages.Question) -> object:

@@ -97,7 +97,7 @@ def masker() -> Masker:
 
 
 def _each_text(value: Any, change: Callable[[str], str], key: str = "") -> Any:
-    if key == "function" and isinstance(value, dict) and "arguments" in value:
+    if key == "function" and isinstance(value, dict) and isinstance(value.get("arguments"), str):
         return _in_call(value, change)
     if isinstance(value, dict):
         return {name: _each_text(item, change, name) for name, item in value.items()}

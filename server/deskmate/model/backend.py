@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import importlib
 from pathlib import Path
+from typing import Any
 
 from deskmate.engine.client import EngineClient
 from deskmate.engine.messages import EngineConfig, Sampling
@@ -11,6 +12,7 @@ from deskmate.folders import Folders
 from deskmate.model.chat import ChatModel
 from deskmate.model.local import LocalChatModel
 from deskmate.model.offers import offer_what_is_here
+from deskmate.model.profile import profile_of
 from deskmate.model_store.gguf_file import check_chat_gguf
 from deskmate.model_store.held import owner_of
 from deskmate.model_store.obtain import Onlooker, choose_model
@@ -76,7 +78,9 @@ class Backend:
             return model
         name = settings.model if settings.model and owner_of(settings.model) else file.stem
         onlooker.progress(f"Loading {name}", None)
-        model = await LocalChatModel.start(client, name, _sampling(settings))
+        model = await LocalChatModel.start(
+            client, name, _sampling(settings), settings.reasoning_effort
+        )
         self._model, self._key = model, key
         return model
 
@@ -88,17 +92,18 @@ class Backend:
         from deskmate.model.endpoint.model import EndpointChatModel
 
         connection = Connection(url, settings.endpoint_timeout)
-        model = await EndpointChatModel.connect(
-            connection, settings.model, settings.window, _sampling(settings)
-        )
+        model = await EndpointChatModel.connect(connection, settings, _sampling(settings))
         key = settings, model.model, model.window
         if self._model is None or key != self._key:  # else keep what was learnt about the server
             self._model, self._key = model, key
             if settings.model and model.model not in (settings.model, f"{settings.model}:latest"):
                 onlooker.notice(f"The server has only {model.model}, so that model answers.")
+            if model.cure and not settings.window and profile_of(model, settings).is_agent:
+                onlooker.notice(model.cure)
         return self._model
 
 
-def _sampling(settings: Settings) -> Sampling:
+def _sampling(settings: Settings) -> dict[str, Any]:
+    """Only what the user has set."""
     names = {field.name for field in dataclasses.fields(Sampling)}
-    return Sampling(**settings.model_dump(include=names, exclude_none=True))
+    return settings.model_dump(include=names, exclude_none=True)

@@ -53,7 +53,7 @@ class ChatModel(BaseChatModel):
     knows_tools: bool = True
     """It has a tool format of its own, or its server takes tools."""
     parameters: int | None = None
-    """None on an endpoint, which does not tell."""
+    """None if its server does not tell."""
     sampling: Sampling = Sampling()
 
     @abstractmethod

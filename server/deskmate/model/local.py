@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Any, Self
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
@@ -16,6 +16,7 @@ from deskmate.model.chat import ChatModel, ToolSchema
 from deskmate.model.local_reply import LocalReply, Runner
 from deskmate.model.template import ChatTemplate
 from deskmate.model.tokens import PATTERNS, tiktoken_counter
+from deskmate.model_store.cards import advised_for
 
 
 class LocalChatModel(ChatModel):
@@ -26,10 +27,12 @@ class LocalChatModel(ChatModel):
     counter: Callable[[str], int] = Field(exclude=True)
 
     @classmethod
-    async def start(cls, client: EngineClient, name: str, sampling: engine.Sampling) -> Self:
-        """Returns once the engine has loaded the model."""
+    async def start(
+        cls, client: EngineClient, name: str, sampling: Mapping[str, Any], effort: str | None = None
+    ) -> Self:
+        """Returns once the engine has loaded the model. `sampling` is what the user has set."""
         about: engine.Description = await client.request(engine.Describe())
-        template = await asyncio.to_thread(ChatTemplate, about.chat)
+        template = await asyncio.to_thread(ChatTemplate, about.chat, effort)
         if about.pre_tokenizer in PATTERNS:
             pieces = await client.request(engine.ListPieces())
             counter = await asyncio.to_thread(
@@ -45,7 +48,7 @@ class LocalChatModel(ChatModel):
             device=about.device,
             window=about.window,
             prompt_speed=about.prompt_speed,
-            sampling=sampling,
+            sampling=engine.Sampling(**{**advised_for(name), **about.sampling, **sampling}),
             client=client,
             template=template,
             knows_tools=not template.format.why_taught,

@@ -67,7 +67,7 @@ def _choose(model: ChatModel, settings: Settings) -> tuple[bool, str]:
 def _agent_limits(model: ChatModel) -> Limits:
     speed = model.prompt_speed
     return Limits(
-        steps=min(max(model.window // 400, 30), 200),
+        steps=min(max(model.window // 300, 30), 200),
         seconds=900 + (4 * model.window / speed if speed else 0),
         reply=_LONGEST_REPLY,
         context=min(max(_read_within(30, speed), 1200), 32_000) if speed else 32_000,

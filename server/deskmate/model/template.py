@@ -17,14 +17,14 @@ from deskmate.model.turns import in_turns, one_call_at_a_time
 
 
 class ChatTemplate:
-    def __init__(self, chat: ChatFormat) -> None:
+    def __init__(self, chat: ChatFormat, effort: str | None = None) -> None:
         if not chat.template:
             raise DeskmateError(
                 "This model has no chat template, so it is a base model or no language model. "
                 "Choose one whose name has Instruct, -it or Chat in it."
             )
         self._markers = re.compile(f"(?=({'|'.join(map(re.escape, chat.markers)) or '(?!)'})).")
-        self._program = Program(chat.template, chat.bos, chat.eos)
+        self._program = Program(chat.template, chat.bos, chat.eos, effort)
         self.format = learn(self._program)
 
     def render(

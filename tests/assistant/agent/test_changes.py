@@ -62,7 +62,7 @@ async def test_every_tool_reads_the_working_copy(agent):
         calls("search", query="refund card"),
         calls("grep", pattern="refund_card|test_paying"),
         calls("find_symbol", name="refund_card"),
-        calls("list_files"),
+        calls("read_file", path="*"),
         calls("read_file", path="tests/test_orders.py"),
         says("Done."),
     )

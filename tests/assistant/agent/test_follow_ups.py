@@ -113,7 +113,7 @@ async def test_saying_continue_twice_is_no_retry(agent, first):
 async def test_a_proposal_outlives_its_turns_place_in_the_prompt(agent, first):
     agent.model.window = 4096
     for _ in range(6):
-        await agent.ask("Go on", says("word " * 900), thread="t")
+        await agent.ask("Go on", says(" ".join(map(str, range(1100)))), thread="t")
     turn = await agent.ask("Add x", add("X"), says("Done."), thread="t")
     assert ("did not fit" in turn.notices[0], after(turn)) == (True, with_events("HELD", "X"))
 

@@ -78,7 +78,7 @@ async def test_a_thread_resumes_after_a_restart_with_its_prefix_unchanged(agent,
 
 @pytest.mark.parametrize("added", [{"server.py": SERVER + "LISTEN_PORT = 1\n"}, {"new.py": ""}])
 async def test_an_addition_outdates_what_was_read_or_listed(agent, write, added):
-    await agent.ask(PORT, calls("list_files"), says("So."), thread="t")
+    await agent.ask(PORT, calls("read_file", path="*"), says("So."), thread="t")
     write(added)
     await agent.ask(INVOICES, says("So."), thread="t")
     assert (agent.observations, "Out of date" in agent.prompt) == ([], True)

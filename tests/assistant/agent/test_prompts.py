@@ -42,24 +42,6 @@ async def test_a_secret_file_that_is_merely_open_is_not_sent(agent, write, root)
     assert ("zebra" in agent.prompt, turn.notices) == (False, [])
 
 
-async def test_investigate_returns_only_a_cited_finding_and_does_not_nest(agent):
-    script = calls("investigate", question=PORT), says("It is 8123."), says("So 8123.")
-    turn = await agent.ask("Tell me a number", *script)
-    outer, inner, _ = (str(options["tools"]) for _, options in agent.model.requests)
-    assert ("investigate" in outer, "investigate" in inner, "propose_edit" in inner) == (
-        True,
-        False,
-        False,
-    )
-    assert agent.observations == ["It is 8123.\nSource: shop/server.py:1-1"]
-    assert (turn.answer, cited(turn)) == ("So 8123.", ["shop/server.py"])
-
-
-async def test_a_model_that_goes_in_circles_is_stopped(agent):
-    turn = await agent.ask(PORT, *[calls("list_files")] * 3, says("I am stuck."))
-    assert (turn.ending, turn.steps[-1].result[:7]) == ("repeated_call", "Not run")
-
-
 async def test_a_long_turn_fits_and_drops_old_results_in_large_steps(agent, write, folders):
     write({"rows.py": NUMBERED, "AGENTS.md": "Say olé."})
     agent.model.window = 8192
@@ -80,7 +62,7 @@ async def test_long_calls_make_room_too(agent):
     agent.model.window = 4096
     made = [calls("propose_edit", path=f"{n}.txt", old="", new=NUMBERED[:5000]) for n in range(8)]
     turn = await agent.ask("Write the tables", *made, says("Done."))
-    assert (len(turn.proposal.files), "tool calls were left out" in agent.prompt) == (8, True)
+    assert (len(turn.proposal.files), "results were left out" in agent.prompt) == (8, True)
 
 
 async def test_what_was_read_is_given_to_the_drafter_without_its_numbers(agent, write):

@@ -70,7 +70,7 @@ async def test_a_dependency_is_read_and_searched_by_its_path_and_never_changed(a
         "Look",
         calls("read_file", path=library, start=4, end=4),
         calls("grep", pattern="47", glob=f"{folder}/*.py"),
-        calls("list_files", glob=folder),
+        calls("read_file", path=folder),
         calls("grep", pattern="request \\* 47"),
         says("Seen."),
     )
@@ -84,7 +84,7 @@ async def test_a_dependency_is_read_and_searched_by_its_path_and_never_changed(a
 
 async def test_calls_are_followed_to_a_dependencys_edge(agent, write, library):
     write({"app.py": APP.replace("return url", "return client.send(url)")})
-    await agent.ask("How?", calls("follow_calls", name="fetch"), says("So."))
+    await agent.ask("How?", calls("find_symbol", name="fetch", calls=True), says("So."))
     assert f"- `Client.send` ({library}:2): Sends it." in agent.observations[0]
 
 
@@ -142,7 +142,7 @@ async def test_a_wrong_guess_at_a_dependency_leads_to_the_right_place(agent, wri
         "Look",
         calls("read_file", path="web/_client.py"),
         calls("find_symbol", name="web.Client.post"),
-        calls("follow_calls", name="web.Client.send"),
+        calls("find_symbol", name="web.Client.send", calls=True),
         says("Seen."),
     )
     read, found, followed = agent.observations

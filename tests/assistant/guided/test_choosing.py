@@ -89,3 +89,15 @@ async def test_a_constructors_new_method_goes_on_its_prototype(bench, write):
     write({"job.js": old})
     turn = await bench.ask("Give Job a stop() method", chooses("add stop Job"), says(new))
     assert after(turn) == {"job.js": f"{old}\n{new}\n"}
+
+
+async def test_what_is_exported_already_is_not_exported_twice(bench, write):
+    write({"odd.ts": "export function isOdd() {}\n"})
+    write({"index.ts": "import { isOdd } from './odd'\nexport { isOdd }\n"})
+    turn = await bench.ask("Export isOdd from index.ts", chooses("export isOdd index.ts"))
+    assert turn.proposal is None
+
+
+async def test_a_word_between_the_names_is_no_name(bench):
+    turn = await bench.ask("Rename pay_order to settle", chooses("rename pay_order to settle"))
+    assert "def settle(" in after(turn)["shop/orders.py"]

@@ -53,11 +53,18 @@ function M.render(turn)
   if (turn.reasoning or ""):find("%S") then
     fold("reasoning", "Reasoning", turn.reasoning)
   end
+  local plan = ""
   for index, step in ipairs(turn.steps) do
     if vim.trim(step.thought or "") ~= "" then
       add(vim.trim(step.thought), "> ")
     end
     fold(index, "→ " .. summary(step), step.result)
+    if step.tool == "update_plan" and vim.startswith(step.result or "", "[") then
+      plan = step.result
+    end
+  end
+  if plan ~= "" then
+    add(plan, "> - ")
   end
   for _, notice in ipairs(turn.notices or {}) do
     add("> ! " .. notice)

@@ -10,6 +10,7 @@ export function drawTurn(turn: Turn, isLast: boolean, isPending: boolean): HTMLE
   article.append(
     drawReasoning(turn.reasoning?.trim()),
     ...turn.steps.map(drawStep),
+    drawPlan(turn.steps),
     ...(turn.notices ?? []).map((notice) => element("div", "aside notice", notice)),
     drawAnswer(turn.answer),
   );
@@ -31,6 +32,18 @@ function drawReasoning(text?: string): HTMLElement {
   if (!text) return element("div", "");
   const parts = [element("summary", "", "Reasoning"), element("div", "thought reasoning", text)];
   return element("div", "aside", element("details", "", ...parts));
+}
+
+/** The model's latest checklist. */
+function drawPlan(steps: Step[]): HTMLElement {
+  const plans = steps.filter((step) => step.tool === "update_plan" && step.result?.startsWith("["));
+  const rows = plans.at(-1)?.result?.split("\n") ?? [];
+  const items = rows.map((row) => `${row.startsWith("[x]") ? "☑" : "☐"} ${row.slice(4)}`);
+  return element(
+    "div",
+    items.length ? "aside plan" : "",
+    ...items.map((i) => element("div", "", i)),
+  );
 }
 
 function drawStep({ tool, arguments: given, thought, result }: Step): HTMLElement {

@@ -1,7 +1,8 @@
 """What comes with a request: where the user is, what they name, and a first search."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from deskmate.assistant.prompt.focus import show_focus
 from deskmate.assistant.prompt.mentions import named_in
@@ -10,9 +11,12 @@ from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import TurnModel
 from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.assistant.toolset.frames import show_stops, stops_in
+from deskmate.assistant.toolset.reading_tools import problems
 from deskmate.assistant.toolset.turn_context import TurnContext
 from deskmate.assistant.turn.folds import spans_of
+from deskmate.assistant.turn.plan import plan_in
 from deskmate.assistant.turn.request import Focus, Question
+from deskmate_memory.threads import Recent
 from deskmate_tools.errors import ToolError
 from deskmate_tools.project_map import project_map
 from deskmate_tools.reading import read_file
@@ -21,13 +25,26 @@ from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
 
+_STOPPED = ("out_of_steps", "out_of_time", "repeated_call", "broken_call", "unfinished")
+_MOST_STOPPED = 3
 _LINES_BELOW_CURSOR = 25
 _MOST_FOR_SEARCH, _LEAST_WORTH_SHOWING = 1500, 50  # tokens
+_MOST_FOR_PROBLEMS = 400  # tokens
 _LEAST_COVERAGE, _LEAST_SIMILARITY = 0.2, 0.35
 
 
-def opening(question: Question, context: TurnContext, model: TurnModel, room: int) -> str:
-    files, blocks = context.files, []
+@dataclass(frozen=True)
+class Opening:
+    pointed_at: str
+    searched: str
+    """Nobody asked for it, so it is the first to go."""
+    task: str
+    """What earlier turns have left to do."""
+
+
+def opening(question: Question, context: TurnContext, model: TurnModel, room: int) -> Opening:
+    files, blocks, searched = context.files, [], ""
+    task = [_unfinished(context.memory.recent, model)]
     if files and question.focus and question.focus.diagnostics:
         files.is_fixing = True
     if question.focus:
@@ -42,10 +59,23 @@ def opening(question: Question, context: TurnContext, model: TurnModel, room: in
                 files, message.pasted, model, (room - model.count("".join(named))) // 2
             )
             room -= model.count("".join(named))
-            blocks += [*named, _search(files.searcher, context, message.gist, model, room)]
+            blocks += named
+            searched = _search(files.searcher, context, message.gist, model, room)
         if changes := files.copy.changes():
-            blocks.append(prompt("pending", files=", ".join(each.title for each in changes)))
-    return "\n\n".join(filter(None, blocks))
+            task.append(prompt("pending", files=", ".join(each.title for each in changes)))
+    return Opening("\n\n".join(filter(None, blocks)), searched, "\n\n".join(filter(None, task)))
+
+
+def _unfinished(recent: Recent, model: TurnModel) -> str:
+    """The request and the plan of the last turns, if those were stopped."""
+    stopped = [*takewhile(lambda turn: turn.ending in _STOPPED, reversed(recent.turns.values()))]
+    if not stopped:
+        return ""
+    budget = model.budget(model.tokens.recalled // len(stopped[-_MOST_STOPPED:]))
+    requests = [budget.start_of(turn.question) for turn in reversed(stopped)][:_MOST_STOPPED]
+    plan = plan_in(step for turn in reversed(stopped) for step in turn.steps)
+    told = prompt("unfinished", requests="\n".join(requests))
+    return f"{told}\n{prompt('your_plan', plan=plan)}" if plan else told
 
 
 def _focus(focus: Focus, workspace: Workspace | None, model: TurnModel, room: int) -> str:
@@ -59,7 +89,12 @@ def _focus(focus: Focus, workspace: Workspace | None, model: TurnModel, room: in
     where = (
         "selection" if focus.lines else f"open file, with the cursor on line {focus.cursor or 1}"
     )
-    return f"The user's {where}:\n{shown.text}"
+    told = f"The user's {where}:\n{shown.text}"
+    if focus.lines or not focus.diagnostics:
+        return told
+    listed = problems(focus, workspace, model.budget(min(room // 2, _MOST_FOR_PROBLEMS)))
+    model.log.observe(listed)
+    return f"{told}\nThe editor's problems in that file:\n{listed.text}"
 
 
 def _mentions(searcher: Searcher, text: str, model: TurnModel, room: int) -> list[str]:

@@ -141,6 +141,8 @@ def _choices_in(reply: str, request: Request) -> Iterator[Choice]:
         kind, *words = line.replace("`", "").strip(" >-*").split() or [""]
         if (kind := kind.lower().rstrip(":")) not in _FORMS or kind in request.lacks:
             continue
+        if "TEXT" not in _FORMS[kind] and len(words) > len(_FORMS[kind].split()):
+            words = [words[0], words[-1]]  # as in "rename a to b"
         names, other = [], ""
         for part in _FORMS[kind].split():
             word = " ".join(words) if part == "TEXT" else words.pop(0) if words else "?"

@@ -84,7 +84,7 @@ def _request(question: Question, context: TurnContext) -> Request:
     # What follows a paste is often the last line of it.
     words = message.words.partition("\n\n")[0] if message.pasted else message.words
     words = _LINES_OF_A_FILE.sub("", words).replace("@", "").strip()  # those only say where
-    said = [each for each in spellings_in(words) if each not in FILLER]
+    said = [each for each in spellings_in(words) if each not in FILLER | {"__all__"}]
     said += [each.partition(".")[0] for each in said if each[0].isupper()]  # of a new method
     said += spellings_in(f"{last.question} {last.answer[:300]}") if last else []
     names = list(filter(Places(files, message.words).knows, dict.fromkeys(said))) if files else []

@@ -1,7 +1,7 @@
 """Assembles each prompt of a turn so that it fits."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
@@ -47,12 +47,16 @@ class PromptBuilder:
         self._kept_from = self._whole_from = 0
         """Calls before the first are gone from the prompt, and before the second their results."""
         self._has_context = True
+        self._lean, self._reminder = question, ""
+        self._progress: Callable[[], str] = str
+        self._read_again: set[int] = set()
         self.size = 0
         self.history = FittedHistory([], memory.recent.cut, [])
 
-    def ask(self, text: str) -> None:
-        """The question with its context."""
-        self._asked = text
+    def ask(self, text: str, lean: str = "", progress: Callable[[], str] = str) -> None:
+        """The question with its context. When the window fills, `lean` takes its place, and
+        `progress` says what must not be forgotten with the old steps."""
+        self._asked, self._lean, self._progress = text, lean or text, progress
         self._model.log.add(Prompted(text))
 
     def room_beside(self, text: str) -> int:
@@ -125,14 +129,16 @@ class PromptBuilder:
         return bool(name)
 
     def _current(self, steps: list[StoredStep], news: str = "") -> list[BaseMessage]:
-        shown = [
-            *map(_emptied, steps[self._kept_from : self._whole_from]),
-            *steps[self._whole_from :],
-        ]
+        shown = self._shown(steps)[self._kept_from :]
         asked = news + (self._asked if self._has_context else self._question)
-        if self._kept_from and self._has_context:
-            asked += f"\n\n{prompt('steps_left_out', count=self._kept_from)}"
+        asked = f"{asked}\n\n{self._reminder}" if self._reminder else asked
         return [HumanMessage(asked), *step_messages(shown, len(self.history.messages))]
+
+    def _shown(self, steps: list[StoredStep]) -> list[StoredStep]:
+        return [
+            _emptied(step) if index < self._whole_from or index in self._read_again else step
+            for index, step in enumerate(steps)
+        ]
 
     def _make_room(
         self, steps: list[StoredStep], closing: Sequence[BaseMessage]
@@ -141,7 +147,11 @@ class PromptBuilder:
         # What the user said in earlier turns is worth more than an old result.
         spared = min(self._count(self.history.messages), self._limit // 6)
         if self._room([*self._current(steps), *closing]) < spared:
-            self._shrink(steps, (self._room([HumanMessage(self._asked)]) - spared) // 2)
+            if steps:
+                self._asked, self._read_again = self._lean, _read_again(steps)
+                self._reminder = f"{prompt('steps_left_out')}\n{self._progress()}".strip()
+            room = self._room([HumanMessage(f"{self._asked}{self._reminder}")])
+            self._shrink(self._shown(steps), (room - spared) // 2)
         while (room := self._room([*self._current(steps), *closing])) < 0:
             if self._kept_from < self._whole_from and self._kept_from < len(steps) - 1:
                 self._kept_from = min(self._whole_from, len(steps) - 1)
@@ -149,9 +159,11 @@ class PromptBuilder:
                 self._kept_from, self._whole_from = self._whole_from, len(steps)
             elif self._has_context or closing:
                 self._has_context, closing = False, closing if self._has_context else ()
+            elif self._reminder:
+                self._reminder = ""
             else:
                 self.room_beside(self._question)
-        if self._whole_from or not self._has_context:
+        if self._reminder or self._whole_from or not self._has_context:
             self._model.log.notice("Some of what was read was left out to fit the model's window.")
         return closing, room
 
@@ -206,6 +218,16 @@ class PromptBuilder:
         }
         rest = self.size - sum(parts.values())
         model.account({"Instructions and tools": rest, **parts}, model.tokens.reply)
+
+
+def _read_again(steps: list[StoredStep]) -> set[int]:
+    """The reads of which a later one has all the lines."""
+    reads = [(n, step.arguments) for n, step in enumerate(steps) if step.tool == "read_file"]
+    return {
+        number
+        for number, given in reads
+        if any(n > number and later in (given, {"path": given.get("path")}) for n, later in reads)
+    }
 
 
 def _emptied(step: StoredStep) -> StoredStep:

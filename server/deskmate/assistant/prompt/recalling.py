@@ -37,16 +37,16 @@ class Recaller:
         """Turns before `kept_from` have left the prompt. `elsewhere` is sought in other threads."""
         memory, began = self.memory, time.monotonic()
         facts = facts_for(memory.facts, question, self.model.budget(self.model.tokens.facts))
-        recalls = memory.strategy.name == "auto" or memory.is_part
+        recalls = memory.strategy.name == "auto"
         found: list[Recalled] = []
-        if memory.recent.turns or kept_from or memory.is_part:
+        if memory.recent.turns or kept_from:
             if kept_from and recalls:
                 memory.recall.embed_missing(_EMBEDDED_AT_ONCE)
             found = self._find(question)
         is_told = bool(facts) or any(
             not each.turn.spans and "?" not in each.turn.question for each in found
         )
-        if not recalls or (not memory.is_part and all(each.number >= kept_from for each in found)):
+        if not recalls or all(each.number >= kept_from for each in found):
             found = []
         if not found and not is_told and elsewhere:
             found = self._find(elsewhere, elsewhere=True)

@@ -15,8 +15,11 @@ from deskmate.assistant.turn.trace import CallRecorder
 from deskmate.engine.messages import Lane
 from deskmate.errors import DeskmateError
 from deskmate.model.chat import ChatModel, joined, thought_in, withdraws_text
+from deskmate.model.circles import Circle
 from deskmate.model.profile import Limits
 from deskmate_tools.spans import Budget
+
+_LOOPING = {"finish_reason": "length", "is_looping": True}
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class TurnModel:
         self, call: ModelCall, show: Callable[[str], None] | None = None
     ) -> AIMessageChunk:
         chunks, recorder = list[AIMessageChunk](), CallRecorder()
-        is_shown = False
+        is_shown, is_a_copy, circle = False, call.options.get("drafts"), Circle()
         stream = self.chat.astream(call.messages, {"callbacks": [recorder]}, **self._options(call))
         try:
             async with contextlib.aclosing(cast(AsyncGenerator[AIMessageChunk], stream)):
@@ -69,6 +72,11 @@ class TurnModel:
                     if chunk.text and show:
                         is_shown = True
                         show(str(chunk.text))
+                    # What is copied from a file may well repeat itself.
+                    said = thought + ("" if is_a_copy else str(chunk.text))
+                    if circle.is_in(said) and "finish_reason" not in chunk.response_metadata:
+                        chunks.append(AIMessageChunk(content="", response_metadata=_LOOPING))
+                        break
         finally:
             self.log.add(recorder.event())
         return joined(chunks)
@@ -87,6 +95,8 @@ def is_cut_off(reply: AIMessageChunk) -> bool:
 def ending_of(reply: AIMessageChunk, log: EventLog) -> Ending:
     """For a reply that is meant to be the answer."""
     is_cut = is_cut_off(reply)
+    if reply.response_metadata.get("is_looping") and not reply.text.strip():
+        raise DeskmateError("The model's reasoning went round in circles. Ask in other words.")
     if not reply.text.strip():
         cure = "It used up `max_tokens` first: raise that." if is_cut else "Ask in other words."
         raise DeskmateError(f"The model gave an empty reply. {cure}")

@@ -89,10 +89,11 @@ def versions_of(files: WorkingFiles | None, log: EventLog) -> dict[str, str]:
     stale = {span.path for span in {*spans} - {*workspace.current(spans)}} - proposed.keys()
     paths, tools = {*proposed, *(span.path for span in spans)}, {s.tool for s in log.of(StepBegun)}
     paths |= {path for each in log.of(Consulted) for path in each.paths}
-    paths |= {"."} if tools & {"list_files", "grep", "project_map"} else set()
-    stale |= (
-        {"."} if tools & {"git_diff", "review_changes"} else set()
-    )  # a commit changes it and no file
+    read = {str(s.arguments.get("path")) for s in log.of(StepBegun) if s.tool == "read_file"}
+    if tools & {"grep", "project_map"} or read - paths:  # what is no file's path was listed
+        paths.add(".")
+    if "git_diff" in tools:  # a commit changes it and no file
+        stale.add(".")
     return {path: "stale" if path in stale else workspace.version(path) for path in paths | stale}
 
 

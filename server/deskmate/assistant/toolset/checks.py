@@ -1,15 +1,16 @@
 """What the judges have to say of the model's change, and the tool with which it asks the tests."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.proposals.testing import NotRunError, told
 from deskmate.assistant.proposals.working_files import WorkingFiles
-from deskmate.assistant.toolset.proposing_tools import CHECK_TOOL
+from deskmate.assistant.turn.proposals import judged_by
 from deskmate_tools.spans import Observation
 
-TESTS_TOOL = "run_tests"
+CHECK_TOOL, TESTS_TOOL = "check_changes", "run_tests"
 
 _MOST_ROUNDS_OF_TESTS = 3
 
@@ -45,14 +46,28 @@ class Checks:
         return bool(failed.problems) and failed not in self._told
 
 
+def checking_tool(files: WorkingFiles) -> BaseTool:
+    """It is not offered, but a model that has seen the server call it may call it too."""
+
+    @tool(CHECK_TOOL)
+    def check_changes() -> Observation:
+        """List the changed files, and check their syntax and types."""
+        if not (changes := files.copy.changes()):
+            return Observation("Changed: nothing.")
+        files.become(files.copy)
+        titles, proposal = ", ".join(change.title for change in changes), files.proposal(changes)
+        rows = [f"Changed: {titles}.", *proposal.problems, judged_by(proposal.checks)]
+        return Observation("\n".join(rows))
+
+    return check_changes
+
+
 def testing_tools(files: WorkingFiles) -> list[BaseTool]:
     @tool(TESTS_TOOL)
-    def run_tests(select: list[str] | str | None = None) -> Observation:
-        """Run the tests on the working copy: all, or the files or names in `select`."""
+    def run_tests(select: Sequence[str] = ()) -> Observation:
+        """Run all tests, or some files or names."""
         try:
-            run = files.tests.run(
-                files.workspace, [select] if isinstance(select, str) else select or ()
-            )
+            run = files.tests.run(files.workspace, select)
         except NotRunError as error:
             return Observation(f"Not run: {error}.")
         return Observation(f"{run.summary}.\n\n{told(run.failures, run)}".strip())

@@ -42,15 +42,17 @@ class Dialogue:
         question: str,
         context: TurnContext,
         model: TurnModel,
+        unlisted: Sequence[BaseTool] = (),
     ) -> None:
         self.log = model.log
         self.limits = model.limits
         self._model = model
         self._question = question
         self._files, memory = context.files, context.memory
-        self._toolbox, schemas = Toolbox(tools), [*map(convert_to_openai_tool, tools)]
+        self._toolbox = Toolbox([*tools, *unlisted])
+        schemas = [*map(_schema, tools)]
         self.prompts = PromptBuilder(system, schemas, question, memory, context.workspace, model)
-        self._lane = model.lane("part" if memory.is_part else f"thread {memory.thread}")
+        self._lane = model.lane(f"thread {memory.thread}")
         self._deadline = time.monotonic() + model.limits.seconds
         self._longest_reply = model.limits.reply
 
@@ -122,7 +124,7 @@ class Dialogue:
             ending = Ending.NO_VALID_EDIT
         workspace = files.original.workspace if files else None
         evidence = workspace.current(self.prompts.evidence()) if workspace else []
-        is_about_a_diff = not own and any(s.tool in ("git_diff", "review_changes") for s in steps)
+        is_about_a_diff = not own and any(s.tool == "git_diff" for s in steps)
         is_cited = ending != Ending.NOT_FOUND and not is_about_a_diff
         is_cited = is_cited and not (files and files.is_touched)
         answer, readable = answer_of(self.log), frozenset(span.path for span in evidence)
@@ -149,6 +151,15 @@ class Dialogue:
         if reply.invalid_tool_calls and not reply.tool_calls:
             self.log.step(_UNREAD_CALL, Observation(_fault_in(reply)), time.monotonic())
         return reply
+
+
+def _schema(tool: BaseTool) -> dict[str, Any]:
+    """Our own defaults are all empty, and would only cost tokens."""
+    schema = convert_to_openai_tool(tool)
+    if not isinstance(tool.args_schema, dict):
+        for argument in schema["function"]["parameters"]["properties"].values():
+            argument.pop("default", None)
+    return schema
 
 
 def _fault_in(reply: AIMessageChunk) -> str:

@@ -1,4 +1,4 @@
-"""`read_frames`: the workspace's own code that a stack trace went through."""
+"""The workspace's own code that a stack trace went through."""
 
 import contextlib
 import os
@@ -29,13 +29,6 @@ class Stop:
     line: int
     is_inferred: bool = False
     """It is the head of a function that a failing test calls, and not in the trace."""
-
-
-def read_frames(code: Codebase, budget: Budget, text: str) -> Observation:
-    stops = stops_in(code, text)
-    if not stops:
-        return Observation("No frame of that trace is in this workspace.")
-    return show_stops(code, stops, budget)
 
 
 def stops_in(code: Codebase, text: str) -> list[Stop]:

@@ -8,11 +8,9 @@ from langchain_core.tools import BaseTool, tool
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.proposals import refactorings
 from deskmate.assistant.proposals.working_files import WorkingFiles
-from deskmate.assistant.turn.proposals import judged_by
 from deskmate.edits.checks import RejectedError, check_complete, comment_for_code
-from deskmate.edits.placements.members import with_definitions
 from deskmate.edits.proposal import Source
-from deskmate.edits.replacing import replaced
+from deskmate.edits.replacing import miscopied, replaced
 from deskmate.edits.reply import fenced
 from deskmate.edits.text import lines_of
 from deskmate.edits.working_copy import WorkingCopy, change_to
@@ -21,12 +19,12 @@ from deskmate_tools.errors import ToolError
 from deskmate_tools.notebooks import is_notebook, with_cells
 from deskmate_tools.spans import Observation
 
-CHECK_TOOL = "check_changes"
-
 _MOST_SHOWN = 30  # lines
 
 
 def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
+    doubted: set[tuple[str, str]] = set()
+
     @contextlib.contextmanager
     def trying(path: str) -> Iterator[None]:
         try:
@@ -40,17 +38,12 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
 
     @tool
     def propose_edit(path: str, old: str, new: str, replace_all: bool = False) -> Observation:
-        """Replace old text, quoted exactly and without line numbers. Empty old makes a file."""
+        """Replace old text, quoted exactly. Empty old makes a file."""
         with trying(path):
+            if (slip := miscopied(old, new)) and (path, new) not in doubted:
+                doubted.add((path, new))
+                raise RejectedError(f"{slip}. If that is meant, make the same call again")
             return _edit(files, path, old, new, replace_all)
-
-    @tool
-    def propose_definition(path: str, code: str, owner: str = "") -> Observation:
-        """Add a whole function, or a method of the class `owner`. It replaces its namesake."""
-        with trying(path):
-            source = files.open(path)
-            lines = with_definitions(source, owner, lines_of(code))
-            return Observation(f"{_write(files, path, source, lines)}.")
 
     @tool
     def propose_delete(path: str) -> Observation:
@@ -61,14 +54,14 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
 
     @tool
     def propose_rename(path: str, to: str) -> Observation:
-        """Rename or move a file or a folder. What imports it is mended."""
+        """Move a file or folder, and mend its importers."""
         with trying(path):
             done = refactorings.rename_path(files, path, to)
         return Observation(f"Renamed {path} to {to} in the working copy. {done.text}")
 
     @tool
     def propose_rename_symbol(path: str, name: str, to: str) -> Observation:
-        """Rename what `path` defines, wherever it is used. `name` may be Class.method."""
+        """Rename what path defines, everywhere. name may be Class.method."""
         with trying(path):
             try:
                 done = refactorings.rename_symbol(files, path, name, to)
@@ -78,34 +71,15 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
             f"Renamed {name} to {to} in the working copy, and no namesake. {done.text}"
         )
 
-    @tool(CHECK_TOOL)
-    def check_changes() -> Observation:
-        """List the changed files, and check their syntax and types."""
-        files.become(files.copy)
-        changes = files.copy.changes()
-        titles = ", ".join(change.title for change in changes)
-        if not changes:
-            return Observation("Changed: nothing.")
-        proposal = files.proposal(changes)
-        return Observation(
-            "\n".join([f"Changed: {titles}.", *proposal.problems, judged_by(proposal.checks)])
-        )
-
     @tool
     def discard_changes() -> Observation:
-        """Take back all changes that the user has not accepted, those of earlier turns too."""
+        """Take back all proposed changes."""
+        if not files.copy.changes():
+            return Observation("Nothing is proposed. What the user has accepted, /undo takes back.")
         files.become(WorkingCopy())
         return Observation("The working copy is as the workspace again.")
 
-    return [
-        propose_edit,
-        propose_definition,
-        propose_delete,
-        propose_rename,
-        propose_rename_symbol,
-        check_changes,
-        discard_changes,
-    ]
+    return [propose_edit, propose_delete, propose_rename, propose_rename_symbol, discard_changes]
 
 
 def _edit(files: WorkingFiles, path: str, old: str, new: str, every: bool) -> Observation:

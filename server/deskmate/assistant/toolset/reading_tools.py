@@ -1,4 +1,4 @@
-"""The read-only tools that a turn offers to the model."""
+"""The read-only tools of a turn. Descriptions are short, because every turn pays for them."""
 
 import re
 
@@ -6,59 +6,60 @@ from langchain_core.tools import BaseTool, tool
 
 from deskmate.assistant.prompt.focus import open_focus
 from deskmate.assistant.prompt.recalling import Recaller
-from deskmate.assistant.proposals import review
+from deskmate.assistant.proposals.review import review_changes
 from deskmate.assistant.proposals.working_files import WorkingFiles
-from deskmate.assistant.toolset import following, frames, symbols
+from deskmate.assistant.toolset import following, symbols
 from deskmate.assistant.turn.request import Focus
+from deskmate_tools import git
+from deskmate_tools.browsing import browse
+from deskmate_tools.grep import grep as find_lines
+from deskmate_tools.search.excerpts import excerpts
 from deskmate_tools.spans import Budget, Observation, Span, shorten
-from deskmate_tools.toolbox import calculate, workspace_tools
 from deskmate_tools.workspace import Workspace
 
-_MOST_FOR_A_CHAIN = 3000  # tokens
+_MOST_FOR_A_SEARCH = 3000  # tokens; beyond this come only weak matches
 
 
-def reading_tools(
-    files: WorkingFiles | None, focus: Focus | None, recaller: Recaller, budget: Budget
-) -> list[BaseTool]:
-    if files is None:
-        return [calculate]
+def reading_tools(files: WorkingFiles, recaller: Recaller, budget: Budget) -> list[BaseTool]:
+    """`files` is asked at each call, since proposed changes alter what there is to read."""
+    less = budget.at_most(_MOST_FOR_A_SEARCH)
 
     @tool
-    def diagnostics() -> Observation:
-        """List the editor's errors and warnings for the current file, before any proposal."""
-        return problems(focus, files.original.workspace, budget)
+    def search(query: str, in_threads: bool = False) -> Observation:
+        """Find code and docs by keywords, or what was said in earlier threads."""
+        if in_threads:
+            return recaller.from_other_threads(query)
+        return excerpts(files.searcher, less, files.searcher.search(query))
 
     @tool
-    def recall(query: str) -> Observation:
-        """Find what was said in this workspace's other threads."""
-        return recaller.from_other_threads(query)
+    def read_file(path: str, start: int = 0, end: int = 0) -> Observation:
+        """Read a file or some lines, or list a folder or glob. "." describes the project."""
+        return browse(files.searcher, budget, path, start, end)
 
     @tool
-    def review_changes() -> Observation:
-        """Show each uncommitted definition before and after, its callers, and what it breaks."""
-        return review.review_changes(files, budget, recaller.model.log)
+    def grep(pattern: str, glob: str = "") -> Observation:
+        """Find lines by regex."""
+        return find_lines(files.workspace, budget, pattern, glob)
 
     @tool
-    def find_symbol(name: str) -> Observation:
-        """Find a name's definition and uses. A dependency's dotted name gives its source."""
+    def find_symbol(name: str, calls: bool = False) -> Observation:
+        """Show a definition, also a dependency's, with its uses or the chain of its calls."""
+        found = files.code.outlines.called(name) if calls else []
+        owner = re.split(r"\W+", f".{name.strip('() ')}")[-2]
+        if found and owner in re.split(r"\W", f" {found[0].path} {found[0].title}"):
+            return following.follow_calls(files.code, less, found[0])
         return symbols.find_symbol(files.code, budget, name)
 
     @tool
-    def follow_calls(name: str) -> Observation:
-        """Show a function, and the chain of the functions that it calls."""
-        found = files.code.outlines.called(name)
-        owner = re.split(r"\W+", f".{name.strip('() ')}")[-2]
-        if not found or owner not in re.split(r"\W", f" {found[0].path} {found[0].title}"):
-            return symbols.find_symbol(files.code, budget, name)  # it may be a dependency's
-        return following.follow_calls(files.code, budget.at_most(_MOST_FOR_A_CHAIN), found[0])
+    def git_diff(path: str = "") -> Observation:
+        """Review all uncommitted changes, or show one path's diff."""
+        if path in ("", "."):
+            return review_changes(files, budget, recaller.model.log)
+        return git.git_diff(files.workspace, budget, path)
 
-    @tool
-    def read_frames(trace: str) -> Observation:
-        """Show the code at each frame of a stack trace."""
-        return frames.read_frames(files.code, budget, trace)
-
-    own = [find_symbol, follow_calls, read_frames, review_changes, calculate, diagnostics, recall]
-    return [*workspace_tools(lambda: files.searcher, budget), *own]
+    root = files.workspace.root
+    is_in_git = any((folder / ".git").exists() for folder in (root, *root.parents))
+    return [search, read_file, grep, find_symbol, *([git_diff] if is_in_git else [])]
 
 
 def problems(focus: Focus | None, workspace: Workspace | None, budget: Budget) -> Observation:

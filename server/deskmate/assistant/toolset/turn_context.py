@@ -1,7 +1,7 @@
 """What a profile is handed for a turn, and what it hands back."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from deskmate.assistant.prompt.early import EarlyExcerpts
 from deskmate.assistant.prompt.turn_model import ModelCall
@@ -23,9 +23,6 @@ class TurnContext:
     @property
     def workspace(self) -> Workspace | None:
         return self.files.workspace if self.files else None
-
-    def for_a_part(self) -> "TurnContext":
-        return replace(self, memory=self.memory.for_a_part(), early=EarlyExcerpts())
 
 
 @dataclass(frozen=True)

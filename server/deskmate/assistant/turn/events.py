@@ -141,12 +141,11 @@ T = TypeVar("T")
 class EventLog:
     """Any thread may add to it. The listener hears of it on the event loop's."""
 
-    def __init__(self, listener: Listener | None = None, whole: "EventLog | None" = None) -> None:
-        """The log of a part of a `whole` passes on its notices and its costs, and is not heard."""
+    def __init__(self, listener: Listener | None = None) -> None:
         self.events: list[Event] = []
         self.seconds_waiting = 0.0
         """For the user or the tests, which does not count against the time limit."""
-        self._listener, self._whole = listener, whole
+        self._listener = listener
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
         self._task = asyncio.current_task()
 
@@ -155,10 +154,6 @@ class EventLog:
             return
         if not isinstance(event, Progress):
             self.events.append(event)
-        if self._whole and isinstance(
-            event, Notice | Progress | ModelCalled | Recalled | WindowDivided
-        ):
-            self._whole.add(event)
         if self._listener and threading.get_ident() == self._thread:
             self._listener.hear(event)
         elif self._listener:
@@ -206,8 +201,6 @@ class EventLog:
         return self._listener is not None and await self._listener.confirm(question)
 
     async def allow(self, question: str) -> bool:
-        if self._whole:
-            return await self._whole.allow(question)
         return self._listener is not None and await self._waiting(self._listener.allow(question))
 
     @property

@@ -23,6 +23,7 @@ class Ending(StrEnum):
     OUT_OF_TOKENS = "out_of_tokens"
     REPEATED_CALL = "repeated_call"
     BROKEN_CALL = "broken_call"
+    UNFINISHED = "unfinished"
     NOT_FOUND = "not_found"
     NO_CHANGE = "no_change"
     NO_VALID_EDIT = "no_valid_edit"

@@ -1,7 +1,7 @@
 """What a turn knows of its thread and of its workspace's facts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from deskmate_memory.facts import Fact
 from deskmate_memory.history import Strategy
@@ -17,8 +17,3 @@ class ThreadMemory:
     facts: Sequence[Fact]
     recall: Recall
     strategy: Strategy
-    is_part: bool = False
-
-    def for_a_part(self) -> "ThreadMemory":
-        """A part of a question has no earlier turns in its prompt, and recalls what it needs."""
-        return replace(self, recent=Recent(), is_part=True)

@@ -1,13 +1,22 @@
-"""Joins the pieces of streamed tool calls."""
+"""Joins the pieces of streamed tool calls, and reads those that came as text."""
 
+import contextlib
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from langchain_core.messages.tool import ToolCallChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDeltaToolCall
 
 from deskmate.masking.masks import masker
-from deskmate.model.chat import broken_call, whole_call
+from deskmate.model.chat import ToolSchema, broken_call, whole_call
+from deskmate.model.formats.known import LEAKED
+
+_START = re.compile(
+    r'\{\s*"name"\s*:|<function=|\[TOOL_CALLS\](?!\s*\[)|(<\|channel\|>\w+ )?to=functions\.'
+)
+_MOST_TRIED = 20
 
 
 @dataclass
@@ -46,3 +55,21 @@ def _parse(call: _Call, index: int) -> ToolCallChunk:
     if call.name and isinstance(arguments, dict):
         return whole_call(call.name, masker().restored(arguments), index)
     return broken_call(call.arguments, index)
+
+
+def calls_in(markup: str, tools: Sequence[ToolSchema]) -> list[ToolCallChunk]:
+    """Those that a server has not read itself. One that cannot be read spoils those after it."""
+    found, begun = list[ToolCallChunk](), 0
+    for start in [each.start() for each in _START.finditer(markup)][:_MOST_TRIED]:
+        if start < begun:
+            continue
+        for form in LEAKED:
+            with contextlib.suppress(ValueError):
+                name, arguments = form.parse(markup[start:], tools)
+                found.append(whole_call(name, masker().restored(arguments), len(found)))
+                # Its arguments may quote a call, which is no call of the model's.
+                begun = start + len(form.arguments.spell(arguments))
+                break
+        else:
+            return [*found, broken_call(markup[start:], len(found))]
+    return found

@@ -30,6 +30,7 @@ _UNSUPPORTED = re.compile(
     r"unsupported (parameter|value)|unrecognized request|extra_forbidden|max_completion_tokens",
     re.IGNORECASE,
 )
+_UNPARSED_CALL = re.compile(r"(?i)error parsing tool call|failed to parse (tool call|input at)")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
@@ -39,6 +40,10 @@ class NotFoundError(DeskmateError):
 
 class RefusedFieldError(DeskmateError):
     """The server does not take a field of the request. Its words, in the message, name that."""
+
+
+class UnparsedCallError(DeskmateError):
+    """The server could not read a call that its model wrote."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,11 @@ class Connection:
             )
         # A redirect, or a proxy meant for the internet, would take the code somewhere else.
         is_local = _LOOPBACK.fullmatch(urlsplit(self.url).hostname or "")
-        http = httpx2.AsyncClient(follow_redirects=False, trust_env=not is_local)
+        http = httpx2.AsyncClient(
+            follow_redirects=False,
+            trust_env=not is_local,
+            event_hooks={"response": [_spare_retries]},
+        )
         timeout = httpx2.Timeout(self.timeout, connect=min(self.timeout, 10))
         client = openai.AsyncOpenAI(
             base_url=self.url, api_key=key or "none", timeout=timeout, http_client=http
@@ -116,6 +125,8 @@ class Connection:
                 f"{server} answered HTTP 404: {said}. Check the `{self.prefix}model` setting, and "
                 f"that `{self.prefix}endpoint` ends in /v1."
             )
+        if _UNPARSED_CALL.search(said):
+            return UnparsedCallError(said)
         if status == 413 or _TOO_LONG.search(said):
             return PromptTooLongError(
                 f"{server} finds the prompt too long: {said}. Set `window` to its context size."
@@ -130,6 +141,12 @@ class Connection:
 
     def cut_off(self) -> DeskmateError:
         return DeskmateError(f"The server at {self.host} cut its reply off midway. Ask again.")
+
+
+async def _spare_retries(response: httpx2.Response) -> None:
+    """The same prompt would only get the same call again."""
+    if response.status_code == 500 and _UNPARSED_CALL.search(str(await response.aread())):
+        response.headers["x-should-retry"] = "false"
 
 
 def completion_key_variable(url: str, chat_url: str | None) -> str:

@@ -1,6 +1,7 @@
-"""Asks a server which model to use and how large its window is."""
+"""Asks a server which model to use, how large that is, and how large its window is."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
@@ -17,7 +18,9 @@ _BY_TEMPLATE: Switch = {
     thinks: {"chat_template_kwargs": {"enable_thinking": thinks}} for thinks in (True, False)
 }
 _BY_EFFORT: Switch = {False: {"reasoning_effort": "none"}}
+AGENTS_WINDOW = 16384
 _QUICK = 5  # seconds
+_UNITS = {"M": 1e6, "B": 1e9, "T": 1e12}
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,15 @@ class Served:
     model: str
     window: int | None
     switch: Switch = field(default_factory=dict)
+    parameters: int | None = None
+    cure: str = ""
+    """How the user gets a larger window."""
+    takes_tools: bool = True
+    is_native_ollama: bool = False
 
 
-async def discover(connection: Connection, wanted: str | None) -> Served:
+async def discover(connection: Connection, wanted: str | None, window: int | None = None) -> Served:
+    """`window` is what the user wants loaded, where a server lets us say."""
     try:
         cards = await _cards(connection)
     except NotFoundError:
@@ -38,23 +47,54 @@ async def discover(connection: Connection, wanted: str | None) -> Served:
         raise DeskmateError(f"The server at {connection.host} has no model. Give it one.")
     is_known = any(c.get("max_model_len") or c.get("owned_by") == "llamacpp" for c in models)
     if not is_known and (studio := await lm_studio_models(connection)):
-        return _from_lm_studio(connection, studio, wanted)
+        return await _from_lm_studio(connection, studio, wanted, window)
     card = cards[name := choose_name(connection, list(cards), wanted)]
-    if window := card.get("max_model_len"):  # vLLM
-        return Served(name, int(window), _BY_TEMPLATE)
+    if longest := card.get("max_model_len"):  # vLLM
+        return Served(name, int(longest), _BY_TEMPLATE)
     if card.get("owned_by") == "llamacpp":
-        # A router loads the model to answer this. Its `context_length` is not what it serves.
-        query = f"?{urlencode({'model': name})}" if "status" in card else ""
-        match await look(connection, f"/props{query}", connection.timeout if query else _QUICK):
-            case {"default_generation_settings": {"n_ctx": int(window)}} if window:
-                return Served(name, window, _BY_TEMPLATE)
-        return Served(name, None, _BY_TEMPLATE)
+        return await _from_llama_server(connection, name, card)
     if (windows := await _ollama_windows(connection)) is not None:
-        if name not in windows:  # it tells only once the model is loaded, which this does
-            await look(connection, "/api/generate", connection.timeout, {"model": name})
-            windows = await _ollama_windows(connection) or {}
-        return Served(name, windows.get(name), _BY_EFFORT)
-    return Served(name, card.get("context_length") or card.get("context_window"))
+        return await _from_ollama(connection, name, windows, window)
+    told = card.get("context_length") or card.get("context_window")
+    return Served(name, told)
+
+
+async def _from_llama_server(connection: Connection, name: str, card: dict[str, Any]) -> Served:
+    # A router loads the model to answer this. Its `context_length` is not what it serves.
+    query = f"?{urlencode({'model': name})}" if "status" in card else ""
+    window = None
+    match await look(connection, f"/props{query}", connection.timeout if query else _QUICK):
+        case {"default_generation_settings": {"n_ctx": int(served)}}:
+            window = served or None
+    size = (card.get("meta") or {}).get("n_params")
+    return Served(name, window, _BY_TEMPLATE, size, f"Start it with `-c {AGENTS_WINDOW}` or more.")
+
+
+async def _from_ollama(
+    connection: Connection, name: str, windows: dict[str, int | None], wanted: int | None
+) -> Served:
+    if name not in windows and not wanted:  # it tells its own default only once that is loaded
+        await look(connection, "/api/generate", connection.timeout, {"model": name})
+        windows = await _ollama_windows(connection) or {}
+    about = await look(connection, "/api/show", body={"model": name}) or {}
+    facts = about.get("model_info") or {}
+    longest = facts.get(f"{facts.get('general.architecture')}.context_length")
+    window = wanted or max(windows.get(name) or 0, AGENTS_WINDOW)
+    return Served(
+        name,
+        min(window, longest) if longest else windows.get(name),
+        _BY_EFFORT,
+        _count((about.get("details") or {}).get("parameter_size")),
+        "" if longest else f"Start Ollama with OLLAMA_CONTEXT_LENGTH={AGENTS_WINDOW}.",
+        takes_tools="tools" in about.get("capabilities", ["tools"]),
+        is_native_ollama=bool(longest),
+    )
+
+
+def _count(size: str | None) -> int | None:
+    """As in `1.2B`, or `30B-A3B` for a model with experts."""
+    found = re.match(r"(?:(\d+)x)?(\d+(?:\.\d+)?)([MBT])", size or "", re.IGNORECASE)
+    return int(int(found[1] or 1) * float(found[2]) * _UNITS[found[3].upper()]) if found else None
 
 
 async def model_names(connection: Connection) -> list[str]:
@@ -90,6 +130,9 @@ class StudioModel:
     can_chat: bool
     window: int | None
     """None unless it is loaded."""
+    parameters: int | None = None
+    longest: int | None = None
+    """None where it cannot be told to load."""
 
 
 async def lm_studio_models(connection: Connection) -> dict[str, StudioModel]:
@@ -98,7 +141,10 @@ async def lm_studio_models(connection: Connection) -> dict[str, StudioModel]:
         case {"models": [{"key": _}, *_] as models}:
             return {
                 each.get("id", model["key"]): StudioModel(
-                    model.get("type") != "embedding", each.get("config", {}).get("context_length")
+                    model.get("type") != "embedding",
+                    each.get("config", {}).get("context_length"),
+                    _count(model.get("params_string")),
+                    model.get("max_context_length"),
                 )
                 for model in models
                 for each in model.get("loaded_instances") or [{}]
@@ -126,8 +172,8 @@ async def look(
     return None
 
 
-def _from_lm_studio(
-    connection: Connection, models: dict[str, StudioModel], wanted: str | None
+async def _from_lm_studio(
+    connection: Connection, models: dict[str, StudioModel], wanted: str | None, window: int | None
 ) -> Served:
     """It lists all that it has on disk, an embedding model among them."""
     if wanted in models and not models[wanted].can_chat:
@@ -135,7 +181,13 @@ def _from_lm_studio(
     names = [name for name, model in models.items() if model.can_chat]
     loaded = [name for name in names if models[name].window]
     name = choose_name(connection, names if wanted else loaded or names, wanted)
-    return Served(name, models[name].window)
+    model = models[name]
+    if not model.window and model.longest:
+        body = {"model": name, "context_length": min(window or AGENTS_WINDOW, model.longest)}
+        await look(connection, "/api/v1/models/load", connection.timeout, body)
+        model = (await lm_studio_models(connection)).get(name, model)
+    cure = "Eject the model in LM Studio, and load it with a longer context."
+    return Served(name, model.window, parameters=model.parameters, cure=cure)
 
 
 async def _ollama_windows(connection: Connection) -> dict[str, int | None] | None:

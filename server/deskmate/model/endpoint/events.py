@@ -24,7 +24,9 @@ async def events_of(
     )
     try:
         others, has_events = list[bytes](), False
+        is_json_lines = "ndjson" in response.headers.get("content-type", "")
         async for line in _lines(response):
+            line = b"data:" + line if is_json_lines else line
             has_events = has_events or line.startswith(b"data:")
             if not has_events:
                 others.append(line)

@@ -10,6 +10,7 @@ from typing import Any, Self
 import openai
 
 from deskmate.engine.messages import LONGEST_FILL, Finished, Gap, Piece
+from deskmate.engine.text_stream import TextStream
 from deskmate.errors import CannotFillError
 from deskmate.masking.masks import StreamRestorer, masker
 from deskmate.model.endpoint.connection import (
@@ -26,6 +27,11 @@ _SPELLINGS = (
     ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
     ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
     ("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"),
+)
+_CONTROLS = (
+    *(mark for marks in _SPELLINGS for mark in marks),
+    *("<|endoftext|>", "<|end_of_text|>", "<|im_end|>", "<|im_start|>", "<|eot_id|>", "<EOT>"),
+    *("<|file_sep|>", "<|repo_name|>", "<|fim_pad|>", "<file_sep>", "<｜end▁of▁sentence｜>"),
 )
 _SECONDS, _AWAKE_SECONDS = 120, 240  # Ollama keeps a model for five minutes
 
@@ -71,6 +77,8 @@ class EndpointFiller:
         owes_space = gap.typed.endswith(" ")
         before = gap.prefix + gap.typed.removesuffix(" ")
         started, restorer = time.monotonic(), StreamRestorer()
+        # Some servers pass the model's control tokens on as text.
+        stream = TextStream([mark for mark in _CONTROLS if mark not in gap.prefix + gap.suffix])
         while True:
             self._wake()
             try:
@@ -79,6 +87,9 @@ class EndpointFiller:
                     async for event in events:
                         self._has_infill = self._has_infill is not False
                         text, odds, reason = _read(event)
+                        text = stream.feed(text.encode(errors="replace"))
+                        text += stream.flush() if reason else ""
+                        reason = "stop" if stream.stopped else reason
                         text = restorer.feed(text) + (restorer.flush() if reason else "")
                         yield Piece(text.removeprefix(" ") if owes_space else text, odds)
                         owes_space = owes_space and not text

@@ -14,15 +14,16 @@ from pydantic import Field
 from deskmate.engine.messages import Sampling
 from deskmate.errors import ToolsUnsupportedError
 from deskmate.masking.masks import masker
-from deskmate.model.chat import LONGEST_THOUGHT, ChatModel, ToolSchema, chunk_of
-from deskmate.model.endpoint.connection import Connection, RefusedFieldError
-from deskmate.model.endpoint.discovery import Switch, discover
+from deskmate.model.chat import LONGEST_THOUGHT, ChatModel, ToolSchema, broken_call, chunk, chunk_of
+from deskmate.model.endpoint import ollama
+from deskmate.model.endpoint.connection import Connection, RefusedFieldError, UnparsedCallError
+from deskmate.model.endpoint.discovery import AGENTS_WINDOW, Switch, discover
 from deskmate.model.endpoint.estimate import at_least, at_most
 from deskmate.model.endpoint.events import events_of
 from deskmate.model.endpoint.habits import Habits
 from deskmate.model.endpoint.reply import StreamedReply
 from deskmate.model.reply_filter import Said
-from deskmate.settings import sent_to
+from deskmate.settings import Settings, sent_to
 
 UNTOLD_WINDOW = 4096
 """Ollama's smallest default, and Ollama cuts a longer prompt without saying so."""
@@ -39,22 +40,37 @@ class EndpointChatModel(ChatModel):
     connection: Connection
     switch: Switch
     window_is_known: bool
+    stated: dict[str, Any] = Field(default_factory=dict)
+    """The sampling that the user has set. For the rest, the server knows its model best."""
+    more_fields: dict[str, Any] = Field(default_factory=dict)
+    is_native_ollama: bool = False
+    cure: str = ""
+    """What the user can do about a window that is small for an agent."""
     habits: Habits = Field(default_factory=Habits, exclude=True)
 
     @classmethod
     async def connect(
-        cls, connection: Connection, name: str | None, window: int | None, sampling: Sampling
+        cls, connection: Connection, settings: Settings, sampling: dict[str, Any]
     ) -> Self:
-        served = await discover(connection, name)
-        windows = [size for size in (served.window, window) if size]
+        served = await discover(connection, settings.model, settings.window)
+        window = min(filter(None, (served.window, settings.window)), default=UNTOLD_WINDOW)
+        thinking = served.switch.get(True, {}) | {"reasoning_effort": settings.reasoning_effort}
+        switch = {False: served.switch.get(False, {}), True: thinking}
+        cure = f"A window of {window} tokens is small for an agent. {served.cure}"
         return cls(
             model=served.model,
             device=sent_to(connection.url),
-            window=min(windows, default=UNTOLD_WINDOW),
+            window=window,
             window_is_known=bool(served.window),
-            sampling=sampling,
+            parameters=served.parameters,
+            knows_tools=served.takes_tools,
+            sampling=Sampling(**sampling),
+            stated=sampling,
+            more_fields=settings.endpoint_fields,
             connection=connection,
-            switch=served.switch,
+            switch=switch,
+            is_native_ollama=served.is_native_ollama,
+            cure=cure if served.cure and window < AGENTS_WINDOW else "",
         )
 
     @property
@@ -89,6 +105,9 @@ class EndpointChatModel(ChatModel):
             except RefusedFieldError as error:
                 if not self.habits.learn_refusal(str(error)):
                     raise
+            except UnparsedCallError as error:
+                yield chunk(tool_call_chunks=[broken_call(str(error))], chunk_position="last")
+                return
             except ToolsUnsupportedError:
                 self.knows_tools = False  # the caller chooses its profile again
                 raise
@@ -100,9 +119,13 @@ class EndpointChatModel(ChatModel):
         has_room = thinks in (seen := self.habits.thinks_when)
         async with self.connection.client() as client:
             request = self._request(messages, options, has_room)
-            async with contextlib.aclosing(
-                events_of(client, "/chat/completions", request)
-            ) as events:
+            if self.is_native_ollama:
+                events = ollama.chat(
+                    client, self.connection.url, request, self.window, self.more_fields
+                )
+            else:
+                events = events_of(client, "/chat/completions", request | self.more_fields)
+            async with contextlib.aclosing(events):
                 async for event in events:
                     for said in reply.add(event):
                         self.habits.thought_field = reply.thought_field or self.habits.thought_field
@@ -135,13 +158,15 @@ class EndpointChatModel(ChatModel):
         self, messages: list[BaseMessage], options: dict[str, Any], has_room: bool
     ) -> dict[str, Any]:
         tools, choice = options.get("tools") or [], options.get("tool_choice", "auto")
+        sampling = self._sampling_for(options)
+        stated = {*self.stated, *options, "max_tokens"}
         request = {
             "model": self.model,
             "messages": self.habits.entries(messages),
             "stream_options": {"include_usage": True},
-            "extra_body": self.switch.get(bool(options.get("thinks"))),
+            **self.switch.get(bool(options.get("thinks")), {}),
             "stop": options["stop"],
-            **vars(sampling := self._sampling_for(options)),
+            **{name: value for name, value in vars(sampling).items() if name in stated},
         }
         if has_room:
             room = self.window - self.count_prompt(messages, tools) - sampling.max_tokens
@@ -151,9 +176,7 @@ class EndpointChatModel(ChatModel):
         if tools and choice != "none" and self.knows_tools:
             request["tools"] = [t for t in tools if t["function"]["name"] == choice] or tools
             request["tool_choice"] = None if choice == "auto" else "required"
-        request = self.habits.without_refused(request)
-        switch: dict[str, Any] = request.pop("extra_body", {})
-        return request | switch
+        return self.habits.without_refused(request)
 
     def _check_cut(self, messages: list[BaseMessage], counts: CompletionUsage | None) -> list[str]:
         """A server that drops part of a prompt gives itself away by counting too few tokens."""

@@ -13,9 +13,10 @@ from openai.types.chat.chat_completion_chunk import ChoiceDelta
 
 from deskmate.masking.masks import StreamRestorer
 from deskmate.model.chat import ToolSchema, broken_call, usage
-from deskmate.model.endpoint.calls import StreamedCalls
+from deskmate.model.endpoint.calls import StreamedCalls, calls_in
 from deskmate.model.endpoint.habits import THOUGHT_FIELDS
 from deskmate.model.formats.known import UNSEEN
+from deskmate.model.formats.speech import Speech
 from deskmate.model.reply_filter import ReplyFilter, Said
 
 
@@ -26,7 +27,9 @@ class StreamedReply:
         self.thought_field = ""
         self.text = ""
         self.has_thought = False
-        self.sieve = ReplyFilter(UNSEEN, [tool["function"]["name"] for tool in tools])
+        self._tools, self._thoughts = tools, ""
+        self._names = [tool["function"]["name"] for tool in tools]
+        self.sieve = ReplyFilter(UNSEEN, self._names)
         self._calls = StreamedCalls()
         self._restorer = StreamRestorer()
         # JSON spells an emoji as two halves, and a server may send them apart.
@@ -49,9 +52,11 @@ class StreamedReply:
             extra = delta.model_extra or {}
             if name := next((name for name in THOUGHT_FIELDS if extra.get(name)), None):
                 self.thought_field = name
-                yield Said(thought=self._thought.decode(_utf16(extra[name])))
+                self._thoughts += (thought := self._thought.decode(_utf16(extra[name])))
+                yield Said(thought=thought)
             said = self.sieve.feed(self._restored(delta.content))
             self.text += said.text
+            self._thoughts += said.thought
             self.has_thought |= bool(said.thought)
             if said != Said():
                 yield said
@@ -61,8 +66,17 @@ class StreamedReply:
         return text + self._restorer.flush() if self.finish else text
 
     def calls(self) -> list[ToolCallChunk]:
-        leaked = self.sieve.markup
-        return self._calls.finish() or ([broken_call(leaked)] if leaked else [])
+        if own := self._calls.finish():
+            return own
+        sieve = self.sieve
+        if not (sieve.markup or self.text.strip()) and self.finish != "length":
+            sieve = ReplyFilter([Speech()], self._names)  # the call may be in its thought
+            sieve.feed(self._thoughts)
+        if not (markup := sieve.markup):
+            return []
+        may_be_an_example = not sieve.is_call_meant and markup.startswith(("{", "[{", "`"))
+        found = [] if may_be_an_example else calls_in(markup, self._tools)
+        return found or [broken_call(markup)]
 
     def usage(self) -> UsageMetadata | None:
         if not (counts := self.counts):

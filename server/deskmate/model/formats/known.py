@@ -1,7 +1,7 @@
 """What no template can tell."""
 
-from deskmate.model.formats.arguments import JsonArguments
-from deskmate.model.formats.atoms import NAME
+from deskmate.model.formats.arguments import JsonArguments, TaggedArguments
+from deskmate.model.formats.atoms import KEY, NAME
 from deskmate.model.formats.calls import CallFormat
 from deskmate.model.formats.speech import Speech
 
@@ -44,3 +44,21 @@ UNSEEN = (
     CHANNELS,
 )
 """What may come from a server that leaves thoughts in the text. Its template is out of sight."""
+
+_TAGGED = TaggedArguments(
+    dict.fromkeys(
+        ("string", "boolean", "integer", "number", "array", "object"),
+        (f"<parameter={KEY}>\n", "\n</parameter>"),
+    ),
+    "\n",
+    "\n</function>",
+    sorts_keys=False,
+)
+LEAKED = (
+    CallFormat(_OBJECT, JsonArguments()),
+    CHANNEL_CALLS,
+    CallFormat(f"<function={NAME}>\n", _TAGGED),
+    CallFormat(f"[TOOL_CALLS]{NAME}[ARGS]", JsonArguments()),
+    CallFormat(f'{{"name": "{NAME}", "parameters": ', JsonArguments()),
+)
+"""The calls that a server may leave in the text or in a thought."""

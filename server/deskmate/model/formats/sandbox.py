@@ -37,7 +37,7 @@ class _TimedEnvironment(SandboxedEnvironment):
 
 
 class Program:
-    def __init__(self, source: str, bos: str, eos: str) -> None:
+    def __init__(self, source: str, bos: str, eos: str, effort: str | None = None) -> None:
         environment = _TimedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
@@ -50,6 +50,7 @@ class Program:
             datetime=date.today().isoformat(),
             _same=lambda value: value,
         )
+        environment.globals.update({"reasoning_effort": effort} if effort else {})
         try:
             # These tags only mark what training takes its loss from.
             tree = environment.parse(re.sub(r"(\{%-?\s*)(end)?generation\b", _as_if_block, source))

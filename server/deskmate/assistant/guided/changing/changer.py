@@ -123,6 +123,7 @@ class Changer:
             return
         if choice.kind in ("rename", "move", "delete", "export"):
             choice = replace(choice, name=choice.name or writer.last_name or self._name_of(anchor))
+            self._understood[chosen] = choice
             if await asyncio.to_thread(self._mechanic.do, choice):
                 return
             if choice.kind == "rename" and choice.name and choice.other:  # it has no server

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from deskmate.assistant.guided.changing.scanning import lines_with
 from deskmate.assistant.proposals.working_files import WorkingFiles
+from deskmate.edits.entries import is_exported_at
 from deskmate.edits.refactoring.siblings import (
     exported,
     listed_like_siblings,
@@ -15,6 +16,7 @@ from deskmate.edits.refactoring.siblings import (
     with_reexport,
 )
 from deskmate.languages.imports import with_import
+from deskmate.languages.places import spellings
 from deskmate.languages.servers import UnavailableError
 from deskmate_tools.syntax import family_of
 
@@ -39,6 +41,9 @@ def export(files: WorkingFiles, index: str, name: str, home: str, like: str = ""
     if index == home:
         return
     lines = files.open(index).lines
+    places = spellings(index, lines, name) if family_of(index) == "script" else ()
+    if any(is_exported_at(index, lines, *place[1:], only_exports=True) for place in places):
+        return
     if family_of(index) == "python" or any("module.exports" in line for line in lines):
         lines = _imported(files, index, lines, name, home)
         files.write(index, with_export_entry(index, lines, name) or lines)
