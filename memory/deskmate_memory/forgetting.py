@@ -62,6 +62,8 @@ class _Trace:
         for step, stored in zip(record["steps"], turn.steps, strict=True):
             if self.repeats(json.dumps([step["arguments"], step["thought"]], ensure_ascii=False)):
                 step.update(arguments={}, thought="")
+                if step["tool"] == "update_plan":  # its result is a copy of its arguments
+                    step["observation"] = FORGOTTEN
             if stored.quotes_other_turns:
                 step["observation"] = FORGOTTEN
         return StoredTurn(**record)

@@ -130,3 +130,8 @@ def test_a_build_whose_amx_kernels_crash_runs_without_them(model, folders, monke
     monkeypatch.setattr(client, "python_module", lambda _: [sys.executable, "-c", script])
     engine = client.EngineClient(folders.engines, EngineConfig(model("attention"), 512, threads=1))
     assert (engine.ask(Describe()).window, len(engine.address.crashes.known())) == (512, 1)
+
+
+def test_the_sampling_that_a_gguf_advises_is_read(model):
+    loaded = loading.load(EngineConfig(model("attention"), window=1024, threads=1))
+    assert loaded.vocabulary.sampling == {"temperature": 0.5, "top_k": 20}

@@ -39,6 +39,13 @@ def draws(count, logits, **settings):
     return [sampler.choose(np.array(logits, np.float32)) for _ in range(count)]
 
 
+@pytest.mark.parametrize(
+    ("limit", "drawn"), [({}, {0, 1, 2}), ({"top_k": 2}, {0, 2}), ({"min_p": 0.9}, {2})]
+)
+def test_top_k_and_min_p_leave_out_the_unlikely(limit, drawn):
+    assert {*draws(200, [0.5, 0, 1], temperature=1, top_p=1, seed=0, **limit)} == drawn
+
+
 def test_sampling_follows_the_odds_within_top_p():
     seen = Counter(draws(3000, np.log([0.1, 0.6, 0.3]), temperature=1, top_p=0.85, seed=1))
     assert seen[0] == 0

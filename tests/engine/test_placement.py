@@ -33,6 +33,13 @@ def test_the_cache_and_the_window_shrink_before_layers_leave_the_gpu(free_gb, la
     assert list(found)[: len(expected)] == [Plan(*each) for each in expected]
 
 
+@pytest.mark.parametrize(("free_gb", "window"), [(23, 65536), (19.5, 32768)])
+def test_a_gpu_gets_the_window_that_its_memory_holds(free_gb, window):
+    caches = {size: size * 2**16 for size in windows(EngineConfig(""), 262144, on_gpu=True)}
+    plans = gpu_plans(Footprint(65, int(16.8 * GB), caches), [card(free_gb)], 32 * GB)
+    assert next(plans).window == window
+
+
 def test_the_window_is_the_users_or_at_most_the_models():
     assert windows(EngineConfig("", window=32768), 131072, on_gpu=True) == [32768]
     assert windows(EngineConfig(""), 4096, on_gpu=False) == [4096, 2048]

@@ -63,6 +63,13 @@ async def test_each_kind_of_server_gets_the_gap_and_the_context(filler, root, ur
     assert "def add_tax(net, region):" in json.dumps(filler.requests[0])
 
 
+@pytest.mark.parametrize("token", ["<|fim_middle|>", "<|endoftext|>"])
+async def test_a_suggestion_ends_before_a_control_token(filler, root, uri, token):
+    filler.texts = [f"x = 1 + 2{token}more\n"]
+    async with serving([root]) as client:
+        assert await suggestion(client, uri, "x = 1 +¦\n") == " 2"
+
+
 @pytest.mark.parametrize("encoding", CODECS)
 async def test_emoji_and_crlf(filler, root, uri, encoding):
     filler.texts = ['s = "😀" + name\n', "def f():\n\ta = 1\n\treturn a\n"]

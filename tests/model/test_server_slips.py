@@ -123,3 +123,9 @@ async def test_a_small_window_is_told_once_with_what_to_change(fake, ask):
     fake.script += [text("8123.")] * 2
     assert "`-c 16384`" in (await ask()).notices[0]
     assert (await ask()).notices == []
+
+
+async def test_a_call_that_is_only_shown_or_talked_about_is_not_run(fake, ask):
+    fake.script += [text(f"It looks so:\n```\n{LEAKED[0]}\n```")]
+    fake.script += [text(f"{LEAKED[0]} I will not repeat {JSON}"), text("8123.")]
+    assert [step.tool for step in (await ask()).steps].count("read_file") == 1

@@ -73,6 +73,8 @@ def write_model(file, kind):
         add = writer.add_array if isinstance(value, list) else writer.add_uint32
         add(f"{architecture}.{key}", value)
     writer.add_layer_norm_rms_eps(1e-5)
+    writer.add_float32("general.sampling.temp", 0.5)
+    writer.add_int32("general.sampling.top_k", 20)
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
     writer.add_token_list([*bytes_to_unicode().values(), "or", "<|end|>"])

@@ -25,6 +25,11 @@ def chooses(*lines):
     return {"choice": "\n".join(lines)}
 
 
+def removes(what, holder="-"):
+    """What it quotes after it has chosen a deletion."""
+    return chooses(f"what: {what}", f"from: {holder}")
+
+
 def _is_a_choice(reply):
     return isinstance(reply, dict) and "choice" in reply
 

@@ -37,11 +37,13 @@ def _repaired(tool: BaseTool, given: dict[str, Any]) -> dict[str, Any]:
     if unknown := [name for name in given if name not in tool.args]:
         raise ToolError(f"Not run: there is no argument {' or '.join(unknown)}. {_usage(tool)}")
     stated = {name: value for name, value in given.items() if value is not None}
-    return {name: _as_type(tool.args[name].get("type"), value) for name, value in stated.items()}
+    is_json = ".json" in str(given.get("path"))
+    return {name: _as_type(tool.args[name], value, is_json) for name, value in stated.items()}
 
 
-def _as_type(wanted: str | None, value: Any) -> Any:
-    if wanted == "string" and not isinstance(value, str):
+def _as_type(schema: dict[str, Any], value: Any, is_json: bool) -> Any:
+    wanted = schema.get("type")
+    if wanted == "string" and isinstance(value, dict | list | int if is_json else int):
         return json.dumps(value, ensure_ascii=False, indent=2)
     if wanted == "array" and isinstance(value, str):
         try:

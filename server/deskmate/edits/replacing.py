@@ -42,14 +42,18 @@ def replaced(name: str, lines: Sequence[str], old: str, new: str, every: bool) -
 
 def miscopied(old: str, new: str) -> str | None:
     """How the text looks like a tool's result or a JSON string, and not like a file's lines."""
-    for name, text in (("new", new), ("old", old)):
-        rows = [line for line in text.split("\n") if line.strip()]
-        if rows and all(re.match(r"\d+:( |$)", row) for row in rows):
-            return f"`{name}` has line numbers, which are no part of a file. Leave them out"
+    numbered = [name for name, text in (("`old`", old), ("`new`", new)) if _is_numbered(text)]
+    if numbered:
+        return f"there are line numbers in {' and '.join(numbered)}. Leave them out"
     unquoted = re.sub(r"""([`'"]).*?\1""", "", new)
     if "\n" not in new.strip() and "\\n" in unquoted and "\\n" not in old:
         return "`new` has a backslash and an n where lines should break. Write real line breaks"
     return None
+
+
+def _is_numbered(text: str) -> bool:
+    rows = [line for line in text.split("\n") if line.strip()]
+    return bool(rows) and all(re.match(r"\d+:( |$)", row) for row in rows)
 
 
 def _shifted(old: str, new: str, found: Sequence[str], file: Sequence[str], name: str) -> list[str]:

@@ -27,6 +27,7 @@ def files(write):
 @pytest.mark.parametrize(
     ("stop", "told"),
     [
+        ([says("", finish="length")], "Your reply was empty"),
         ([says("")], "Your reply was empty"),
         ([says("Als Nächstes ändere ich b."), chooses("continuing")], "did not do it"),
         ([says("and again, " * 400)], "repeat yourself"),
@@ -43,7 +44,7 @@ async def test_open_steps_of_its_plan_are_asked_for(agent):
     script = plan(0), edit("a.py"), plan(1), says("Done."), edit("b.py"), plan(2), says("Done.")
     turn = await agent.ask("Set both to 2", *script)
     assert agent.observations[2] == "[x] Edit a\n[ ] Edit b"
-    assert "still has this open: Edit b" in agent.observations[3]
+    assert "still has open steps" in agent.observations[3]
     assert (after(turn), turn.ending) == (BOTH, "answered")
 
 
@@ -105,12 +106,13 @@ async def test_an_object_for_a_text_is_its_json(agent):
     ("slip", "told"),
     [
         (edit("c.py", "", r"import os\nprint(os.sep)\n"), "Write real line breaks"),
-        (edit("a.py", "a = 1", "1: a = 2"), "`new` has line numbers"),
-        (edit("a.py", "1: a = 1", "a = 2"), "`old` has line numbers"),
+        (edit("a.py", "a = 1", "1: a = 2"), "line numbers in `new`"),
+        (edit("a.py", "1: a = 1", "1: a = 2"), "line numbers in `old` and `new`"),
         (calls("read_file", path="a.py", offset=5, limit=9), "takes: path, start, end."),
         (calls("read_file", path="a.py", start="soon"), "takes: path, start, end."),
         (calls("read_file", path="文 档/说 明 书.md"), "Nearest: 文档/说明书.md"),
         (calls("git_diff", path="main"), "There is no path main"),
+        (edit("a.py", "a = 1", ["a = 2", "b = 3"]), "new: Input should be a valid string"),
         (calls("discard_changes"), "Nothing is proposed"),
     ],
 )
@@ -170,3 +172,12 @@ async def test_a_task_of_forty_steps_over_ten_files_ends_whole_in_16k(agent, wri
         changed = names[: (number + 1) // 4]
         assert all(f"Edited {n}" in told or n in told.partition("so far:")[2] for n in changed)
         assert agent.model.count_prompt(messages, options["tools"]) <= 16384 * 3 // 4
+
+
+async def test_a_forgotten_fact_leaves_the_plan(agent):
+    await agent.ask("/remember The staging host is zanzibar-7")
+    planning = calls("update_plan", steps=["Point the staging host at zanzibar-7"])
+    await agent.ask("Go", planning, *[says("Soon.")] * 3, thread="t")
+    await agent.ask("/forget staging")
+    await agent.ask("continue", says("With what?"), thread="t")
+    assert "zanzibar" not in agent.prompt

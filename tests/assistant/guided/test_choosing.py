@@ -4,9 +4,10 @@ import pytest
 
 from deskmate.assistant.guided.choice import Choice, tidied
 from deskmate.assistant.guided.choosing import spellings_in
+from deskmate.assistant.turn.request import Focus
 from deskmate.errors import UsageError
 from tests.support.orders import FILES, after
-from tests.support.turns import chooses, says
+from tests.support.turns import chooses, removes, says
 
 PASSING = says("def pay_order(order):\n    pass")
 
@@ -52,7 +53,7 @@ def test_the_end_of_a_contraction_is_no_name():
 async def test_what_is_unclear_gets_a_question(bench, write, request_, choice, asked):
     write({"shop/oven.py": "def fire(): ...\n"})
     with pytest.raises(UsageError, match=asked):
-        await bench.ask(request_, chooses(choice))
+        await bench.ask(request_, chooses(choice), removes("the old stuff"))
     assert not bench.assistant.pending
 
 
@@ -98,6 +99,28 @@ async def test_what_is_exported_already_is_not_exported_twice(bench, write):
     assert turn.proposal is None
 
 
-async def test_a_word_between_the_names_is_no_name(bench):
-    turn = await bench.ask("Rename pay_order to settle", chooses("rename pay_order to settle"))
+@pytest.mark.parametrize(
+    "line", ["rename pay_order to settle", "rename pay_order settle orders.py"]
+)
+async def test_a_word_beside_the_names_is_no_name(bench, line):
+    turn = await bench.ask("Rename pay_order to settle in orders.py", chooses(line))
     assert "def settle(" in after(turn)["shop/orders.py"]
+
+
+@pytest.mark.parametrize("line", ["rename pay_order to settle everywhere", "delete fire pay_order"])
+async def test_a_line_with_words_to_spare_is_no_choice(bench, line):
+    assert (await bench.ask(line, chooses(line), says("How?"))).proposal is None
+
+
+async def test_a_selected_function_stays_when_a_part_of_it_is_to_go(bench, root):
+    focus = Focus("shop/orders.py", root / "shop/orders.py", lines=(4, 5))
+    script = chooses("delete ?"), removes("the event", "this function"), PASSING
+    turn = await bench.ask("remove the event from this function", *script, focus=focus)
+    assert "def pay_order(order):\n    pass" in after(turn)["shop/orders.py"]
+
+
+async def test_a_word_of_a_definitions_path_is_not_its_file(bench, write):
+    write({"menu.py": "def quit_app(): ...\n\n\nITEMS = [quit_app]\n"})
+    script = chooses("delete quit_app"), removes("quit_app", "the menu"), says("ITEMS = []")
+    turn = await bench.ask("Remove quit_app from the menu", *script)
+    assert after(turn) == {"menu.py": "def quit_app(): ...\n\n\nITEMS = []\n"}

@@ -4,7 +4,7 @@ import pytest
 
 from deskmate.errors import UsageError
 from tests.support.orders import FILES, after
-from tests.support.turns import chooses, says
+from tests.support.turns import chooses, removes, says
 
 COMMONJS = {
     "lib/add-up.js": "const { round } = require('./util')\nconst addUp = (a) => round(a)\n"
@@ -29,7 +29,7 @@ def replaced(files, old, new):
 
 async def do(bench, *choices, **options):
     """The request is worded just as the model takes it."""
-    return await bench.ask(", ".join(choices), chooses(*choices), **options)
+    return await bench.ask(", ".join(choices), chooses(*choices), removes(choices[0]), **options)
 
 
 @pytest.mark.parametrize(
@@ -144,11 +144,12 @@ async def test_imports_and_exports_follow(bench, write, files, choice, expected)
 @pytest.mark.parametrize(
     ("request_", "choices"),
     [
-        ("Remove fire from pay_order", ["delete fire", "pay_order"]),
+        ("Remove fire from pay_order", ["delete fire", "what: fire\nfrom: pay_order"]),
         (
             "remove duplicates from the result of pay_order",
-            ["delete pay_order", "the result of pay_order"],
+            ["delete pay_order", "what: duplicates\nfrom: -"],
         ),
+        ("Remove the event of pay_order", ["delete pay_order", ""]),
         ("Remove the event from pay_order", ["change pay_order event"]),
         ("move the validation to the top of pay_order", ["move pay_order top"]),
     ],
@@ -217,7 +218,7 @@ async def test_a_use_among_other_code_is_a_warning_and_stays(bench, write):
 @pytest.mark.parametrize("holder", ["docs/notes.md", "the docs"])
 async def test_removing_a_mention_deletes_nothing(bench, write, name, holder):
     write({**FILES, "docs/notes.md": "events.py pay_order\nMore\n"})
-    script = chooses(f"delete {name}"), chooses(holder), says("More")
+    script = chooses(f"delete {name}"), removes(name, holder), says("More")
     assert after(await bench.ask(f"Remove {name} from {holder}", *script)) == {
         "docs/notes.md": "More\n"
     }
@@ -225,14 +226,14 @@ async def test_removing_a_mention_deletes_nothing(bench, write, name, holder):
 
 async def test_a_file_is_not_deleted_to_take_it_out_of_version_control(bench, write):
     write({**FILES, "NOTES.md": "See events.py\n"})
-    script = chooses("delete events.py"), chooses("version control")
+    script = chooses("delete events.py"), removes("events.py", "version control")
     with pytest.raises(UsageError, match="only edits files"):
         await bench.ask("Remove events.py from version control", *script)
 
 
 async def test_a_definition_is_removed_from_its_own_file(bench, write):
     write({"a.py": "def one(): ...\n\n\ndef two(): ...\n"})
-    turn = await bench.ask("Remove one from a.py", chooses("delete one"), chooses("a.py"))
+    turn = await bench.ask("Remove one from a.py", chooses("delete one"), removes("one", "a.py"))
     assert after(turn) == {"a.py": "def two(): ...\n"}
 
 

@@ -47,6 +47,8 @@ def route(
     tools += mcp_tools(context.mcp_tools, model)
     asked = prompt("plan", request=question.text) if plans else question.text
     unlisted = [checking_tool(proposes_in)] if proposes_in else []
+    if proposes_in and proposes_in.unshown:  # it is the way to offer those changes as they are
+        tools, unlisted = tools + unlisted, []
     dialogue = Dialogue(prompt("agent_system"), tools, asked, context, model, unlisted)
 
     room, recalled = dialogue.prompts.room_beside(asked) // 2, ""

@@ -63,15 +63,15 @@ class Slips:
         text = str(reply.text).strip()
         if reply.response_metadata.get("is_looping"):
             return "You began to repeat yourself."
-        if is_cut_off(reply):
+        if is_cut_off(reply) and (text or not (self.files and self.files.is_touched)):
             return None
         if not text:
             return "Your reply was empty."
         if not self.files or text.endswith(("?", "？")):
             return None
         plan = items_of(plan_in(steps_of(self._model.log)))
-        if left := [item for item, is_done in plan if not is_done]:
-            return f"Your plan still has this open: {'; '.join(left)}. Do it, or update the plan."
+        if not all(is_done for _, is_done in plan):
+            return prompt("open_steps")
         request, end = self._request[:_MOST_QUOTED], text[-_MOST_QUOTED:]
         if self._made or len(text) < _MOST_QUOTED:
             asked = prompt("is_finished", request=request, reply=end)

@@ -14,6 +14,7 @@ from deskmate.assistant.prompt.picking import PICKING_LANE, pick
 from deskmate.assistant.prompt.templates import prompt
 from deskmate.assistant.prompt.turn_model import ModelCall, TurnModel
 from deskmate_tools.search.query import identifiers
+from deskmate_tools.search.terms import FILLER
 from deskmate_tools.syntax import language_of
 
 LANE = "/_choose"
@@ -75,12 +76,12 @@ async def choose(request: Request, model: TurnModel) -> list[Choice]:
         if await pick(["yes", "no"], asked, model) == "no":
             whole = [whole[0], *(each for each in whole[1:] if each.kind != "test")]
     if any(each.kind == "delete" for each in whole):
-        holder = await _removed_from(request, model)
-        whole = [replace(each, other=holder) if each.kind == "delete" else each for each in whole]
+        quoted = await _removed_from(request, model)
+        whole = [_with_holder(each, quoted) if each.kind == "delete" else each for each in whole]
     return whole
 
 
-async def _removed_from(request: Request, model: TurnModel) -> str:
+async def _removed_from(request: Request, model: TurnModel) -> re.Match[str] | None:
     """A small model takes any "remove" near a name for its deletion, but it can quote."""
     asked = [*_fixed_start("removed_from"), HumanMessage(request.words[:_LONGEST_REQUEST])]
     options = {
@@ -91,7 +92,15 @@ async def _removed_from(request: Request, model: TurnModel) -> str:
         "lane": model.lane(PICKING_LANE),
     }
     said = str((await model.call(ModelCall(asked, options))).text)
-    return said.strip().rpartition("from:")[2].partition("\n")[0].strip('-`". ')
+    return re.search(r"what:(.*)\n\s*from:(.*)", said)
+
+
+def _with_holder(choice: Choice, quoted: re.Match[str] | None) -> Choice:
+    """Unless the name is just what is to go, something is only removed from it."""
+    is_what_goes = quoted and (not choice.name or choice.name.rpartition("/")[2] in quoted[1])
+    if quoted and is_what_goes:
+        return replace(choice, other=quoted[2].strip('-`". '))
+    return replace(choice, other=choice.name) if choice.name else Choice("change")
 
 
 def call_for(request: Request, model: TurnModel) -> ModelCall:
@@ -141,8 +150,10 @@ def _choices_in(reply: str, request: Request) -> Iterator[Choice]:
         kind, *words = line.replace("`", "").strip(" >-*").split() or [""]
         if (kind := kind.lower().rstrip(":")) not in _FORMS or kind in request.lacks:
             continue
-        if "TEXT" not in _FORMS[kind] and len(words) > len(_FORMS[kind].split()):
-            words = [words[0], words[-1]]  # as in "rename a to b"
+        if kind in ("rename", "move", "delete"):  # as in "rename a to b in c.py"
+            words[1:] = [word for word in words[1:] if word not in FILLER | {"->"}]
+            if not all(map(language_of, words[len(_FORMS[kind].split()) :])):
+                continue
         names, other = [], ""
         for part in _FORMS[kind].split():
             word = " ".join(words) if part == "TEXT" else words.pop(0) if words else "?"

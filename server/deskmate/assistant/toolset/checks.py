@@ -47,11 +47,11 @@ class Checks:
 
 
 def checking_tool(files: WorkingFiles) -> BaseTool:
-    """It is not offered, but a model that has seen the server call it may call it too."""
+    """Mostly it is not offered, but a model that has seen the server call it may call it too."""
 
     @tool(CHECK_TOOL)
     def check_changes() -> Observation:
-        """List the changed files, and check their syntax and types."""
+        """Check the changed files, and offer them to the user."""
         if not (changes := files.copy.changes()):
             return Observation("Changed: nothing.")
         files.become(files.copy)

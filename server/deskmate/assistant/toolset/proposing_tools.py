@@ -42,7 +42,7 @@ def proposing_tools(files: WorkingFiles) -> list[BaseTool]:
         with trying(path):
             if (slip := miscopied(old, new)) and (path, new) not in doubted:
                 doubted.add((path, new))
-                raise RejectedError(f"{slip}. If that is meant, make the same call again")
+                raise RejectedError(f"{slip}. Repeat the call only if the file must have that")
             return _edit(files, path, old, new, replace_all)
 
     @tool

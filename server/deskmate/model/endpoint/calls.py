@@ -63,6 +63,8 @@ def calls_in(markup: str, tools: Sequence[ToolSchema]) -> list[ToolCallChunk]:
     for start in [each.start() for each in _START.finditer(markup)][:_MOST_TRIED]:
         if start < begun:
             continue
+        if found and not markup[:start].rstrip().endswith((">", ",", "]", "}")):
+            break  # words came between, so it is being talked about
         for form in LEAKED:
             with contextlib.suppress(ValueError):
                 name, arguments = form.parse(markup[start:], tools)

@@ -74,7 +74,8 @@ class StreamedReply:
             sieve.feed(self._thoughts)
         if not (markup := sieve.markup):
             return []
-        may_be_an_example = not sieve.is_call_meant and markup.startswith(("{", "[{", "`"))
+        is_bare = markup.startswith(("{", "[{", "`"))
+        may_be_an_example = not sieve.is_call_meant and (is_bare or self.text.count("```") % 2)
         found = [] if may_be_an_example else calls_in(markup, self._tools)
         return found or [broken_call(markup)]
 

@@ -90,8 +90,10 @@ class Changer:
         files, log, failures = self._files, self._model.log, self._writer.failures
         if choices[0].kind == "discard":
             files.become(WorkingCopy())
-            log.say("The proposal is taken back, and nothing was changed.")
-            return Outcome(Ending.NO_CHANGE)
+            log.say("The proposal is taken back.")
+            if not (choices := choices[1:]):
+                return Outcome(Ending.NO_CHANGE)
+            log.say("\n\n")
         self._understood = {choice: choice for choice in choices}
         self._writer.is_whole_change = len(choices) == 1 and not files.copy.changes()
         try:
@@ -112,8 +114,9 @@ class Changer:
     async def _do(self, choice: Choice, choices: Sequence[Choice], anchor: Target | None) -> None:
         writer, places, chosen = self._writer, self._places, choice
         callers = next((each for each in choices if each.kind == "callers"), None)
-        if choice.kind == "delete" and not (choice.name or anchor) and as_code_in(self._request):
-            choice = Choice("change")  # nothing defines it, so it is found by its spelling
+        is_of_a_part = choice.other if anchor else as_code_in(self._request)
+        if choice.kind == "delete" and not choice.name and is_of_a_part:
+            choice = Choice("change")  # it is no definition, or nothing defines it
         if choice.kind == "delete" and not await asyncio.to_thread(self._is_deleted, choice):
             if len(choices) == 1:
                 self._understood[choice] = replace(choice, kind="unlist")
@@ -213,8 +216,9 @@ class Changer:
             return False
         path = self._places.file(choice.name)
         found = None if path else self._places.definition(choice.name)
-        home = f"{found.path} {found.member.owner} {found.target.lines[0]}" if found else path or ""
-        return bool(holder) and {*words(holder[-1])} <= {*words(home)}
+        owners = words(f"{found.member.owner} {found.target.lines[0]}") if found else []
+        is_its_file = found and f"/{found.path}".endswith(tuple(f"/{each}" for each in holder))
+        return bool(is_its_file or any(each[0].isupper() and each in owners for each in holder))
 
     async def _unlist(self, choice: Choice) -> None:
         """What is named stays, and it is taken out of something, or something out of it."""

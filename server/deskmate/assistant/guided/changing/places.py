@@ -106,7 +106,9 @@ class Places:
         for path in self._files.searcher.holding(terms(name)[0]) if terms(name) else []:
             if wanted.intersection(terms(path.rpartition(".")[0] or path)):
                 source = self._files.open(path)
-                rows = [n for n, line in enumerate(source.lines, 1) if spelt.search(line)][:1]
+                own = {each.first for each in members(path, source.lines) if each.name == name}
+                rows = [n for n, line in enumerate(source.lines, 1) if spelt.search(line)]
+                rows = [number for number in rows if number not in own][:1]
                 found += [
                     Target(source, max(n - 1, 1), min(n + 1, len(source.lines))) for n in rows
                 ]
