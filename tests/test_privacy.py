@@ -18,14 +18,17 @@ CODE = "def quux_total(count):\n    return count * 8123\n"
 SENDING = "connect,sendto,sendmsg,sendmmsg,getsockname"
 SESSION = """
 import asyncio, pathlib, socket, sys
-from benchmarks.client import serving
+from benchmarks.client import RequestError, serving
 
 async def main(root):
     assert [name for _, name in socket.if_nameindex()][:1] == ["lo"]
     async with serving([root]) as client:
         for said in ("What does quux_total return?", "And who calls it?", "/docstring a.py:1-2"):
-            turn = await client.chat(said, thread="t")
-            print(turn["ending"])
+            try:
+                print((await client.chat(said, thread="t"))["ending"])
+            except RequestError as error:  # the tiny model may take it for an unclear change
+                assert "Nothing was proposed" in str(error), error
+                print("refused")
         print((await client.request("deskmate/search", {"query": "total"}))["hits"][0]["path"])
         print(socket.socket().connect_ex(("127.0.0.1", 9)) != 0)
 

@@ -53,7 +53,7 @@ async def test_an_engine_killed_at_any_stage_is_replaced(with_small_model, root,
     }
     async with serving([root], env={"DESKMATE_MAX_TOKENS": "400"}) as client:
         for stage, is_reached in stages.items():
-            question = "/explain a.py" if stage == "evaluating" else "Write a story of 300 words."
+            question = "/explain a.py" if stage == "evaluating" else "/plan a story of 300 words"
             turn = client.chat(question, thread=stage, partialResultToken=stage)
             [card] = await until(lambda: list(folders.engines.glob("*.json")))
             await until(lambda: client.events(stage, "progress"))  # noqa: B023

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from benchmarks.client import serving
+from benchmarks.traces import last_calls
 from tests.support.text_edits import span
 from tests.support.waiting import until
 
@@ -49,7 +50,9 @@ async def test_typing_and_an_opened_menu_prepare_and_the_cursor_does_not(
         assert evaluated(await client.chat("/explain", thread="t", **place)) <= 2
         client.notify("deskmate/prepare", {"text": "What does this ret", **place})
         await engine_rests(folders)
-        assert evaluated(await client.chat("What does this return?", thread="t2", **place)) < 16
+        await client.chat("What does this return?", thread="t2", **place)
+        answering = (await last_calls(client, thread="t2"))[-1]
+        assert answering.prompt - answering.cached < 16
         threads = (await client.request("deskmate/threads"))["threads"]
     assert [thread["turns"] for thread in threads] == [1, 1]
 
@@ -69,18 +72,22 @@ async def test_unsent_text_goes_to_no_endpoint_and_starts_no_download(fake, root
 async def test_a_thread_keeps_its_prefix_across_an_action_and_a_kill_until_it_is_deleted(
     with_small_model, root, folders, place
 ):
+    async def ask(text, thread="t"):
+        """With /plan, this tiny model cannot take it for a change."""
+        await client.chat(f"/plan {text}", thread=thread)
+        return (await last_calls(client, thread=thread))[-1]
+
     async with serving([root]) as client:
-        first = await client.chat("What is LISTEN_PORT?", thread="t")
+        first = await ask("What is LISTEN_PORT?")
         await client.chat("/explain", **place)
-        second = await client.chat("What is MOST_TRIES?", thread="t")
+        second = await ask("What is MOST_TRIES?")
         (await engine_rests(folders)).kill()
     async with serving([root]) as client:
-        third = await client.chat("Thanks!", thread="t")
+        third = await ask("What is LISTEN_PORT?")
         await client.request("deskmate/deleteThread", {"thread": "t"})
         await engine_rests(folders)
         assert list(folders.engines.rglob("*.state")) == []
-        fresh = await client.chat("What is LISTEN_PORT?")
-    cached = [turn["usage"]["cachedTokens"] for turn in (second, third, fresh)]
-    assert cached[0] >= first["usage"]["promptTokens"]
-    assert cached[1] >= second["usage"]["promptTokens"]
-    assert cached[2] == 0
+        fresh = await ask("What is LISTEN_PORT?", "u")
+    assert second.cached >= first.prompt
+    assert third.cached >= second.prompt
+    assert fresh.cached == 0

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.sources import CACHE, source_release
 from deskmate.engine.client import EngineClient
-from deskmate.engine.messages import EngineConfig, Quit, Sampling
+from deskmate.engine.messages import EngineConfig, Quit
 from deskmate.model.local import LocalChatModel
 from deskmate.model_store.catalog import EMBEDDING_NAME
 from deskmate.model_store.fetch import fetch, plan_download
@@ -55,7 +55,7 @@ def engine(small_model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def chat_model(engine, small_model):
-    return asyncio.run(LocalChatModel.start(engine, small_model.stem, Sampling(max_tokens=60)))
+    return asyncio.run(LocalChatModel.start(engine, small_model.stem, {"max_tokens": 60}))
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from deskmate_tools.search.terms import FILLER
 from deskmate_tools.syntax import language_of
 from deskmate_tools.traces import read_trace
 
+_OF_A_NAME = ("rename", "move", "delete", "export", "test", "retest", "callers")
 _MOST_NAMES, _LONGEST_NOTE = 8, 120
 _LINES_OF_A_FILE = re.compile(r"@\S+:\d+(-\d+)?")
 
@@ -69,6 +70,11 @@ def route(
     async def run() -> Outcome:
         request = await asyncio.to_thread(_request, question, context)
         choices = await choose(request, model) if request.words else [Choice("ask")]
+        is_adrift = choices[0].kind in _OF_A_NAME and not (
+            choices[0].name or (focus and focus.lines)
+        )
+        if is_adrift and request.words.endswith("?"):  # it is no more than a question
+            choices = [Choice("ask")]
         return await (await asyncio.to_thread(chain_for, choices)).run()
 
     # While the user types, the likeliest and longest prompt is the one worth reading ahead.
