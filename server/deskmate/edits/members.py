@@ -70,6 +70,10 @@ def members(path: str, lines: list[str]) -> list[Member]:
     return sorted(found.values(), key=lambda member: (member.first, -member.last))
 
 
+def constants_among(path: str, lines: list[str], names: Collection[str]) -> list[Member]:
+    return [each for each in members(path, lines) if each.kind == "constant" and each.name in names]
+
+
 def members_in_reply(path: str, lines: list[str], *, is_member: bool) -> list[Member]:
     """Outside Python, a method parses only inside a class."""
     if not is_member or language_of(path) == "python" or any(s.startswith("class ") for s in lines):

@@ -3,20 +3,13 @@
 import pytest
 
 from deskmate.assistant.threads.history import History
+from tests.support.port_server import FILES, INVOICES, PORT, SERVER, places
 from tests.support.turns import calls, garbles, says
-
-SERVER = "import os\n\nLISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n"
-PORT = "Which port does the server listen on?"
-INVOICES = "Where are invoices printed?"
 
 
 @pytest.fixture(autouse=True)
 def files(write):
-    write({"server.py": SERVER, "README.md": "# Shop\nA Python list of hats. Hello, France!\n"})
-
-
-def places(turn):
-    return [(c.path, c.line, c.end_line) for c in turn.citations]
+    write(FILES)
 
 
 async def test_steps_are_shown_as_they_happen_and_thoughts_are_not_the_answer(agent):

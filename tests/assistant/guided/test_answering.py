@@ -6,21 +6,14 @@ from deskmate.assistant.threads.history import History
 from deskmate.assistant.turn.request import Focus
 from deskmate.edits.target import Diagnostic
 from deskmate.errors import DeskmateError, PromptTooLongError, UsageError
+from tests.support.port_server import FILES, INVOICES, PORT, SERVER, places
 from tests.support.turns import chooses, hangs, says
 from tests.support.waiting import until
-
-SERVER = "import os\n\nLISTEN_PORT = 8123\n\n\ndef start_server():\n    listen(LISTEN_PORT)\n"
-PORT = "Which port does the server listen on?"
-INVOICES = "Where are invoices printed?"
 
 
 @pytest.fixture(autouse=True)
 def files(write):
-    write({"server.py": SERVER, "README.md": "# Shop\nA Python list of hats. Hello, France!\n"})
-
-
-def places(turn):
-    return [(c.path, c.line, c.end_line) for c in turn.citations]
+    write(FILES)
 
 
 async def test_the_usual_question_costs_one_call_and_is_cited(bench):

@@ -16,6 +16,7 @@ from deskmate.assistant.toolset.turn_context import TurnContext
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.plan import plan_in
 from deskmate.assistant.turn.request import Focus, Question
+from deskmate.assistant.turn.result import Ending
 from deskmate_memory.threads import Recent
 from deskmate_tools.errors import ToolError
 from deskmate_tools.project_map import project_map
@@ -25,7 +26,13 @@ from deskmate_tools.search.searcher import Searcher
 from deskmate_tools.spans import Observation
 from deskmate_tools.workspace import Workspace
 
-_STOPPED = ("out_of_steps", "out_of_time", "repeated_call", "broken_call", "unfinished")
+_STOPPED = (
+    Ending.OUT_OF_STEPS,
+    Ending.OUT_OF_TIME,
+    Ending.REPEATED_CALL,
+    Ending.BROKEN_CALL,
+    Ending.UNFINISHED,
+)
 _MOST_STOPPED = 3
 _LINES_BELOW_CURSOR = 25
 _MOST_FOR_SEARCH, _LEAST_WORTH_SHOWING = 1500, 50  # tokens

@@ -128,8 +128,9 @@ def _grammar(request: Request) -> str:
     def one_of(words: Sequence[str]) -> str:
         return " | ".join(json.dumps(f" {word}") for word in [*words, "?"])
 
-    new = [each for each in as_code_in(request.words) if each not in request.names]
-    new += as_code_in(request.words) if new else []
+    as_code = as_code_in(request.words)
+    new = [each for each in as_code if each not in request.names]
+    new += as_code if new else []
     kinds = (kind for kind in _FORMS if kind not in request.lacks)
     lines = " | ".join(f'"{kind}" {_FORMS[kind]}'.replace("TEXT", "TEXT?") for kind in kinds)
     return "\n".join(

@@ -18,7 +18,7 @@ from deskmate.assistant.toolset.following import callees_of, code_of
 from deskmate.assistant.toolset.reading_tools import problems
 from deskmate.assistant.turn.folds import spans_of
 from deskmate.assistant.turn.request import Focus
-from deskmate.edits.members import members
+from deskmate.edits.members import constants_among
 from deskmate.languages.codebase import Codebase
 from deskmate.languages.servers import UnavailableError
 from deskmate_tools.calculate import calculate
@@ -170,8 +170,8 @@ class Gatherer:
 
 def _constants_of(found: Defined) -> list[list[Span]]:
     used = {*words(" ".join(span.text for span in code_of(found)))}
-    own = (each for each in members(found.path, found.lines) if each.kind == "constant")
-    return [[Span.of(found.path, found.lines, c.first, c.last)] for c in own if c.name in used]
+    own = constants_among(found.path, found.lines, used)
+    return [[Span.of(found.path, found.lines, each.first, each.last)] for each in own]
 
 
 def _is_good(results: Results) -> bool:

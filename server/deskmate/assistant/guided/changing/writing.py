@@ -18,7 +18,13 @@ from deskmate.assistant.proposals.working_files import WorkingFiles
 from deskmate.edits.alignment import shift
 from deskmate.edits.checks import RejectedError, UnchangedError
 from deskmate.edits.layout import dedented
-from deskmate.edits.members import abridged, members, members_in_reply, without_members
+from deskmate.edits.members import (
+    abridged,
+    constants_among,
+    members,
+    members_in_reply,
+    without_members,
+)
 from deskmate.edits.placements.placement import Placement
 from deskmate.edits.proposal import FileChange
 from deskmate.edits.reply import fenced, new_text
@@ -146,8 +152,8 @@ def _shown(target: Target) -> str:
 def _constants(target: Target) -> str:
     """Those of its file that it uses, as far as they are short."""
     source, used = target.source, {*words(" ".join(target.lines))}
-    own = [each for each in members(source.name, source.lines) if each.kind == "constant"]
-    spans = [Target(source, c.first, c.last) for c in own if c.name in used and not c.owner]
+    own = constants_among(source.name, source.lines, used)
+    spans = [Target(source, each.first, each.last) for each in own if not each.owner]
     lines = [line for each in spans if not each.overlaps(target) for line in each.lines]
     return target.fenced(lines[:_MOST_CONSTANTS]) if lines else ""
 
